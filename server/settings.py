@@ -24,3 +24,6 @@ class Settings(BaseSettings):
 
     threads: PositiveInt = 4
     """How many requests each worker handles at once."""
+
+    scheduler: str | None = None
+    """A Dask scheduler's address, such as `tcp://host:8786`; by default work stays here."""
