@@ -1,10 +1,10 @@
 """Times `skywave import` against a bare `executemany` into the same table and indexes.
 
-    python benchmarks/importing.py [--listens 1000000] [--rounds 3]
+    python -m benchmarks.importing [--listens 1000000] [--rounds 3] [--of stations|tracks]
 
-The listens are simulated: in time order, 50 for each listener, on stations of skewed popularity.
-The command's time includes its start-up, parsing, validation and the edges; the bare insert is
-handed its rows ready-made.
+The listens are those of `benchmarks.network`, in time order, 50 for each listener. The command's
+time includes its start-up, parsing, validation, the names and the edges; the bare insert is handed
+its rows ready-made.
 """
 
 import os
@@ -16,38 +16,25 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
 import click
-import numpy as np
 import polars as pl
 
+from benchmarks.network import Network, Size, save
 from graph.store.database import Database
-from server.sources.times import written
 
 ROWS_PER_CALL = 1_000_000
+Subject = Literal["stations", "tracks"]
 
 
-def simulated(count: int) -> pl.DataFrame:
-    random = np.random.default_rng(0)
-    listeners, stations = max(count // 50, 1), max(count // 200, 1)
-    listener = random.integers(listeners, size=count)
-    habits = (stations * random.random((listeners, 20)) ** 3).astype(int)
-    return pl.DataFrame(
-        {
-            "listener": listener + 1,
-            "station": habits[listener, (20 * random.random(count) ** 2).astype(int)] + 1,
-            "time": np.sort(random.integers(1_700_000_000, 1_710_000_000, count)) * 1000,
-            "seconds": random.integers(30, 7200, count),
-        }
-    )
-
-
-def bare_seconds(rows: pl.DataFrame, path: Path) -> float:
+def bare_seconds(listens: pl.DataFrame, path: Path) -> float:
     Database(path).engine.dispose()
     statement = (
-        "INSERT OR IGNORE INTO listens (listener_id, station_id, time, seconds,"
-        " spelling_id, event, wall, count) VALUES (?, ?, ?, ?, 0, 0, 0, 1)"
+        "INSERT OR IGNORE INTO listens (listener_id, station_id, spelling_id, time, seconds,"
+        " event, wall, count) VALUES (?, ?, ?, ?, ?, 0, 0, 1)"
     )
+    rows = listens.select(pl.col("listener", "station", "track") + 1, "time", "seconds")
     spent = 0.0
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA cache_size = -65536")  # as Skywave sets it
@@ -68,28 +55,33 @@ def command_seconds(file: Path, home: Path) -> float:
     return time.perf_counter() - started
 
 
+def side_by_side(
+    count: int = 1_000_000, rounds: int = 3, of: Subject = "stations"
+) -> tuple[list[float], list[float]]:
+    """The seconds of each round of the command, and of the bare insert, taken in turn."""
+    listeners, stations, tracks = (max(count // each, 8) for each in (50, 200, 20))
+    share = float(of == "tracks")
+    network = Network(Size(count, listeners, stations, tracks, 0, share, like_share=0))
+    listens = network.listens()
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        file = save(network.named(listens), folder / "listens.csv")
+        for turn in range(rounds):
+            ours.append(command_seconds(file, folder / f"home{turn}"))
+            theirs.append(bare_seconds(listens, folder / f"bare{turn}.db"))
+    return ours, theirs
+
+
 @click.command()
 @click.option("--listens", default=1_000_000)
 @click.option("--rounds", default=3, help="The best round of each side counts.")
-@click.option("--bare/--no-bare", default=True, help="Whether to time the bare insert too.")
-def main(listens: int, rounds: int, bare: bool) -> None:
-    rows = simulated(listens)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        rows.with_columns(
-            written(pl.col("time")),
-            listener=pl.format("u{}", "listener"),
-            station=pl.format("s{}", "station"),
-        ).write_csv(folder / "listens.csv")
-        ours, theirs = [], []
-        for turn in range(rounds):
-            ours.append(command_seconds(folder / "listens.csv", folder / f"home{turn}"))
-            if bare:
-                theirs.append(bare_seconds(rows, folder / f"bare{turn}.db"))
+@click.option("--of", type=click.Choice(["stations", "tracks"]), default="stations")
+def main(listens: int, rounds: int, of: Subject) -> None:
+    ours, theirs = map(min, side_by_side(listens, rounds, of))
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    click.echo(f"skywave import: {min(ours):.2f} s, at most {peak:.0f} MiB")
-    if bare:
-        click.echo(f"executemany: {min(theirs):.2f} s; ratio {min(ours) / min(theirs):.2f}")
+    click.echo(f"skywave import: {ours:.2f} s, at most {peak:.0f} MiB")
+    click.echo(f"executemany: {theirs:.2f} s; ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":
