@@ -42,6 +42,21 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "file_parts",
+        sa.Column("bundle", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("bundle", "name", "part", name=op.f("pk_file_parts")),
+    )
+    op.create_table(
+        "job_lanes",
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("lane", name=op.f("pk_job_lanes")),
+    )
+    op.create_table(
         "job_turns",
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
@@ -188,6 +203,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "model_versions",
+        sa.Column("family", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("family", "version", name=op.f("pk_model_versions")),
+    )
+    op.create_table(
         "name_rules",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -237,6 +259,14 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "rate_counters",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("used", sa.BigInteger(), nullable=False),
+        sa.Column("ends", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_rate_counters")),
+    )
+    op.create_index(op.f("ix_rate_counters_ends"), "rate_counters", ["ends"], unique=False)
+    op.create_table(
         "replaced_plays",
         sa.Column("station_id", sa.Integer(), nullable=False),
         sa.Column("spelling_id", sa.Integer(), nullable=False),
@@ -255,6 +285,12 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("topic", name=op.f("pk_revisions")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "shared_secrets",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_shared_secrets")),
     )
     op.create_table(
         "station_tags",
@@ -326,6 +362,30 @@ def upgrade() -> None:
         sa.Column("weight", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("spelling_id", "label", name=op.f("pk_track_tags")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope_kind", sa.Text(), nullable=False),
+        sa.Column("scope_key", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("touched", sa.BigInteger(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("turn", sa.Integer(), nullable=False),
+        sa.Column("before", sa.JSON(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("outcome", sa.JSON(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+    )
+    op.create_index(
+        op.f("ix_uploads_scope_kind_scope_key"),
+        "uploads",
+        ["scope_kind", "scope_key"],
+        unique=False,
     )
     op.create_table(
         "users",

@@ -32,3 +32,11 @@ job_turns = Table(
     Column("kind", Text, primary_key=True),
     Column("time", BigInteger, nullable=False),
 )
+# Which machine works each lane, and when it last said so.
+job_lanes = Table(
+    "job_lanes",
+    metadata,
+    Column("lane", Text, primary_key=True),
+    Column("machine", Text, nullable=False),
+    Column("time", BigInteger, nullable=False),
+)
