@@ -7,3 +7,14 @@ class SkywaveError(Exception):
 
 class NotFoundError(SkywaveError):
     """No listener, station, track or run has that key."""
+
+
+class UnavailableError(Exception):
+    """Storage has failed for now, through no fault of the request, which may be made again.
+
+    It is no `SkywaveError`, so that whatever sets refused input aside does not drop it for this.
+    """
+
+
+class DiskFullError(UnavailableError):
+    """There is no room to write."""

@@ -3,10 +3,11 @@
 from importlib.util import find_spec
 from typing import Literal
 
-Extra = Literal["audio", "semantic"]
+Extra = Literal["audio", "postgres", "semantic"]
 
 MODULES: dict[Extra, tuple[str, ...]] = {
     "audio": ("torch", "av"),
+    "postgres": ("psycopg",),
     "semantic": ("sentence_transformers",),
 }
 

@@ -8,16 +8,56 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 expect.set_options(timeout=30_000)
 
+ENGINES = "sqlite", "postgres"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engine", choices=ENGINES, help="Run tests on this database engine alone.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_engines: runs on SQLite and on PostgreSQL")
+    config.addinivalue_line("markers", "only_on(engine): is about that engine, whatever --engine")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    wants_both = test.get_closest_marker("both_engines") or test.path.parent.name == "store"
+    chosen = metafunc.config.getoption("engine") or test.get_closest_marker("only_on")
+    if wants_both and not chosen and "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", ENGINES, indirect=True)
+
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def engine(request):
+    """The name of the engine that `home` is on."""
+    if only := request.node.get_closest_marker("only_on"):
+        return only.args[0]
+    return getattr(request, "param", None) or request.config.getoption("engine") or "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch, engine, request):
     """An empty home, which commands run by the test use too."""
     monkeypatch.setenv("SKYWAVE_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("SKYWAVE_DATABASE_URL", raising=False)
+    if engine == "postgres":
+        server = request.getfixturevalue("postgres")
+        address = server.fresh()
+        request.addfinalizer(lambda: server.drop(address))
+        monkeypatch.setenv("SKYWAVE_DATABASE_URL", address)
     return Home()
 
 
 @pytest.fixture
 def database(home):
     yield home.database
-    home.database.engine.dispose()
+    home.database.close()

@@ -1,52 +1,100 @@
 """Frames to and from SQL, without SQLAlchemy's work for each row."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
-import orjson
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, select, types
+from sqlalchemy.sql import operators
+
+from graph.store.backend import Among, Listed, backend_of
 
 ROWS_PER_FETCH = 100_000
-_DTYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
+_DTYPES = {int: pl.Int64(), float: pl.Float64(), str: pl.String(), bool: pl.Boolean()}
+_LISTED, _TRUTH = Listed(), types.Boolean()
+
+Values = pl.Series | Iterable[Any]
 
 
-def read(connection: Connection, query: Select[Any] | Table) -> pl.DataFrame:
-    """The query's rows. Every column needs an integer, float, text or boolean SQL type."""
-    query = select(query) if isinstance(query, Table) else query
+def read(connection: Connection, query: Select[Any] | Table, **values: Any) -> pl.DataFrame:
+    """The query's rows; a table's come in the order of its key.
+
+    Every column needs an integer, float, text or boolean SQL type. A query that is built once,
+    with parameters that `values` fill, saves most of a small read's time.
+    """
+    chunks = list(in_frames(connection, query, **values))
+    return chunks[0] if len(chunks) == 1 else pl.concat(chunks, rechunk=True)
+
+
+def in_frames(
+    connection: Connection, query: Select[Any] | Table, **values: Any
+) -> Iterator[pl.DataFrame]:
+    """As `read`, in one or more frames of bounded size."""
+    query = _whole(query) if isinstance(query, Table) else query
     schema = {name: _DTYPES[c.type.python_type] for name, c in query.selected_columns.items()}
-    chunks = [pl.DataFrame(schema=schema)]
-    with connection.execute(query) as result:
-        while rows := result.cursor.fetchmany(ROWS_PER_FETCH):
-            chunks.append(pl.DataFrame(rows, schema=schema, orient="row"))
-    return pl.concat(chunks, rechunk=True)
+    given = {name: listed(v) if isinstance(v, pl.Series) else v for name, v in values.items()}
+    with connection.execute(query, given) as result:
+        while True:
+            rows = result.cursor.fetchmany(ROWS_PER_FETCH)
+            yield pl.DataFrame(rows, schema=schema, orient="row")
+            if len(rows) < ROWS_PER_FETCH:
+                return
 
 
-def among(column: ColumnElement[Any], values: pl.Series | Iterable[Any]) -> ColumnElement[bool]:
-    """`column IN values`, for any number of values."""
-    distinct = values.drop_nulls().unique().to_list() if isinstance(values, pl.Series) else values
-    listed = func.json_each(orjson.dumps(list(distinct)).decode()).table_valued("value")
-    return column.in_(select(listed.c.value))
+@cache
+def _whole(table: Table) -> Select[Any]:
+    return select(table).order_by(*table.primary_key)
+
+
+def among(column: ColumnElement[Any], values: Values | BindParameter[Any]) -> ColumnElement[bool]:
+    """`column IN values`, for any number of values.
+
+    Fill a `bindparam` with a series through `read`, or anywhere with what `listed` returns.
+    """
+    if isinstance(values, BindParameter):
+        parameter = BindParameter(values.key, type_=_LISTED, required=True)
+    else:
+        parameter = BindParameter(None, listed(values), type_=_LISTED, unique=True)
+    return Among(column, parameter, operators.eq, type_=_TRUTH)
+
+
+def listed(values: Values) -> list[Any]:
+    if isinstance(values, pl.Series):
+        if len(values) > 100:
+            return values.drop_nulls().unique().sort().to_list()
+        values = values.to_list()
+    return [value for value in dict.fromkeys(values) if value is not None]
 
 
 def insert(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
-    _execute(connection, table.insert(), table, rows)
+    """Columns that the table lacks are left out. New ids follow the order of the rows."""
+    _load(connection, table, rows, overwrite=False)
 
 
 def upsert(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     """Inserts the rows; where the primary key is taken, overwrites the columns given."""
-    statement = sqlite.insert(table)
-    key = table.primary_key.columns.keys()
-    given = [name for name in table.c.keys() if name in rows.columns]  # noqa: SIM118
-    changes = {name: statement.excluded[name] for name in given if name not in key}
-    _execute(connection, statement.on_conflict_do_update(key, set_=changes), table, rows.sort(key))
+    _load(connection, table, rows, overwrite=True)
 
 
-def _execute(connection: Connection, statement: Any, table: Table, rows: pl.DataFrame) -> None:
+def _load(connection: Connection, table: Table, rows: pl.DataFrame, overwrite: bool) -> None:
     if rows.is_empty():
         return
-    given = [name for name in rows.columns if name in table.c]
-    compiled = statement.compile(dialect=connection.dialect, column_keys=given)
-    columns = [rows[name].to_list() for name in compiled.positiontup]
-    connection.exec_driver_sql(str(compiled), list(zip(*columns, strict=True)))
+    dtypes = _dtypes(table)
+    columns = [
+        column if column.dtype == dtype else column.cast(dtype)
+        for column in rows.get_columns()
+        if (dtype := dtypes.get(column.name)) is not None
+    ]
+    backend_of(connection).load(connection, table, pl.DataFrame(columns), overwrite)
+
+
+@cache
+def _dtypes(table: Table) -> dict[str, pl.DataType]:
+    """JSON is given as its text."""
+    return {
+        column.name: _DTYPES[
+            str if isinstance(column.type, types.JSON) else column.type.python_type
+        ]
+        for column in table.c
+    }

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from graph.errors import SkywaveError
 from graph.store import rebuild
-from graph.store.database import Database, _sqlite_url
+from graph.store.database import Database, backend_at
 
 
 def path_of(address: str | Path) -> Path:
-    return Path(str(_sqlite_url(address).database))
+    return Path(str(backend_at(address).path))
 
 
 def copy(database: Database, target: Path) -> None:

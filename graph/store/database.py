@@ -1,70 +1,65 @@
 """Connections, transactions and migrations."""
 
 import re
-import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from filelock import FileLock
-from sqlalchemy import (
-    URL,
-    CompoundSelect,
-    Connection,
-    Select,
-    create_engine,
-    event,
-    exc,
-    inspect,
-    make_url,
-    text,
-)
+from sqlalchemy import CompoundSelect, Connection, Select, exc, make_url
 
 from graph.errors import SkywaveError
+from graph.store.backend import Backend, revision_of
+from graph.store.sqlite import SQLite
+from profiles import extras
 
-WRITE_WAIT_SECONDS = 120
+_POSTGRES_SCHEMES = "postgres", "postgresql", "postgresql+psycopg"
 
 
 class Database:
-    """An open, fully migrated database. Safe to share between threads."""
+    """An open, fully migrated database. Safe to share between threads.
+
+    A failure of the storage is raised as `graph.errors.UnavailableError`, and the next call
+    tries afresh.
+    """
 
     def __init__(self, address: str | Path) -> None:
-        url = _sqlite_url(address)
-        self.path = Path(str(url.database))
-        self.path.touch(mode=0o600)
-        self.engine = create_engine(
-            url, connect_args={"timeout": WRITE_WAIT_SECONDS}, max_overflow=-1
-        )
+        self.backend = backend_at(address)
+        self.engine, self.path = self.backend.engine, self.backend.path
         self._thread = threading.local()
         self._prepared: dict[Any, tuple[str, list[str], dict[str, Any]]] = {}
-        event.listen(self.engine, "connect", _configure)
-        # SQLite's waiters poll, so an import's batches would starve them. Whoever holds the
-        # turnstile is the next to write.
-        self._turnstile = FileLock(f"{self.path}.lock", mode=0o600, poll_interval=0.002)
         try:
-            self._migrate()
-        except exc.DatabaseError as error:
-            raise SkywaveError(f"Cannot open {self.path}: {error.orig}.") from error
+            with opening(self.backend):
+                self._migrate()
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection that sees the database as of its first query."""
-        with self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
+        try:
+            with self._begun(self.backend.begin_reading) as connection:
+                yield connection
+        except Exception as error:
+            _raise_explained(self.backend, error)
 
     @contextmanager
     def writing(self, keep: bool = True) -> Iterator[Connection]:
-        """A transaction that is on disk once the block ends, or is undone if not `keep`."""
-        with self.engine.connect() as connection:
-            with self._turnstile:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            if keep:
-                connection.commit()
+        """A transaction that is on disk once the block ends, or is undone if not `keep`.
+
+        Writers take turns, across processes and servers, so what one has read stays true.
+        """
+        try:
+            with self._begun(self.backend.begin_writing) as connection:
+                with nullcontext() if keep else self.backend.rehearsal(connection):
+                    yield connection
+                if keep:
+                    self.backend.commit(connection)
+        except Exception as error:
+            _raise_explained(self.backend, error)
 
     def rows(self, query: Select[Any] | CompoundSelect[Any], **values: Any) -> list[Any]:
         """For a query that every request makes: it is compiled once, and runs on a driver
@@ -77,51 +72,113 @@ class Database:
                 compiled.params,
             )
         text, order, defaults = prepared
-        if not hasattr(self._thread, "cursor"):
-            self._thread.connection = self.engine.raw_connection()
-            self._thread.cursor = self._thread.connection.cursor()
-        self._thread.cursor.execute(text, [values.get(name, defaults[name]) for name in order])
-        return self._thread.cursor.fetchall()
+        given = [values.get(name, defaults[name]) for name in order]
+        try:
+            return self._thread.execute(text, given).fetchall()
+        except Exception:  # the thread has no connection yet, or has lost it
+            self._release_kept()
+        try:
+            self._thread.connection = kept = self._begun(self.backend.begin_reading)
+            kept.rollback()
+            self._thread.execute = self.backend.executor(kept.connection.driver_connection)
+            return self._thread.execute(text, given).fetchall()
+        except Exception as error:
+            _raise_explained(self.backend, error)
+
+    def size(self) -> int:
+        """In bytes."""
+        with opening(self.backend):
+            return self.backend.size()
+
+    def close(self) -> None:
+        """Lets go of idle connections. Using the database again makes new ones."""
+        self._release_kept()
+        self.engine.dispose()
+
+    def _release_kept(self) -> None:
+        vars(self._thread).pop("execute", None)
+        if kept := vars(self._thread).pop("connection", None):
+            kept.invalidate()
+            kept.close()
+
+    def _begun(self, begin: Callable[[Connection], None], retry: bool = True) -> Connection:
+        """Beginning also finds out whether a pooled connection has outlived its server."""
+        connection = self.engine.connect()
+        try:
+            begin(connection)
+        except BaseException as error:
+            connection.close()
+            if retry and isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+                return self._begun(begin, retry=False)
+            raise
+        return connection
 
     def _migrate(self) -> None:
-        folder = resources.files("migrations")
-        names = (script.name for script in (folder / "versions").iterdir())
-        known = sorted(name[:4] for name in names if re.match(r"\d{4}_.*\.py$", name))
-        with self._turnstile, self.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            current = _revision(connection)
-        if current == known[-1]:
+        current = self.backend.revision()
+        require_known(current, self.backend.name)
+        self.backend.adopt()
+        if current == revisions()[-1]:
             return
-        if current is not None and current not in known:
-            raise SkywaveError(f"{self.path} was written by a newer Skywave; upgrade to open it.")
         from alembic import command, config  # slow to import, and rarely needed
 
         with self.writing() as connection:
+            current = revision_of(connection)  # another process may have had its turn first
+            require_known(current, self.backend.name)
+            if current not in (None, revisions()[-1]):
+                self.backend.safeguard(str(current))
             settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(folder).replace("%", "%%"))
+            folder = str(resources.files("migrations"))
+            settings.set_main_option("script_location", folder.replace("%", "%%"))
             command.upgrade(settings, "head")
 
 
-def _sqlite_url(address: str | Path) -> URL:
+def backend_at(address: str | Path) -> Backend:
+    """No message quotes the address, which may hold a password."""
     if isinstance(address, Path):
-        return URL.create("sqlite", database=str(address))
+        return SQLite(address)
     try:
-        url = make_url(address)
-    except exc.ArgumentError:
-        url = URL.create("unknown")
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise SkywaveError("The database address must look like sqlite:////path/to/skywave.db.")
-    return url
+        url = make_url(address.strip())
+    except (exc.ArgumentError, ValueError):
+        url = make_url("unknown://")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return SQLite(Path(str(url.database)))
+    if url.drivername not in _POSTGRES_SCHEMES:
+        raise SkywaveError(
+            "The database address must look like postgresql://user:password@host/name"
+            " or sqlite:////path/to/skywave.db."
+        )
+    if "@" in f"{url.host}{url.database}":
+        raise SkywaveError("In the database address, write an @ in the password as %40.")
+    if line := extras.missing("postgres", "PostgreSQL"):
+        raise SkywaveError(line)
+    from graph.store.postgres import Postgres
+
+    return Postgres(url)
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+def revisions() -> list[str]:
+    """The migrations that this version has, oldest first."""
+    names = (script.name for script in (resources.files("migrations") / "versions").iterdir())
+    return sorted(name[:4] for name in names if re.match(r"\d{4}_.*\.py$", name))
 
 
-def _configure(connection: sqlite3.Connection, _: Any) -> None:
-    connection.isolation_level = None  # transactions begin where `Database` says
-    for pragma in "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON":
-        connection.execute(f"PRAGMA {pragma}")
-    connection.execute("PRAGMA cache_size = -65536")  # KiB
+def require_known(revision: str | None, name: str) -> None:
+    if revision is not None and revision not in revisions():
+        raise SkywaveError(f"A newer Skywave has written {name}; upgrade to open it.")
+
+
+@contextmanager
+def opening(backend: Backend) -> Iterator[None]:
+    """Surrounds work on the database as a whole, where any driver's error gets a sentence."""
+    try:
+        yield
+    except exc.DBAPIError as error:
+        reason = str(error.orig).partition("\n")[0]
+        plain = SkywaveError(f"Cannot open {backend.name}: {reason}.")
+        raise backend.explain(error.orig or error) or plain from error
+
+
+def _raise_explained(backend: Backend, error: Exception) -> NoReturn:
+    if explained := backend.explain(getattr(error, "orig", None) or error):
+        raise explained from error
+    raise error

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Table, func, select
 
 from graph.progress import Progress, quietly
 from graph.store import bulk, log, revisions, tables
+from graph.store.backend import backend_of
 
 EVENTS_AT_ONCE = 1_000_000
 TOLERANCE = 1e-9
@@ -53,9 +54,8 @@ def compare(
 
 
 def damage(connection: Connection) -> list[str]:
-    """What the database itself finds wrong with its file."""
-    found = connection.exec_driver_sql("PRAGMA quick_check(5)").scalars()
-    return [line for line in found if line != "ok"]
+    """What the database itself finds wrong with its files."""
+    return backend_of(connection).damage(connection)
 
 
 def _stretches(connection: Connection, table: Table) -> Iterator[tuple[int, int]]:
@@ -69,7 +69,7 @@ def _stretches(connection: Connection, table: Table) -> Iterator[tuple[int, int]
         if size >= EVENTS_AT_ONCE:
             yield first, last
             first, size = last + 1, 0
-    yield first, 2**31 - 1
+    yield first, 2**63 - 1
 
 
 def _differing(found: pl.DataFrame, rebuilt: pl.DataFrame, pair: list[str]) -> int:

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from sqlalchemy import Connection, select
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, select, text
 
 from graph.store.database import Database
 from graph.store.tables import revisions
@@ -12,12 +11,14 @@ Topic = Literal["catalogue", "plays", "listens", "library"]
 """`catalogue` moves when stations, tags or names change, and with a station's first events."""
 
 _ALL = select(revisions.c.topic, revisions.c.revision)
+_ADVANCE = text(
+    "INSERT INTO revisions (topic, revision) VALUES (:topic, 1)"
+    " ON CONFLICT (topic) DO UPDATE SET revision = revisions.revision + 1"
+)
 
 
 def advance(connection: Connection, topic: Topic) -> None:
-    first = sqlite.insert(revisions).values(topic=topic, revision=1)
-    following = {"revision": revisions.c.revision + 1}
-    connection.execute(first.on_conflict_do_update(["topic"], set_=following))
+    connection.execute(_ADVANCE, {"topic": topic})
 
 
 def current(connection: Connection) -> dict[str, int]:

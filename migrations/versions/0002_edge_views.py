@@ -11,7 +11,7 @@ VIEWS = {
     "airings": """
         SELECT p.station_id, s.track_id, p.time AS start_time,
                p.time + COALESCE(
-                   CAST(p.seconds * 1000 AS BIGINT),
+                   CAST({whole}(p.seconds * 1000) AS BIGINT),
                    (SELECT MIN(n.time) - p.time FROM plays n
                     WHERE n.station_id = p.station_id
                       AND n.time > p.time AND n.time < p.time + 900000),
@@ -77,5 +77,7 @@ VIEWS = {
 
 
 def upgrade() -> None:
+    # SQLite's cast drops a fraction, where PostgreSQL's rounds it.
+    whole = "" if op.get_bind().dialect.name == "sqlite" else "TRUNC"
     for name, query in VIEWS.items():
-        op.execute(f"CREATE VIEW {name} AS {query}")
+        op.execute(f"CREATE VIEW {name} AS {query.format(whole=whole)}")

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from graph.errors import SkywaveError
+from graph.errors import SkywaveError, UnavailableError
 
 
 class Commands(click.Group):
@@ -29,7 +29,7 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has left
-        except (SkywaveError, OSError) as error:
+        except (SkywaveError, UnavailableError, OSError) as error:
             raise click.ClickException(str(error)) from error
 
 

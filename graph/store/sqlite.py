@@ -1,0 +1,202 @@
+"""The database as an SQLite file."""
+
+import os
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, NullPool, Table, create_engine, event
+from sqlalchemy.ext.compiler import compiles
+
+from graph.errors import DiskFullError, UnavailableError
+from graph.store.backend import (
+    BUSY,
+    FULL,
+    WRITE_WAIT_SECONDS,
+    Among,
+    Backend,
+    on_conflict,
+    quoted,
+    revision_of,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+ROWS_PER_STATEMENT = 50
+_PRAGMAS = (
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "case_sensitive_like = ON",  # as in standard SQL; `icontains` still ignores case
+    "cache_size = -65536",  # KiB
+)
+
+
+class SQLite(Backend):
+    path: Path
+
+    def __init__(self, path: Path) -> None:
+        self.name, self.path = str(path), path
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": WRITE_WAIT_SECONDS},
+            max_overflow=-1,
+            hide_parameters=True,
+            execution_options={"backend": self},
+        )
+        event.listen(self.engine, "connect", _configure)
+        # SQLite's waiters poll, so an import's batches would starve them. Whoever holds the
+        # turnstile is the next to write.
+        self._turnstile = FileLock(
+            f"{path}.lock", 2 * WRITE_WAIT_SECONDS, mode=0o600, poll_interval=0.002
+        )
+
+    def revision(self) -> str | None:
+        if not self.path.exists():
+            return None
+        if not Path(f"{self.path}-wal").exists():
+            return super().revision()
+        # A connection that may write would move a journal left by a crash into the file.
+        address = f"{self.path.absolute().as_uri()}?mode=ro"
+        looking = create_engine(
+            "sqlite://",
+            creator=lambda: sqlite3.connect(address, WRITE_WAIT_SECONDS, uri=True),
+            poolclass=NullPool,
+        )
+        with looking.connect() as connection:
+            return revision_of(connection)
+
+    def adopt(self) -> None:
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        with self.engine.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+                with self._turnstile:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+
+    def safeguard(self, revision: str) -> None:
+        self.copy_to(self.path.with_name(f"{self.path.name}.version-{revision}"))
+
+    def copy_to(self, target: Path) -> None:
+        """As of one moment, while others read and write. `target` appears only once it is whole."""
+        draft = target.with_name(f"{target.name}.draft")
+        for leftover in draft, Path(f"{draft}-journal"):
+            leftover.unlink(missing_ok=True)
+        draft.touch(mode=0o600)
+        try:
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def replace_with(self, file: Path) -> None:
+        """The old file's journal goes first, or SQLite would apply it to the new one."""
+        self.engine.dispose()
+        for ending in "-wal", "-shm":
+            Path(f"{self.path}{ending}").unlink(missing_ok=True)
+        file.replace(self.path)
+
+    def begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_writing(self, connection: Connection) -> None:
+        with self._turnstile:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def explain(self, error: BaseException) -> Exception | None:
+        kind = getattr(error, "sqlite_errorname", "")
+        if kind in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
+            return DiskFullError(FULL)
+        if kind.startswith("SQLITE_BUSY") or isinstance(error, Timeout):
+            return UnavailableError(BUSY)
+        if kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return UnavailableError(f"The database is damaged ({error}): restore a backup.")
+        if kind.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
+            return UnavailableError(
+                f"The database file cannot be used ({error}): check its disk and its permissions."
+            )
+        return None
+
+    def load(
+        self, connection: Connection, table: Table, rows: "pl.DataFrame", overwrite: bool
+    ) -> None:
+        if overwrite and len(rows) > ROWS_PER_STATEMENT:
+            rows = rows.sort(table.primary_key.columns.keys(), maintain_order=True)
+        columns, width = tuple(rows.columns), rows.width
+        cells: list[Any] = [None] * (width * len(rows))
+        for place, column in enumerate(rows.get_columns()):
+            cells[place::width] = column.to_list()
+        # Many rows to a statement save time. Two sizes leave room in the cache of statements.
+        start = 0
+        for at_once in ROWS_PER_STATEMENT, 1:
+            step = at_once * width
+            groups = [
+                tuple(cells[at : at + step]) for at in range(start, len(cells) - step + 1, step)
+            ]
+            if groups:
+                connection.exec_driver_sql(_insert(table, columns, at_once, overwrite), groups)
+                start += len(groups) * step
+
+    def last_ids(self, connection: Connection) -> dict[str, int]:
+        listed = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")
+        return dict(listed.all())
+
+    def set_last_ids(self, connection: Connection, ids: Mapping[str, int]) -> None:
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence")
+        if ids:
+            connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", [*ids.items()])
+
+    def size(self) -> int:
+        files = self.path, Path(f"{self.path}-wal")
+        return sum(file.stat().st_size for file in files if file.exists())
+
+    def is_in_use(self) -> bool:
+        self.engine.dispose()
+        if not self.path.exists():
+            return False
+        with closing(sqlite3.connect(self.path, timeout=0, isolation_level=None)) as connection:
+            try:
+                connection.executescript(
+                    "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;"
+                )
+            except sqlite3.DatabaseError as error:
+                return error.sqlite_errorname.startswith("SQLITE_BUSY")
+        return False
+
+    def damage(self, connection: Connection) -> list[str]:
+        found = connection.exec_driver_sql("PRAGMA quick_check(5)").scalars()
+        return [line for line in found if line != "ok"]
+
+    def wipe_deleted(self) -> None:
+        """Empties the write-ahead log, which still holds them, unless it stays in use."""
+        with closing(sqlite3.connect(self.path, timeout=2)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@compiles(Among)
+def _among(among: Among, compiler: Any, **options: Any) -> str:
+    column, values = (compiler.process(side, **options) for side in (among.left, among.right))
+    return f"{column} IN (SELECT value FROM json_each({values}))"
+
+
+@lru_cache(maxsize=512)
+def _insert(table: Table, columns: tuple[str, ...], rows: int, overwrite: bool) -> str:
+    values = ", ".join([f"({', '.join('?' * len(columns))})"] * rows)
+    # By default a statement of many rows keeps a journal of its own, to undo it alone. A failure
+    # ends the whole transaction here anyway.
+    statement = f'INSERT OR FAIL INTO "{table.name}" ({quoted(columns)}) VALUES {values}'
+    return f"{statement} {on_conflict(table, columns)}" if overwrite else statement
+
+
+def _configure(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # transactions begin where `Database` says
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
