@@ -61,6 +61,13 @@ class Database:
         except Exception as error:
             _raise_explained(self.backend, error)
 
+    @contextmanager
+    def connected(self) -> Iterator[Connection]:
+        """A connection on which each statement commits by itself, without a writer's turn."""
+        with self.reading() as connection:
+            connection.rollback()
+            yield connection
+
     def rows(self, query: Select[Any] | CompoundSelect[Any], **values: Any) -> list[Any]:
         """For a query that every request makes: it is compiled once, and runs on a driver
         connection that the thread keeps. Pass the same `query` object each time."""

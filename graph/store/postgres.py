@@ -79,11 +79,11 @@ class Postgres(Backend):
         self.engine = create_engine(
             url.set(drivername="postgresql+skywave", query={**_OPTIONS, **url.query}),
             connect_args={
-                "autocommit": True,  # transactions begin where `Database` says
                 "cursor_factory": psycopg.RawCursor,
                 # A plan made ahead knows neither the length of a list nor a growing table's size.
                 "prepare_threshold": sys.maxsize,
             },
+            isolation_level="AUTOCOMMIT",  # transactions begin where `Database` says
             paramstyle="numeric_dollar",
             client_encoding="utf8",
             use_native_hstore=False,
