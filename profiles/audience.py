@@ -27,6 +27,8 @@ class Cohorts:
     """Cohort by tag: shares of everything its members hear and like."""
     elsewhere: Matrix
     """The same without this station; empty for a cohort of listeners who hear nothing else."""
+    circles: Array
+    """For each listener. Cohorts stay within a circle, and a group needs five from the same one."""
 
     @classmethod
     def of(cls, overall: Matrix, elsewhere: Matrix) -> "Cohorts":
@@ -46,7 +48,17 @@ class Cohorts:
             placed, cohort[placed], 1, (len(known), cohort.max(initial=-1) + 1)
         )
         outside = matrices.scale_rows(elsewhere, roaming)
-        return cls(members, _pooled(overall, cohort), _pooled(outside, cohort))
+        pooled = _pooled(overall, cohort), _pooled(outside, cohort)
+        return cls(members, *pooled, np.zeros(len(known), dtype=np.int64))
+
+    def beside(self, others: "Cohorts") -> "Cohorts":
+        """Both, with the others as a circle of their own: they cannot make up these ones' five."""
+        return Cohorts(
+            sparse.block_diag([self.members, others.members], "csr"),
+            sparse.vstack([self.overall, others.overall], "csr"),
+            sparse.vstack([self.elsewhere, others.elsewhere], "csr"),
+            np.r_[self.circles, others.circles + self.circles.max(initial=0) + 1],
+        )
 
     @property
     def sizes(self) -> Array:
@@ -54,28 +66,21 @@ class Cohorts:
 
     def mixture(self, visits: Matrix) -> Matrix:
         """From group by listener weights, each group's weight on each cohort; none if too few."""
-        enough = self.head_counts(visits) >= FEWEST_LISTENERS
-        return matrices.scale_rows(visits @ self.members, enough)
+        enough = self._heads(visits) >= FEWEST_LISTENERS
+        groups = np.repeat(np.arange(visits.shape[0]), np.diff(visits.indptr))
+        return matrices.only(visits, enough[groups, self.circles[visits.indices]]) @ self.members
 
     def head_counts(self, visits: Matrix) -> Array:
-        """How many listeners of known taste each group has."""
-        return matrices.binary(visits) @ self.members.sum(axis=1)
+        """How many listeners of known taste each group has, from the circle with the most."""
+        return self._heads(visits).max(axis=1)
+
+    def _heads(self, visits: Matrix) -> Array:
+        within = self.circles[:, None] == np.arange(self.circles.max(initial=0) + 1)
+        return matrices.binary(visits) @ (within * self.members.sum(axis=1)[:, None])
 
     def segments(self) -> Array:
         """Each cohort's segment: a few broad groups, none much under a tenth of the audience."""
         return alike(self.overall, max(1, len(self.sizes) // 12), MOST_SEGMENTS)
-
-
-def admitted(arrivals: Array) -> Array:
-    """Which listeners count so far. They are let in five or more at a time, in order of arrival,
-    so that reports from before and after somebody came do not differ by that one person."""
-    moments, counts = np.unique(arrivals, return_counts=True)
-    waiting, last = 0, -1
-    for moment, count in zip(moments.tolist(), counts.tolist(), strict=True):
-        waiting += count
-        if waiting >= FEWEST_LISTENERS:
-            waiting, last = 0, moment
-    return arrivals <= last
 
 
 def alike(profiles: Matrix, fewest: int, most_groups: int | None = None) -> Array:

@@ -53,7 +53,7 @@ def studying(
     with home.database.reading() as connection:
         row = lookup.station(connection, station)
         period = period or ("all" if store.has_undated(connection, row.id) else "28d")
-        yield Study(connection, catalogue, row, shows, period, now or clock.now())
+        yield Study(home.database, connection, catalogue, row, shows, period, now or clock.now())
 
 
 def report(study: Study, name: str) -> pl.DataFrame:

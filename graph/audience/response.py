@@ -61,14 +61,8 @@ def chart(study: Study) -> pl.DataFrame:
 def likes(study: Study) -> pl.DataFrame:
     """Tracks by how many listeners liked them on this station, and still do."""
     feedback = store.track_feedback(study.connection, study.station.id, study.closed)
-    for period in WINDOW, "all":
-        stances = edges.listener_tracks(feedback.filter(pl.col("time") >= study.start(period)))
-        liked = stances.filter(pl.col("liked") | pl.col("favourite"))
-        if liked["listener_id"].n_unique() >= FEWEST_LISTENERS:
-            break
-    else:
-        liked = liked.clear()
-    counts = liked.group_by("track_id").agg(likes=pl.len()).filter(pl.col("likes") >= FEWEST_LIKES)
+    liked = pl.concat(_liked(study, events) for events in feedback)
+    counts = liked.group_by("track_id").agg(likes=pl.len())
     return (
         counts.join(airplay.track_names(study.connection, counts["track_id"]), on="track_id")
         .sort("likes", "artist", "title", descending=[True, False, False])
@@ -76,6 +70,16 @@ def likes(study: Study) -> pl.DataFrame:
         .with_row_index("rank", offset=1)
         .select("rank", "artist", "title", "likes")
     )
+
+
+def _liked(study: Study, feedback: pl.DataFrame) -> pl.DataFrame:
+    """Listeners and tracks, in the first window in which five have liked anything."""
+    for period in WINDOW, "all":
+        stances = edges.listener_tracks(feedback.filter(pl.col("time") >= study.start(period)))
+        liked = stances.filter(pl.col("liked") | pl.col("favourite"))
+        if liked["listener_id"].n_unique() >= FEWEST_LISTENERS:
+            return liked.filter(pl.len().over("track_id") >= FEWEST_LIKES)
+    return liked.clear()
 
 
 def _by_track(study: Study) -> pl.DataFrame:

@@ -15,8 +15,10 @@ from graph.audience.tastes import Tastes, tastes
 from graph.catalogue import Catalogue
 from graph.records import UNDATED
 from graph.store import audience as store
+from graph.store import rosters
+from graph.store.database import Database
 from profiles import local_time, matrices
-from profiles.audience import FEWEST_LISTENERS, admitted
+from profiles.audience import FEWEST_LISTENERS
 from profiles.matrices import Array, Matrix
 
 PERIODS: dict[str, int | None] = {"7d": 7, "28d": 28, "91d": 91, "all": None}
@@ -35,6 +37,7 @@ class Scheduled(Protocol):
 
 @dataclass(frozen=True)
 class Study:
+    database: Database
     connection: Connection
     catalogue: Catalogue
     station: Row[Any]
@@ -79,8 +82,12 @@ class Study:
     # Totals
 
     @cached_property
+    def _listens(self) -> pl.DataFrame:
+        return store.station_listens(self.connection, self.station.id)
+
+    @cached_property
     def all_visits(self) -> pl.DataFrame:
-        return visits.from_listens(store.station_listens(self.connection, self.station.id))
+        return visits.from_listens(self._listens)
 
     @cached_property
     def visits(self) -> pl.DataFrame:
@@ -94,32 +101,32 @@ class Study:
     # Taste
 
     @cached_property
-    def listeners(self) -> pl.DataFrame:
-        """Everybody who had listened by the last midnight, and whether they are `admitted` yet.
+    def weighable(self) -> pl.DataFrame:
+        """All visits, those that are the station's own word under the listener's id negated."""
+        if not self._listens["hearsay"].any():
+            return self.all_visits
+        sign = pl.when("hearsay").then(-1).otherwise(1)
+        return visits.from_listens(self._listens.with_columns(pl.col("listener_id") * sign))
 
-        A listener arrives when their first day here closes or, if later, when they were imported.
-        """
-        first_day = local_time.readings(visits.START.min(), self.zone).dt.date()
-        firsts = self.closed_visits("all").group_by("listener_id").agg(day=first_day)
-        days = firsts["day"].unique()
-        midnights = [local_time.midnight(day + timedelta(1), self.zone) for day in days]
-        closes = pl.col("day").replace_strict(days, midnights, return_dtype=pl.Int64)
-        known = firsts.join(store.first_met(self.connection, firsts["listener_id"]), "listener_id")
-        arrivals = known.select(pl.max_horizontal(closes, "added")).to_series().to_numpy()
-        return known.select("listener_id", admitted=admitted(arrivals))
+    @cached_property
+    def listeners(self) -> pl.Series:
+        """Everybody who had listened by the last midnight."""
+        return visits.between(self.weighable, UNDATED, self.closed)["listener_id"].unique()
 
     @cached_property
     def listener_ids(self) -> pl.Series:
-        """Those on whom taste rests."""
-        return self.listeners.filter("admitted")["listener_id"]
+        """Those on whom taste rests. Doubles need not wait: the station knows all about them."""
+        ids = self.listeners
+        admitted = rosters.admitted(self.database, self.station.id, ids.filter(ids > 0))
+        return pl.concat([admitted, ids.filter(ids < 0)])
 
     @cached_property
     def tastes(self) -> Tastes:
-        station_id = self.station.id
-        return tastes(self.connection, self.catalogue, station_id, self.listeners, self.closed)
+        reading = self.database, self.connection, self.catalogue
+        return tastes(*reading, self.station.id, self.listener_ids, self.closed)
 
     def closed_visits(self, period: str) -> pl.DataFrame:
-        return visits.weighed(visits.between(self.all_visits, self.start(period), self.closed))
+        return visits.weighed(visits.between(self.weighable, self.start(period), self.closed))
 
     @property
     def wider_periods(self) -> list[str]:

@@ -106,15 +106,15 @@ def segments(study: Study) -> pl.DataFrame:
 
 def shared(study: Study) -> pl.DataFrame:
     """Other stations that these listeners have ever heard, counted in whole fives."""
-    connection, ours = study.connection, len(study.listener_ids)
+    connection, ours = study.connection, study.listener_ids.filter(study.listener_ids > 0)
     common = (
-        store.stations_heard(connection, study.listener_ids, study.closed)
+        store.stations_heard(connection, ours, study.closed)
         .with_columns(pl.col("listeners") // FEWEST_LISTENERS * FEWEST_LISTENERS)
         .filter(pl.col("listeners") > 0, pl.col("station_id") != study.station.id)
         .sort("listeners", "station_id", descending=[True, False])
         .head(MOST_SHARED)
     )
-    share = pl.col("listeners") / ours
+    share = pl.col("listeners") / len(ours)
     usual = pl.col("audience") / store.listener_count(connection)
     return (
         common.join(

@@ -4,16 +4,15 @@ import polars as pl
 from sqlalchemy import Connection, Select, exists, func, select
 
 from graph.records import UNDATED, Event
-from graph.store import bulk, log
+from graph.store import bulk, hearsay, log
 from graph.store.tables import listener_stations, listeners, listens
-
-_SCRAMBLE, _PRIME = 48_271, 2**31 - 1
 
 
 def station_listens(connection: Connection, station_id: int) -> pl.DataFrame:
     columns = listens.c["listener_id", "time", "count", "seconds"]
+    said = hearsay.is_hearsay(connection).label("hearsay")
     heard = listens.c.station_id == station_id, listens.c.event == Event.listen.value
-    return bulk.read(connection, select(*columns).where(*heard))
+    return bulk.read(connection, select(*columns, said).where(*heard))
 
 
 def has_undated(connection: Connection, station_id: int) -> bool:
@@ -23,16 +22,30 @@ def has_undated(connection: Connection, station_id: int) -> bool:
     return connection.execute(query).scalar_one()
 
 
-def track_feedback(connection: Connection, station_id: int, before: int) -> pl.DataFrame:
-    """Likes, dislikes and their undoing, given to tracks on this station."""
-    event = listens.c
+def track_feedback(connection: Connection, station_id: int, before: int) -> list[pl.DataFrame]:
+    """Likes, dislikes and their undoing, given to tracks on this station: those that others
+    recorded, and those that are its own word."""
+    event, own_word = listens.c, hearsay.is_hearsay(connection)
     said = event.station_id == station_id, event.event > Event.skip.value, event.spelling_id != 0
-    return log.events(connection, listens, *said, event.time < before)
+    return [
+        log.events(connection, listens, *said, event.time < before, whose)
+        for whose in (~own_word, own_word)
+    ]
 
 
 def events_of(connection: Connection, listener_ids: list[int], before: int) -> pl.DataFrame:
-    theirs = bulk.among(listens.c.listener_id, listener_ids)
-    return log.events(connection, listens, theirs, listens.c.time < before)
+    """Without what any station has said about them."""
+    theirs = bulk.among(listens.c.listener_id, listener_ids), listens.c.time < before
+    return log.events(connection, listens, *theirs, ~hearsay.is_hearsay(connection))
+
+
+def events_said(
+    connection: Connection, station_id: int, listener_ids: list[int], before: int
+) -> pl.DataFrame:
+    """Only what this station has said about them."""
+    theirs = bulk.among(listens.c.listener_id, listener_ids), listens.c.time < before
+    here = listens.c.station_id + 0 == station_id
+    return log.events(connection, listens, *theirs, here, hearsay.is_hearsay(connection))
 
 
 def events_mark(connection: Connection, listener_ids: list[int], before: int) -> tuple[object, ...]:
@@ -40,18 +53,6 @@ def events_mark(connection: Connection, listener_ids: list[int], before: int) ->
     sums = func.count(), func.sum(listens.c["count"]), func.sum(listens.c.seconds)
     theirs = bulk.among(listens.c.listener_id, listener_ids)
     return tuple(connection.execute(select(*sums).where(theirs, listens.c.time < before)).one())
-
-
-def some_listeners(connection: Connection, limit: int, besides: pl.Series) -> list[int]:
-    """An even sample of the other listeners, the same each time."""
-    others = select(listeners.c.id).where(~bulk.among(listeners.c.id, besides))
-    scrambled = (listeners.c.id % _PRIME * _SCRAMBLE % _PRIME) * _SCRAMBLE % _PRIME
-    return list(connection.scalars(others.order_by(scrambled).limit(limit)))
-
-
-def first_met(connection: Connection, listener_ids: pl.Series) -> pl.DataFrame:
-    query: Select = select(listeners.c.id.label("listener_id"), listeners.c.added)
-    return bulk.read(connection, query.where(bulk.among(listeners.c.id, listener_ids)))
 
 
 def listener_count(connection: Connection) -> int:

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from sqlalchemy import Connection, Select, bindparam, func, select
 
+from graph import edges
 from graph.records import UNDATED, Event
-from graph.store import bulk
+from graph.store import bulk, hearsay, log
 from graph.store.tables import (
     artists,
     library,
@@ -122,12 +123,21 @@ def library_tracks(connection: Connection) -> Array:
 
 
 def heard_tracks(connection: Connection, limit: int) -> pl.DataFrame:
-    """`listener_id`, `track_id` and `last_time` of tracks that were heard and not disliked."""
-    edge = listener_tracks.c
+    """`listener_id`, `track_id` and `last_time` of tracks that were heard and not disliked.
+
+    A station's word is not joined to what others have recorded about a listener.
+    """
+    edge, contested = listener_tracks.c, hearsay.contested(connection)
     query = select(edge.listener_id, edge.track_id, edge.last_time).where(
-        edge.listens > 0, ~edge.disliked
+        edge.listens > 0, ~edge.disliked, ~bulk.among(edge.listener_id, contested)
     )
-    return bulk.read(connection, query.order_by(edge.listener_id.desc()).limit(limit))
+    heard = bulk.read(connection, query.order_by(edge.listener_id.desc()).limit(limit))
+    if not contested:
+        return heard
+    theirs = bulk.among(listens.c.listener_id, contested), ~hearsay.is_hearsay(connection)
+    vouched = edges.listener_tracks(log.events(connection, listens, *theirs))
+    vouched = vouched.filter(pl.col("listens") > 0, ~pl.col("disliked")).select(heard.columns)
+    return pl.concat([heard, vouched]).sort("listener_id", "track_id", descending=True).head(limit)
 
 
 def artist_sequence(connection: Connection, listener_id: int, length: int) -> Array:

@@ -34,7 +34,7 @@ def present_audience(home: Home, station: str, station_id: int, now: int) -> Aud
         with audience.studying(home, station, now=moment) as study:
             for who, span in WINDOWS.items():
                 since = moment - span if span else 0
-                present = visits.weighed(visits.between(study.all_visits, since, moment))
+                present = visits.weighed(visits.between(study.weighable, since, moment))
                 if study.head_count(present) >= FEWEST_LISTENERS:
                     shares = study.profiles(study.tastes.visits(present)).toarray()[0]
                     tags = study.strongest(shares, MOST_TAGS)

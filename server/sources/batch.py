@@ -52,6 +52,8 @@ class Options:
     """A stream's mount to its station's key."""
     confined: bool = False
     """Accept only what belongs to `listener`, or else to `station`: for anyone but an admin."""
+    speakers: frozenset[str] = frozenset()
+    """The stations whose own word the listens at them are: see `graph.store.hearsay`."""
     max_bytes: int = 4 << 30
     """The most that a file may hold once unpacked."""
     secret: bytes = field(default=b"", repr=False)
@@ -96,13 +98,13 @@ def from_records(
     """A batch of plain values. A record without a `line` is numbered by its position."""
     listed = list(records)
     names = {name for record in listed for name in record} - {"line"}
-    columns = {name: [_text(record.get(name)) for record in listed] for name in sorted(names)}
+    columns = {name: [cell_text(record.get(name)) for record in listed] for name in sorted(names)}
     lines = [record.get("line", number) for number, record in enumerate(listed, 1)]
     schema = {"line": pl.Int64, **dict.fromkeys(columns, pl.String)}
     return Batch(format, kind, pl.DataFrame({"line": lines, **columns}, schema=schema), counted)
 
 
-def _text(value: Any) -> str | None:
+def cell_text(value: Any) -> str | None:
     """A value that no cell could hold becomes NUL, which validation refuses."""
     if value is None:
         return None

@@ -6,7 +6,6 @@ import pytest
 
 from graph.audience.study import PERIODS
 from graph.records import ANONYMOUS_PREFIX
-from graph.store.tables import listeners
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE
 from server import audience
@@ -121,21 +120,25 @@ def test_reports_from_before_and_after_a_newcomer_do_not_differ_in_taste(home):
     assert shares(summary(home))["soul"] > shares(before)["soul"]
 
 
-def test_live_newcomers_arrive_by_the_day_of_their_first_visit(home, database):
-    listen(home, "abcdefg", station="soul")
-    with database.writing() as connection:
-        connection.execute(listeners.update().values(added=MONDAY - DAY))
-    for day, keys in enumerate(["abc", "de", "fg"]):
-        listen(home, keys, MONDAY + day * DAY)
-    assert (summary(home)["listeners"], summary(home)["waiting"]) == (7, 2)
+def test_somebody_long_known_waits_like_any_newcomer_though_their_listens_are_old(home):
+    listen(home, "abv", station="soul")
+    listen(home, "abcde")
+    listen(home, "klmno", station="rock")
+    before = summary(home)
+    listen(home, "v", MONDAY - 100 * DAY)
+    after = summary(home)
+    assert (after["listeners"], after["waiting"], after["tags"]) == (6, 1, before["tags"])
+    assert before["tags"][0]["lift"]
 
 
 def test_the_network_does_not_expose_the_few_outside_the_audience(home):
     listen(home, "abcde")
     listen(home, "wxyz", station="rock")
     assert summary(home)["tags"][0]["lift"] is None
+    listen(home, "klmnop", station="rock")
+    assert summary(home)["tags"][0]["lift"] == 3
     listen(home, "v", station="rock")
-    assert summary(home)["tags"][0]["lift"] == 2
+    assert summary(home)["tags"][0]["lift"] == 3
 
 
 def test_an_hour_is_widened_until_it_has_five_listeners(home, database):
