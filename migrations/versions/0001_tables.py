@@ -50,6 +50,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("bundle", "name", "part", name=op.f("pk_file_parts")),
     )
     op.create_table(
+        "hearsay",
+        sa.Column("listener_id", sa.Integer(), nullable=False),
+        sa.Column("station_id", sa.Integer(), nullable=False),
+        sa.Column("spelling_id", sa.Integer(), nullable=False),
+        sa.Column("event", sa.SmallInteger(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("wall", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "listener_id",
+            "station_id",
+            "spelling_id",
+            "event",
+            "time",
+            "wall",
+            name=op.f("pk_hearsay"),
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "job_lanes",
         sa.Column("lane", sa.Text(), nullable=False),
         sa.Column("machine", sa.Text(), nullable=False),
@@ -287,6 +306,13 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "rosters",
+        sa.Column("station_id", sa.Integer(), nullable=False),
+        sa.Column("listener_id", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("station_id", "listener_id", name=op.f("pk_rosters")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "shared_secrets",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.LargeBinary(), nullable=False),
@@ -362,6 +388,11 @@ def upgrade() -> None:
         sa.Column("weight", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("spelling_id", "label", name=op.f("pk_track_tags")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "trusted_stations",
+        sa.Column("station_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("station_id", name=op.f("pk_trusted_stations")),
     )
     op.create_table(
         "uploads",
