@@ -1,10 +1,10 @@
-"""A home as one private zip file, and back."""
+"""A whole installation as one private zip file, and back onto either database engine."""
 
 import os
 import shutil
 import zipfile
 import zlib
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,14 +14,19 @@ from filelock import FileLock
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
 from graph.store import copies
+from graph.store.backend import Backend
+from graph.store.database import Database, backend_at, opening
+from graph.store.sqlite import SQLite
 from server.home import SECRET_BYTES, Home
+from server.sharing.adopting import adopt
+from server.sharing.tables import TRANSIENT
 
 FORMAT = 1
-_MANIFEST, _DATABASE, _SECRET = "skywave-backup.json", "skywave.db", "secret"
-_FOLDERS = "models", "visits"
+_MANIFEST, DATABASE, _SECRET = "skywave-backup.json", "skywave.db", "secret"
+_MODELS, _VISITS = "models", "visits"
 _OUTDATED = "uploads", "spectrograms"
 """Folders that are in no backup, and mean nothing beside another database."""
-_BOOKKEEPING = "revisions", "jobs", "job_turns"
+_BOOKKEEPING = "revisions", "jobs", "job_turns", *TRANSIENT
 """Tables that a server fills by merely running."""
 
 
@@ -32,49 +37,78 @@ def back_up(home: Home, file: Path, progress: Progress = quietly) -> None:
     if not file.parent.is_dir():
         raise SkywaveError(f"There is no folder {file.parent}.")
     with TemporaryDirectory(prefix=".skywave-", dir=file.parent) as scratch:
-        draft, database = Path(scratch, "draft"), Path(scratch, _DATABASE)
+        draft, database = Path(scratch, "draft"), Path(scratch, DATABASE)
         draft.touch(mode=0o600)
         with zipfile.ZipFile(
             draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         ) as archive:
             # The database comes last, so it has all that the models know and the inbox has lost.
             progress("Copying the models", 0)
-            for name in _FOLDERS:
-                _add_folder(archive, home.folder / name, name)
+            _add_folder(archive, home.models, _MODELS)
+            _add_folder(archive, home.folder / _VISITS, _VISITS)
             progress("Copying the database", 0.3)
-            copies.copy(home.database, database)
-            archive.write(database, _DATABASE)
+            copies.to_file(home.database, database, besides=TRANSIENT)
+            archive.write(database, DATABASE)
             archive.writestr(_SECRET, home.secret)
             manifest = {"format": FORMAT, "files": archive.namelist()}
             archive.writestr(_MANIFEST, orjson.dumps(manifest))
         _flush(draft)
         draft.replace(file)
+        _flush(file.parent)
 
 
 def restore(home: Home, file: Path, force: bool = False, progress: Progress = quietly) -> None:
     """Changes nothing until the whole backup is unpacked and checked."""
-    database = copies.path_of(home.settings.database_url or home.folder / _DATABASE)
-    _require_free(home, database, force)
+    target = backend_at(home.settings.database_url or home.folder / DATABASE)
+    _require_free(target, force)
+    place = target.path.parent if target.path else home.folder
     with (
         TemporaryDirectory(prefix=".restoring-", dir=home.folder) as scratch,
-        TemporaryDirectory(prefix=".restoring-", dir=database.parent) as beside,
+        TemporaryDirectory(prefix=".restoring-", dir=place) as beside,
     ):
         progress("Unpacking", 0)
         _unpack(file, unpacked := Path(scratch))
-        progress("Checking", 0.6)
-        ready = Path(shutil.move(unpacked / _DATABASE, Path(beside, _DATABASE)))
-        try:
-            copies.make_ready(ready)
-        except SkywaveError as error:
-            raise SkywaveError(str(error).replace(str(ready), str(file))) from error
+        progress("Checking", 0.3)
+        ready = Path(shutil.move(unpacked / DATABASE, Path(beside, DATABASE)))
+        copies.make_ready(ready, str(file))
         _flush(ready)
-        _require_free(home, database, force)
-        for name in *_FOLDERS, *_OUTDATED, _SECRET:
+        _require_free(target, force)
+        # Whenever this stops, no model stands beside a database that it was not fitted to.
+        for name in _MODELS, _VISITS, *_OUTDATED:
             with suppress(FileNotFoundError):
                 (home.folder / name).rename(unpacked / f"former-{name}")
+        if isinstance(target, SQLite):
+            target.replace_with(ready)
+            _flush(place)
+        else:
+            _fill(home, ready, unpacked, progress)
+        for name in (_VISITS,) if home.shared else (_SECRET, _MODELS, _VISITS):
             with suppress(FileNotFoundError):
-                (unpacked / name).rename(home.folder / name)
-        copies.replace(database, by=ready)
+                (unpacked / name).replace(home.folder / name)
+        _flush(home.folder)
+
+
+def move(
+    home: Home, file: Path, force: bool = False, progress: Progress = quietly
+) -> dict[str, int]:
+    """Fills PostgreSQL from the SQLite file and the home's folder. Returns each table's rows."""
+    if not home.shared:
+        raise SkywaveError("Set SKYWAVE_DATABASE_URL to the PostgreSQL database to move to.")
+    if not file.is_file():
+        raise SkywaveError(f"There is no database {file} to move.")
+    if SQLite(file).is_in_use():
+        raise SkywaveError(f"Skywave is using {file}. Stop the server first.")
+    _require_free(backend_at(str(home.settings.database_url)), force)
+    return _fill(home, file, home.folder, progress)
+
+
+def _fill(home: Home, file: Path, folder: Path, progress: Progress) -> dict[str, int]:
+    with closing(Database(file)) as source:
+        rows = copies.transfer(source, home.database, TRANSIENT, progress)
+    progress("Copying the models", 1)
+    adopt(home, folder)
+    home.database.close()
+    return rows
 
 
 def _is_replaceable(file: Path) -> bool:
@@ -96,11 +130,17 @@ def _add_folder(archive: zipfile.ZipFile, folder: Path, name: str) -> None:
                     archive.write(path, f"{name}/{path.name}")
 
 
-def _require_free(home: Home, database: Path, force: bool) -> None:
-    if copies.is_in_use(database):
-        raise SkywaveError(f"{home.folder} is in use. Stop the server first.")
-    if not force and copies.holds_rows(database, besides=_BOOKKEEPING):
-        raise SkywaveError(f"{home.folder} already holds data. Add --force to replace all of it.")
+def _require_free(target: Backend, force: bool) -> None:
+    try:
+        with opening(target):
+            if target.is_in_use():
+                raise SkywaveError(f"Skywave is using {target.name}. Stop the server first.")
+        if not force and copies.holds_rows(target, besides=_BOOKKEEPING):
+            raise SkywaveError(
+                f"There is data in {target.name} already. Add --force to replace all of it."
+            )
+    finally:
+        target.engine.dispose()
 
 
 def _unpack(file: Path, into: Path) -> None:
@@ -111,7 +151,7 @@ def _unpack(file: Path, into: Path) -> None:
             manifest = orjson.loads(archive.read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise SkywaveError(f"{file} was written by a newer Skywave; upgrade to open it.")
-            for name in {*manifest["files"], _DATABASE, _SECRET}:
+            for name in {*manifest["files"], DATABASE, _SECRET}:
                 path = Path(archive.extract(name, into))
                 path.chmod(0o600)
                 _flush(path)
@@ -125,5 +165,10 @@ def _unpack(file: Path, into: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+    """A file's content or, where the system allows it, a folder's list of names."""
+    if path.is_file() or os.name == "posix":
+        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

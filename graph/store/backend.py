@@ -1,7 +1,7 @@
 """All that differs between database engines. `sqlite` and `postgres` each fill it in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -105,6 +105,10 @@ class Backend(ABC):
         """Inserts at least one row. To `overwrite` is to update where the primary key is taken."""
 
     @abstractmethod
+    def empty(self, connection: Connection, names: Collection[str]) -> None:
+        """Deletes all rows of those tables, to which no other may refer."""
+
+    @abstractmethod
     def last_ids(self, connection: Connection) -> dict[str, int]:
         """By table: the highest id that was ever handed out, if any was."""
 
@@ -141,7 +145,7 @@ def revision_of(connection: Connection) -> str | None:
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
-def quoted(names: Sequence[str]) -> str:
+def quoted(names: Iterable[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 

@@ -1,7 +1,7 @@
 """Frames to and from SQL, without SQLAlchemy's work for each row."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import polars as pl
@@ -80,17 +80,17 @@ def upsert(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
 def _load(connection: Connection, table: Table, rows: pl.DataFrame, overwrite: bool) -> None:
     if rows.is_empty():
         return
-    dtypes = _dtypes(table)
+    kinds = dtypes(table)
     columns = [
         column if column.dtype == dtype else column.cast(dtype)
         for column in rows.get_columns()
-        if (dtype := dtypes.get(column.name)) is not None
+        if (dtype := kinds.get(column.name)) is not None
     ]
     backend_of(connection).load(connection, table, pl.DataFrame(columns), overwrite)
 
 
-@cache
-def _dtypes(table: Table) -> dict[str, pl.DataType]:
+@lru_cache(maxsize=256)
+def dtypes(table: Table) -> dict[str, pl.DataType]:
     """JSON is given as its text."""
     return {
         column.name: _DTYPES[

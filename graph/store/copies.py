@@ -1,63 +1,116 @@
-"""The database as a file: copied while in use, and examined without being changed."""
+"""The database as a whole: copied while in use, and from one engine to the other."""
 
-import sqlite3
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from graph.errors import SkywaveError
-from graph.store import rebuild
-from graph.store.database import Database, backend_at
+import polars as pl
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    MetaData,
+    Table,
+    Text,
+    cast,
+    column,
+    exc,
+    inspect,
+    literal,
+    select,
+    table,
+)
+
+from graph.errors import DiskFullError, SkywaveError, UnavailableError
+from graph.progress import Progress, quietly
+from graph.store import bulk
+from graph.store.backend import Backend
+from graph.store.database import Database, opening, require_known
+from graph.store.sqlite import SQLite
+
+_VERSION = "alembic_version"
 
 
-def path_of(address: str | Path) -> Path:
-    return Path(str(backend_at(address).path))
+def to_file(database: Database, file: Path, besides: Collection[str]) -> None:
+    """A new SQLite file, as of one moment, with the tables `besides` left empty."""
+    if isinstance(database.backend, SQLite):
+        with opening(database.backend):
+            database.backend.copy_to(file)
+    with closing(Database(file)) as copy:
+        if isinstance(database.backend, SQLite):
+            with copy.writing() as connection:
+                copy.backend.empty(connection, besides)
+        else:
+            transfer(database, copy, besides)
 
 
-def copy(database: Database, target: Path) -> None:
-    """As of one moment, while others read and write."""
-    with database.engine.connect() as connection:
-        connection.exec_driver_sql("VACUUM INTO ?", (str(target),))
+def transfer(
+    source: Database, target: Database, besides: Collection[str], progress: Progress = quietly
+) -> dict[str, int]:
+    """Replaces all that the target holds, in one transaction. Returns the rows of each table.
+
+    The database itself is asked for its tables, so that none can be forgotten.
+    """
+    copied = {}
+    with source.reading() as reading, target.writing() as writing:
+        found = MetaData()
+        found.reflect(writing, only=lambda name, _: name != _VERSION)
+        target.backend.empty(writing, list(found.tables))
+        ours = set(inspect(reading).get_table_names()) - {*besides}
+        wanted = [each for each in found.sorted_tables if each.name in ours]
+        for done, each in enumerate(wanted):
+            progress(f"Copying {each.name}", done / len(wanted))
+            copied[each.name] = _copy_rows(reading, writing, each)
+        target.backend.set_last_ids(writing, source.backend.last_ids(reading))
+    return copied
 
 
-def is_in_use(path: Path) -> bool:
-    """Whether any connection has it open."""
-    if not path.exists():
-        return False
-    with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as connection:
-        try:
-            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;")
-        except sqlite3.DatabaseError as error:
-            return error.sqlite_errorname.startswith("SQLITE_BUSY")
-    return False
+def _copy_rows(reading: Connection, writing: Connection, target: Table) -> int:
+    def stored(own: Column[Any]) -> Any:
+        """SQLite keeps JSON that is a bare number as a number."""
+        if isinstance(own.type, Text | JSON):
+            return cast(column(own.name), Text)
+        return column(own.name, own.type)
+
+    query = select(*map(stored, target.c)).select_from(table(target.name))
+    query = query.order_by(*(column(own.name) for own in target.primary_key))
+    count = 0
+    for rows in reading.execute(
+        query.execution_options(yield_per=bulk.ROWS_PER_FETCH)
+    ).partitions():
+        frame = pl.DataFrame(list(map(tuple, rows)), bulk.dtypes(target), orient="row")
+        bulk.insert(writing, target, frame)
+        count += len(rows)
+    return count
 
 
-def holds_rows(path: Path, besides: Collection[str]) -> bool:
+def holds_rows(backend: Backend, besides: Collection[str]) -> bool:
     """In any other table. A file that cannot be read may hold anything."""
-    if not path.exists():
+    if backend.path and not backend.path.exists():
         return False
-    with closing(sqlite3.connect(path)) as connection:
-        try:
-            listed = connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
-            names = {name for (name,) in listed} - {"alembic_version", "sqlite_sequence", *besides}
-            return any(connection.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in names)
-        except sqlite3.DatabaseError:
-            return True
-
-
-def make_ready(path: Path) -> None:
-    """Migrates a copy, and refuses one that is damaged or from a newer version."""
-    database = Database(path)
     try:
-        with database.reading() as connection:
-            if damage := rebuild.damage(connection):
-                raise SkywaveError(f"{path} is damaged ({damage[0]}).")
+        with backend.engine.connect() as connection:
+            names = set(inspect(connection).get_table_names()) - {_VERSION, *besides}
+            firsts = (select(literal(1)).select_from(table(name)).limit(1) for name in names)
+            return any(connection.scalar(first) for first in firsts)
+    except exc.DatabaseError:
+        return True
     finally:
-        database.engine.dispose()
+        backend.engine.dispose()
 
 
-def replace(path: Path, by: Path) -> None:
-    """The old file's journal goes first, or SQLite would apply it to the new one."""
-    for ending in "-wal", "-shm":
-        Path(f"{path}{ending}").unlink(missing_ok=True)
-    by.replace(path)
+def make_ready(file: Path, name: str) -> None:
+    """Migrates a copy, and refuses one that is damaged or from a newer version."""
+    try:
+        with opening(looking := SQLite(file)):
+            require_known(looking.revision(), name)
+        looking.engine.dispose()
+        with closing(Database(file)) as database, database.reading() as connection:
+            damage = database.backend.damage(connection)
+    except DiskFullError:
+        raise
+    except UnavailableError as error:
+        raise SkywaveError(f"{name} is damaged: its database cannot be read.") from error
+    if damage:
+        raise SkywaveError(f"{name} is damaged ({damage[0]}).")

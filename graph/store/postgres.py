@@ -1,7 +1,8 @@
 """The database on a PostgreSQL server, made to behave as it does on SQLite."""
 
 import sys
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,9 @@ _SESSION = f"""
     SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'"""
+_OTHERS = """
+    SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+    AND application_name = current_setting('application_name') AND pid <> pg_backend_pid()"""
 _SEQUENCES = """
     SELECT t.relname, s.oid::regclass AS counter FROM pg_class s
     JOIN pg_depend d ON d.objid = s.oid AND d.classid = 'pg_class'::regclass AND d.deptype = 'a'
@@ -178,6 +182,9 @@ class Postgres(Backend):
         if len(rows) >= MANY_ROWS:
             _analyse_if_doubled(connection, name)
 
+    def empty(self, connection: Connection, names: Collection[str]) -> None:
+        connection.exec_driver_sql(f"TRUNCATE {quoted(names)}")
+
     def last_ids(self, connection: Connection) -> dict[str, int]:
         listed = f"SELECT relname, pg_sequence_last_value(counter) FROM ({_SEQUENCES}) AS listed"
         return {name: last for name, last in connection.exec_driver_sql(listed) if last}
@@ -200,11 +207,11 @@ class Postgres(Backend):
 
     def is_in_use(self) -> bool:
         self.engine.dispose()
-        return self._ask(
-            "SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database()"
-            " AND application_name = current_setting('application_name')"
-            " AND pid <> pg_backend_pid()"
-        )
+        for _ in range(20):  # a connection that has just been closed is listed a moment longer
+            if not self._ask(_OTHERS):
+                return False
+            time.sleep(0.05)
+        return True
 
     def damage(self, connection: Connection) -> list[str]:
         """The server raises an error when it reads a damaged page."""
@@ -264,6 +271,7 @@ def _analyse_if_doubled(connection: Connection, table: str) -> None:
 
 def _configure(connection: psycopg.Connection[Any], _: Any) -> None:
     connection.adapters.register_loader("numeric", _PlainNumber)
+    connection.server_cursor_factory = psycopg.RawServerCursor
     connection.execute(_SESSION)
 
 

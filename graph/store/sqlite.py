@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
@@ -144,6 +144,11 @@ class SQLite(Backend):
             if groups:
                 connection.exec_driver_sql(_insert(table, columns, at_once, overwrite), groups)
                 start += len(groups) * step
+
+    def empty(self, connection: Connection, names: Collection[str]) -> None:
+        connection.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
+        for name in names:
+            connection.exec_driver_sql(f'DELETE FROM "{name}"')
 
     def last_ids(self, connection: Connection) -> dict[str, int]:
         listed = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")

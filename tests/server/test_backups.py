@@ -1,4 +1,4 @@
-"""`skywave backup` and `skywave restore`."""
+"""What `skywave backup` and `skywave restore` refuse. `test_moving` has the round trips."""
 
 import sqlite3
 import zipfile
@@ -9,11 +9,12 @@ import pytest
 from click.testing import CliRunner
 
 from graph.store import writer
-from server import training
 from server.commands import skywave
 from server.home import Home
 from server.settings import Settings
 from tests import networks
+
+pytestmark = pytest.mark.only_on("sqlite")
 
 
 def run(folder, *arguments, **environment):
@@ -43,26 +44,6 @@ def other(tmp_path):
     assert home.secret
     home.database.engine.dispose()
     return home.folder
-
-
-def test_a_backup_taken_during_a_write_restores_the_same_lists(home, tmp_path):
-    networks.plant(home, listeners=24, size=7, plays=False)
-    training.train(home)
-    file, folder = tmp_path / "backup.zip", tmp_path / "new"
-    with home.database.writing(keep=False) as connection:
-        connection.exec_driver_sql("DELETE FROM listener_stations")
-        assert run(home.folder, "backup", file).exit_code == 0
-    assert run(folder, "restore", file).exit_code == 0
-
-    lists = [run(at, "recommend", "--all", "--format=csv").stdout for at in (home.folder, folder)]
-    assert lists[0] == lists[1]
-    assert len(lists[0].splitlines()) > 100
-    assert (folder / "secret").read_bytes() == home.secret
-    current = "models/stations/current"
-    assert (folder / current).read_text() == (home.folder / current).read_text()
-    assert not any(
-        p.stat().st_mode & 0o077 for p in (file, folder / "secret", folder / "skywave.db")
-    )
 
 
 def test_a_home_with_data_is_replaced_only_by_force(backup, other):
@@ -102,7 +83,7 @@ def rewrite(file, name, change):
 
 def with_newer_tables(content):
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
-        connection.deserialize(content)
+        connection.deserialize(content[:18] + b"\1\1" + content[20:])  # WAL needs a real file
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
         return connection.serialize()
 
