@@ -1,5 +1,6 @@
 """The database on a PostgreSQL server, made to behave as it does on SQLite."""
 
+import json
 import sys
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -313,13 +314,19 @@ class _Statements(PGCompiler_psycopg):
         return super().visit_cast(cast, **options)
 
 
+class _JsonText(JSON):
+    def bind_processor(self, dialect: Any) -> Any:
+        return self._make_bind_processor(None, json.dumps)
+
+    def result_processor(self, dialect: Any, coltype: Any) -> Any:
+        if coltype != psycopg.postgres.types["text"].oid:
+            return None  # real JSON, as from the catalogue, which the driver has read
+        return lambda text: None if text is None else json.loads(text)
+
+
 class Dialect(PGDialect_psycopg):
     supports_statement_cache = True
-    supports_native_json_serialization = False
-    supports_native_json_deserialization = False
-    colspecs = {  # noqa: RUF012
-        kind: own for kind, own in PGDialect_psycopg.colspecs.items() if not issubclass(kind, JSON)
-    }
+    colspecs = {**PGDialect_psycopg.colspecs, JSON: _JsonText}  # noqa: RUF012
     type_compiler_cls = _Types
     ddl_compiler = _Definitions
     statement_compiler = _Statements
