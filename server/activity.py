@@ -1,6 +1,5 @@
 """When people will listen: a station's expected audience, and a listener's best time."""
 
-import shutil
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -86,7 +85,7 @@ def train(home: Home, progress: Progress = quietly) -> str | None:
     with home.database.reading() as connection:
         present = store.present(connection, activity.MOST_LISTENERS)
         if present is None:
-            shutil.rmtree(folder(home), ignore_errors=True)  # those it learned from are erased
+            modelfiles.remove(folder(home))  # those it learned from are erased
             return None
         end = hour_start(present)
         span = end - activity.LEARNED_FROM, end

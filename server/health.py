@@ -1,9 +1,9 @@
 """What an admin should know about the state of this installation."""
 
 import shutil
-from pathlib import Path
 from typing import NamedTuple
 
+from graph import modelfolders
 from server.home import Home
 from server.jobs import runner
 from server.jobs.declaring import WORKERS
@@ -14,23 +14,28 @@ LOW_DISK_BYTES = 2**30
 class Health(NamedTuple):
     database_bytes: int
     free_bytes: int
-    runner_alive: bool
-    trained: int | None
-    """When a model was last saved."""
+    """Where this machine keeps the database or, if that is elsewhere, its home."""
+    disk_low: bool
+    lanes: dict[str, str]
+    """The machine behind each lane that is being worked."""
+    models: dict[str, int]
+    """When the serving version of each family was trained."""
 
     @property
-    def disk_low(self) -> bool:
-        """A migration or a backup needs room for a second copy of the database."""
-        return self.free_bytes < max(LOW_DISK_BYTES, self.database_bytes)
+    def runner_alive(self) -> bool:
+        return set(WORKERS) <= set(self.lanes)
+
+    @property
+    def trained(self) -> int | None:
+        return max(self.models.values(), default=None)
 
 
 def check(home: Home) -> Health:
-    database = home.database.path
-    files = [path for path in (database, Path(f"{database}-wal")) if path.exists()]
-    saved = [path.lstat().st_mtime for path in home.models.glob("[!.]*") if path.is_dir()]
-    return Health(
-        database_bytes=sum(path.stat().st_size for path in files),
-        free_bytes=shutil.disk_usage(database.parent).free,
-        runner_alive=all(runner.is_alive(home, lane) for lane in WORKERS),
-        trained=round(max(saved) * 1000) if saved else None,
-    )
+    size = home.database.size()
+    free = shutil.disk_usage(home.database.path or home.folder).free
+    # A migration or a backup of an SQLite file needs room for a second copy.
+    low = free < max(LOW_DISK_BYTES, 0 if home.shared else size)
+    families = (pointer.parent for pointer in home.models.glob("*/current"))
+    serving = {family.name: modelfolders.current(family) or "" for family in families}
+    models = {name: int(version) for name, version in serving.items() if version.isdecimal()}
+    return Health(size, free, low, runner.machines(home), models)

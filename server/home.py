@@ -6,8 +6,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from graph import modelfolders
 from graph.store.database import Database
 from server.settings import Settings
+from server.sharing.models import Mirror
+from server.sharing.secret import settle
 
 SECRET_BYTES = 32
 
@@ -24,9 +27,16 @@ class Home:
     def database(self) -> Database:
         return Database(self.settings.database_url or self.folder / "skywave.db")
 
+    @property
+    def shared(self) -> bool:
+        """Whether other machines may use the database, so that the folder holds only copies."""
+        return not (self.settings.database_url or "sqlite").startswith("sqlite")
+
     @cached_property
     def secret(self) -> bytes:
-        """Random bytes for signing, drawn once for this home."""
+        """Random bytes for signing, drawn once for this installation."""
+        if self.shared:
+            return settle(self.database, secrets.token_bytes(SECRET_BYTES))
         path = self.folder / "secret"
         with FileLock(self.folder / "secret.lock", mode=0o600):
             path.touch(mode=0o600)
@@ -34,7 +44,17 @@ class Home:
                 path.write_bytes(secrets.token_bytes(SECRET_BYTES))
             return path.read_bytes()
 
-    @property
+    @cached_property
     def models(self) -> Path:
         """The folder for fitted models, one subfolder for each family."""
-        return self.folder / "models"
+        return self.mirror.root if self.mirror else self.folder / "models"
+
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        """Up to date when first asked for. After that, a running server keeps it so."""
+        if not self.shared:
+            return None
+        mirror = Mirror(self.database, self.folder / "cache" / "models")
+        mirror.catch_up()
+        modelfolders.ORIGINS[mirror.root] = mirror
+        return mirror

@@ -2,14 +2,17 @@
 
 import atexit
 import ipaddress
+import logging
 import os
+import shutil
 import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from granian import Granian
@@ -17,13 +20,15 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from graph.errors import SkywaveError
-from server import processes
+from server import logs, processes
 from server.home import Home
 from server.jobs import runner
 from server.settings import Settings
+from server.sharing import following
 
-SHUTDOWN_SECONDS = 10
 MOST_DEFAULT_WORKERS = 4
+
+log = logging.getLogger(__name__)
 
 
 def serve(
@@ -40,7 +45,8 @@ def serve(
     address, port = _free_address(host, port)
     if demo and not ipaddress.ip_address(address).is_loopback:
         raise SkywaveError("The demo lets anyone in as an admin, so it serves on loopback only.")
-    _ = home.database, home.secret  # made once, before the workers race to
+    logs.set_up(home.settings)
+    _ = home.database, home.secret, home.models  # made once, before the workers race to
     server = Granian(
         "skywave",
         address=address,
@@ -50,24 +56,39 @@ def serve(
         blocking_threads=home.settings.threads,
         websockets=False,
         respawn_failed_workers=True,
-        workers_kill_timeout=SHUTDOWN_SECONDS,
+        workers_kill_timeout=processes.SHUTDOWN_SECONDS,
         log_level=LogLevels.error,
-        log_dictconfig={"handlers": dict.fromkeys(("console", "access"), _TO_STANDARD_ERROR)},
+        log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
     )
     threading.Thread(target=_announce, args=(address, port, on_ready), daemon=True).start()
-    with runner.running(home) if jobs else nullcontext():
+    with (
+        _counts_folder(home, port) as counts,
+        following.running(home),
+        runner.running(home) if jobs else nullcontext(),
+    ):
+        log.info("Starting", extra={"fields": {"address": address, "port": port}})
         # granian's own loader would import a `server.py` that lies in the working directory.
-        server.serve(target_loader=partial(_load, home.settings, demo), wrap_loader=False)
+        server.serve(target_loader=partial(_load, home.settings, demo, counts), wrap_loader=False)
+    log.info("Stopped")
 
 
-_TO_STANDARD_ERROR = {"class": "logging.StreamHandler"}
+@contextmanager
+def _counts_folder(home: Home, port: int) -> Iterator[Path]:
+    """Named after the port, so that a restart clears what a killed server left."""
+    folder = home.folder / f"counts-{port}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _load(settings: Settings, demo: bool) -> Callable[..., Any]:
+def _load(settings: Settings, demo: bool, counts: Path) -> Callable[..., Any]:
+    processes.start_child(settings, signal.SIGTERM)
     from server.app import create_app
 
-    processes.start_child(signal.SIGTERM)
-    app = create_app(Home(settings), demo=demo)
+    app = create_app(Home(settings), demo=demo, counts=counts)
     # granian's threads abort the process if they outlive the interpreter's teardown, so skip that.
     # Handlers registered while serving run before this one.
     atexit.register(os._exit, 0)

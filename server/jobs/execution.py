@@ -6,9 +6,8 @@ from typing import Any
 
 import orjson
 from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
 
-from graph.errors import SkywaveError
+from graph.errors import DiskFullError, SkywaveError, UnavailableError
 from server import clock
 from server.home import Home
 from server.jobs import ledger
@@ -16,6 +15,7 @@ from server.jobs.declaring import kind_named
 from server.jobs.tables import jobs
 
 SECONDS_BETWEEN_REPORTS = 0.4
+MOST_ATTEMPTS = 5
 
 log = logging.getLogger(__name__)
 
@@ -43,21 +43,33 @@ def execute(home: Home, job_id: int) -> None:
         row = connection.execute(claim.returning(jobs)).mappings().first()
     if row is None:
         return
-    reporter = _Reporter(home, job_id)
+    job = ledger.Job(**row)
+    reporter = _Reporter(home, job)
     reporter.start()
-    outcome = _outcome(home, ledger.Job(**row), reporter)
+    outcome = _outcome(home, job, reporter)
     reporter.ended.set()
     reporter.join()
-    _record(home, job_id, finished=clock.now(), **outcome)
+    _record(home, job, finished=None if outcome["status"] == "queued" else clock.now(), **outcome)
+    if outcome["status"] == "failed" or not (job.scheduled and job.lane == "quick"):
+        seconds = (clock.now() - row["started"]) / 1000
+        fields = {"job": job.id, "kind": job.kind, "seconds": seconds}
+        level = logging.WARNING if outcome["status"] == "failed" else logging.INFO
+        log.log(level, "Job %s", outcome["status"], extra={"fields": fields})
 
 
 def _outcome(home: Home, job: ledger.Job, reporter: "_Reporter") -> dict[str, Any]:
     try:
+        if home.mirror:
+            home.mirror.catch_up()  # another machine may have run the job before this one
         result = kind_named(job.kind)(home, reporter.progress, **job.arguments)
         plain = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except Cancelled:
         return {"status": "cancelled"}
-    except (SkywaveError, OSError) as error:
+    except (SkywaveError, OSError, DiskFullError) as error:
+        return {"status": "failed", "error": str(error)}
+    except UnavailableError as error:
+        if job.attempts < MOST_ATTEMPTS:
+            return {"status": "queued", "step": "", "share": 0.0}
         return {"status": "failed", "error": str(error)}
     except BaseException:  # a panic in a Rust library is no Exception
         log.exception("Job %d (%s) failed", job.id, job.kind)
@@ -65,18 +77,20 @@ def _outcome(home: Home, job: ledger.Job, reporter: "_Reporter") -> dict[str, An
     return {"status": "done", "share": 1.0, "result": orjson.loads(plain)}
 
 
-def _record(home: Home, job_id: int, **values: Any) -> None:
+def _record(home: Home, job: ledger.Job, **values: Any) -> None:
+    """Does nothing if the job has started again elsewhere, while this machine was cut off."""
+    own = jobs.c.id == job.id, jobs.c.started == job.started
     with home.database.writing() as connection:
-        connection.execute(jobs.update().where(jobs.c.id == job_id).values(values))
+        connection.execute(jobs.update().where(*own).values(values))
 
 
 class _Reporter(threading.Thread):
     """Stores progress from the side, so work may report often, even inside a transaction."""
 
-    def __init__(self, home: Home, job_id: int) -> None:
+    def __init__(self, home: Home, job: ledger.Job) -> None:
         super().__init__(daemon=True)
         self.ended = threading.Event()
-        self._home, self._job_id = home, job_id
+        self._home, self._job = home, job
         self._latest, self._cancelling = ("", 0.0), False
 
     def progress(self, step: str, share: float) -> None:
@@ -87,10 +101,10 @@ class _Reporter(threading.Thread):
     def run(self) -> None:
         while not self.ended.wait(SECONDS_BETWEEN_REPORTS):
             try:
-                job = ledger.get(self._home, self._job_id)
+                job = ledger.get(self._home, self._job.id)
                 self._cancelling = job.cancelling
                 step, share = self._latest
                 if (step, share) != (job.step, job.share):
-                    _record(self._home, self._job_id, step=step, share=share)
-            except SQLAlchemyError:
-                log.exception("Cannot store the progress of job %d", self._job_id)
+                    _record(self._home, self._job, step=step, share=share)
+            except UnavailableError as error:
+                log.warning("Cannot store the progress of job %d: %s", self._job.id, error)

@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, select
 from graph.errors import NotFoundError
 from server import clock
 from server.home import Home
-from server.jobs import queues
 from server.jobs.declaring import Lane, kind_named
 from server.jobs.tables import jobs
 
@@ -59,10 +58,7 @@ def enqueue(
         for waiting in where(connection, jobs.c.kind == kind, jobs.c.status == "queued"):
             if (waiting.arguments, waiting.user_id) == (arguments, user_id):
                 return waiting
-        added = insert(connection, kind, title, arguments=arguments, user_id=user_id)
-    with queues.opened(home, added.lane) as run_job:
-        run_job(added.id)
-    return added
+        return insert(connection, kind, title, arguments=arguments, user_id=user_id)
 
 
 def get(home: Home, job_id: int) -> Job:

@@ -1,114 +1,130 @@
-"""The low-priority processes that work through the lanes."""
+"""The low-priority processes that work through the lanes.
 
-import multiprocessing
+The table of jobs is the queue. Of all servers on a database, the one that holds a lane's lock works
+it, and the others wait to take over.
+"""
+
 import os
-import signal
-import threading
+import socket
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from datetime import timedelta
+from functools import partial
 
-from filelock import FileLock
-from huey.api import TaskWrapper
+from sqlalchemy import select
 
+from graph.errors import UnavailableError
+from graph.store import locks
 from server import clock, processes
 from server.home import Home
-from server.jobs import ledger, queues, schedule
+from server.jobs import ledger, schedule
 from server.jobs.declaring import WORKERS, Lane
-from server.jobs.tables import jobs
-from server.settings import Settings
+from server.jobs.execution import MOST_ATTEMPTS, execute
+from server.jobs.tables import job_lanes, jobs
 
 NICENESS = 10
-TICK_SECONDS = 0.5
-SILENT_SECONDS = 30
-MOST_ATTEMPTS = 5
+TICK_SECONDS = 0.25
+SCHEDULE_SECONDS = 1
+PULSE_SECONDS = 15
+SILENCE = timedelta(minutes=1)
 CANCEL_GRACE_SECONDS = 10
+
+_UNTIL_EXIT = ExitStack()
+"""Never closed: a lane's lock must outlast its jobs' threads, which end with the process."""
 
 
 @contextmanager
 def running(home: Home) -> Iterator[None]:
     """Keeps a process for each lane alive. Work that the block's end cuts short runs next time."""
-    stop = threading.Event()
-    keepers = [threading.Thread(target=_keep, args=(home.settings, lane, stop)) for lane in WORKERS]
-    for keeper in keepers:
-        keeper.start()
-    try:
+    with processes.kept(home.settings, {f"jobs-{lane}": partial(_work, lane) for lane in WORKERS}):
         yield
-    finally:
-        stop.set()
-        for keeper in keepers:
-            keeper.join()
+    for lane in WORKERS:
+        with suppress(UnavailableError):
+            _hand_back(home, lane)
 
 
-def is_alive(home: Home, lane: Lane) -> bool:
-    pulse = _pulse(home, lane)
-    return pulse.exists() and time.time() - pulse.stat().st_mtime < SILENT_SECONDS
+def machines(home: Home) -> dict[str, str]:
+    """The host name behind each lane that has lately been worked."""
+    lately = job_lanes.c.time > clock.now(-SILENCE)
+    with home.database.reading() as connection:
+        return {
+            row.lane: row.machine for row in connection.execute(select(job_lanes).where(lately))
+        }
 
 
-def recover(home: Home, lane: Lane) -> None:
-    """Settles the jobs that were running when the lane's last process died."""
+def recover(home: Home, lane: Lane, planned: bool = False) -> None:
+    """Settles the jobs that were running when the lane's last process ended.
+
+    A `planned` end is no fault of theirs, and does not count as an attempt.
+    """
     orphans = jobs.update().where(jobs.c.lane == lane, jobs.c.status == "running")
     ended = orphans.values(finished=clock.now())
     error = f"It was interrupted {MOST_ATTEMPTS} times. The machine may be short of memory."
     with home.database.writing() as connection:
+        if planned:
+            connection.execute(orphans.values(attempts=jobs.c.attempts - 1))
         connection.execute(ended.where(jobs.c.cancelling).values(status="cancelled"))
         hopeless = ended.where(jobs.c.attempts >= MOST_ATTEMPTS)
         connection.execute(hopeless.values(status="failed", error=error))
         connection.execute(orphans.values(status="queued", step="", share=0.0))
 
 
-def _pulse(home: Home, lane: Lane) -> Path:
-    return queues.folder(home) / f"{lane}.pulse"
+def _lock(home: Home, lane: Lane, seconds: float) -> AbstractContextManager[Callable[[], object]]:
+    return locks.held(home.database, f"jobs-{lane}", seconds)
 
 
-def _lock(home: Home, lane: Lane) -> FileLock:
-    """Held by the one process that works the lane. That of another server waits to take over."""
-    return FileLock(queues.folder(home) / f"{lane}.lock", mode=0o600)
+def _hand_back(home: Home, lane: Lane) -> None:
+    """Unless another server has the lane, or has taken it already."""
+    with home.database.reading() as connection:
+        cut_short = ledger.where(connection, jobs.c.lane == lane, jobs.c.status == "running")
+    if cut_short:
+        with suppress(locks.BusyError), _lock(home, lane, TICK_SECONDS):
+            recover(home, lane, planned=True)
 
 
-def _keep(settings: Settings, lane: Lane, stop: threading.Event) -> None:
-    context = multiprocessing.get_context("spawn")
-    while not stop.is_set():
-        process = context.Process(target=_work, args=(settings, lane), name=f"jobs-{lane}")
-        process.start()
-        while not stop.wait(TICK_SECONDS) and process.is_alive():
-            pass
-        process.kill()
-        process.join()
-
-
-def _work(settings: Settings, lane: Lane) -> None:
-    processes.start_child(signal.SIGKILL)
+def _work(lane: Lane, home: Home) -> None:
     os.nice(NICENESS)
-    home = Home(settings)
-    with _lock(home, lane), queues.opened(home, lane) as run_job:
-        recover(home, lane)
-        run_job.huey.flush()
-        options = {"periodic": False, "max_delay": TICK_SECONDS}
-        consumer = run_job.huey.create_consumer(workers=WORKERS[lane], **options)
-        if lane == "long":
-            # Each long job gets a fresh process, so that its memory goes back to the system.
-            run_job.huey.post_execute()(lambda *_: os._exit(0))
-        for _, worker in consumer.worker_threads:
-            worker.start()
-        _tend(home, lane, run_job)
+    confirm = _UNTIL_EXIT.enter_context(_lock(home, lane, float("inf")))
+    recover(home, lane)
+    _tend(home, lane, confirm)
 
 
-def _tend(home: Home, lane: Lane, run_job: TaskWrapper) -> None:
-    """Feeds the queue from the table, and ends the process if a cancelled job will not stop."""
+def _tend(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
+    """Returns after a long job, so that its memory goes back to the system, and when a cancelled
+    job will not stop."""
+    threads = ThreadPoolExecutor(WORKERS[lane])
+    under_way: dict[Future[None], int] = {}
     cancelled_at: dict[int, float] = {}
+    scheduled = pulsed = float("-inf")
     while True:
-        _pulse(home, lane).touch(mode=0o600)
-        schedule.enqueue_due(home, lane)
+        confirm_lock()
+        if (now := time.monotonic()) - pulsed >= PULSE_SECONDS:
+            _pulse(home, lane)
+            pulsed = now
+        if now - scheduled >= SCHEDULE_SECONDS:
+            schedule.enqueue_due(home, lane)
+            scheduled = now
         with home.database.reading() as connection:
             active = ledger.where(connection, jobs.c.lane == lane, jobs.c.status.in_(ledger.ACTIVE))
-        if not run_job.huey.pending_count():
-            for job in reversed(active):
-                if job.status == "queued":
-                    run_job(job.id)
-        now = time.monotonic()
+        for job in reversed(active):
+            if len(under_way) < WORKERS[lane] and job.id not in under_way.values():
+                under_way[threads.submit(execute, home, job.id)] = job.id
         cancelled_at = {job.id: cancelled_at.get(job.id, now) for job in active if job.cancelling}
         if now - min(cancelled_at.values(), default=now) > CANCEL_GRACE_SECONDS:
-            os._exit(0)
-        time.sleep(TICK_SECONDS)
+            return
+        if not under_way:
+            time.sleep(TICK_SECONDS)
+        for ended in wait(under_way, TICK_SECONDS, FIRST_COMPLETED).done:
+            del under_way[ended]
+            ended.result()  # raises if the outcome could not be stored
+            if lane == "long":
+                return
+
+
+def _pulse(home: Home, lane: Lane) -> None:
+    with home.database.writing() as connection:
+        connection.execute(job_lanes.delete().where(job_lanes.c.lane == lane))
+        row = {"lane": lane, "machine": socket.gethostname(), "time": clock.now()}
+        connection.execute(job_lanes.insert(), row)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from graph.errors import UnavailableError
 from server import clock
 from server.home import Home
 from server.jobs import ledger
@@ -31,6 +32,8 @@ def enqueue_due(home: Home, lane: Lane) -> None:
         try:
             if kind.lane == lane and (interval := kind.interval(home)):
                 _enqueue_if_due(home, name, interval)
+        except UnavailableError:
+            raise
         except Exception:  # the kind's own `every` runs here, and must not stop the others
             logging.getLogger(__name__).exception("Cannot schedule %s", name)
 

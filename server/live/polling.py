@@ -5,10 +5,9 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
+from graph.store import locks
 from profiles.decay import MINUTE, SECOND
 from server import clock, outbound
 from server.home import Home
@@ -27,7 +26,7 @@ class Outcome(NamedTuple):
 
 
 def poll(home: Home, name: str, progress: Progress = quietly) -> Outcome:
-    with FileLock(home.folder / f"source-{sources.named(home, name).id}.lock", mode=0o600):
+    with locks.held(home.database, f"source-{sources.named(home, name).id}"):
         source = sources.named(home, name)  # as the turn that held the lock left it
         kind = KINDS[source.kind]
         try:

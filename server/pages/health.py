@@ -1,13 +1,28 @@
-"""Probes for a process manager or a load balancer."""
+"""Probes and figures for a process manager, a load balancer and Prometheus."""
 
+import hmac
+
+from flask import current_app, request
 from flask.typing import ResponseReturnValue
-from sqlalchemy.exc import SQLAlchemyError
 
-from graph.store import revisions
+from graph.errors import UnavailableError
+from server import loading
+from server.accounts.credentials import digest
 from server.pages import Section
 from server.web import allow, cookieless, current_home
+from server.web.policy import Access
 
 blueprint = Section("health", __name__)
+
+
+def _knows_password() -> bool:
+    wanted, given = current_home().settings.metrics_password, request.authorization
+    if not (wanted and given and given.password):
+        return False
+    return hmac.compare_digest(digest(given.password), digest(wanted.get_secret_value()))
+
+
+monitors = Access("monitors", "admins", lambda viewer, _: viewer.is_admin or _knows_password())
 
 
 @blueprint.get("/healthz")
@@ -21,9 +36,21 @@ def alive() -> ResponseReturnValue:
 @allow.anyone
 @cookieless
 def ready() -> ResponseReturnValue:
+    """The first call loads the model, so that no listener has to wait for that."""
     try:
-        with current_home().database.reading() as connection:
-            revisions.current(connection)
-    except SQLAlchemyError:
+        loading.loaded(current_home())
+    except UnavailableError:
         return {"status": "unavailable", "message": "The database cannot be read."}, 503
     return {"status": "ok"}
+
+
+@blueprint.get("/metrics")
+@monitors
+@cookieless
+def metrics() -> ResponseReturnValue:
+    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+    from server.monitoring import Figures
+
+    figures = Figures(current_home(), current_app.extensions["counter"])
+    return generate_latest(figures), {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}

@@ -7,13 +7,12 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from filelock import FileLock
 from sqlalchemy import Row, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.rotation.pool import Song
 from graph.store import library as stored_library
-from graph.store import lookup
+from graph.store import locks, lookup
 from profiles import local_time
 from profiles.decay import DAY, HOUR, MINUTE
 from server import clock, importing, outbound
@@ -104,7 +103,7 @@ def refresh(home: Home, station: str, *, sync: bool = False) -> str:
     if (link := link_of(home, station)) is None:
         raise NotFoundError(f"Station {station!r} is not connected to AzuraCast.")
     # Two refreshes at once would append to each other's playlist.
-    with FileLock(home.folder / f"azuracast-{link.station_id}.lock", mode=0o600):
+    with locks.held(home.database, f"azuracast-{link.station_id}"):
         now = clock.now()
         _note(home, link, tried=now)
         try:

@@ -26,3 +26,9 @@ shared_secrets = Table(
     Column("name", Text, primary_key=True),
     Column("value", LargeBinary, nullable=False),
 )
+
+TRANSIENT = (
+    *("file_parts", "model_versions", "shared_secrets"),
+    *("uploads", "rate_counters", "job_lanes"),
+)
+"""Tables whose rows no backup takes: it has the models and the secret as files."""

@@ -1,17 +1,15 @@
 """Reads a station's files, trains its network when that is due, and stores what it hears."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from graph import modelfiles
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
-from graph.store import lookup
+from graph.store import locks, lookup
 from graph.tracks import by_sound
 from profiles import extras
 from profiles.audio import likeness, sizes
@@ -92,14 +90,9 @@ def forget(home: Home, station: str) -> None:
         results.remove(home, station_id)
 
 
-@contextmanager
-def _alone(home: Home, station_id: int) -> Iterator[None]:
-    try:
-        held = FileLock(results.cache_folder(home, station_id).with_suffix(".lock")).acquire(0)
-    except Timeout:
-        raise SkywaveError("This station's sound is being analysed just now.") from None
-    with held:
-        yield
+def _alone(home: Home, station_id: int) -> AbstractContextManager[object]:
+    busy = "This station's sound is being analysed just now."
+    return locks.held(home.database, f"sound-{station_id}", 0, busy)
 
 
 def analyse(

@@ -47,6 +47,8 @@ def heard(saved: modelfiles.Saved) -> Heard:
 
 
 def remove(home: Home, station_id: int) -> None:
+    modelfiles.remove(library_folder(home, station_id))
+    modelfiles.remove(network_folder(home, station_id))
     for folder in _root(home) / str(station_id), cache_folder(home, station_id):
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -54,7 +54,7 @@ def receive(
     if not files:
         raise SkywaveError("Choose a file first.")
     limits = scope.limits
-    waiting = [each for each in shelf.listed(home, scope) if shelf.file_of(home, each).exists()]
+    waiting = [each for each in shelf.listed(home, scope) if each.waiting]
     if len(waiting) + len(files) > limits.files:
         raise SkywaveError(
             f"At most {limits.files} files can wait at once: import or discard some, or zip them."

@@ -31,7 +31,7 @@ _FIELDS = {
 
 
 def work(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[str, int]:
-    """Records the outcome beside the file, and deletes a file that has been imported."""
+    """Records the outcome, and deletes a file that has been imported."""
     try:
         upload = shelf.get(home, upload_id)
     except NotFoundError:
@@ -46,11 +46,12 @@ def work(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[str,
         if upload.turn != turn or shelf.is_discarded(home, upload):
             return {}
         if (outcome := shelf.outcome(home, upload)) is None:  # else a restart came just after it
-            outcome = _outcome(home, upload, watched)
+            with shelf.opened(home, upload) as path:
+                outcome = _outcome(home, upload, path, watched)
             shelf.record(home, upload, outcome)
         report = outcome.get("report", {})
         if upload.confirmed and report:
-            shelf.file_of(home, upload).unlink(missing_ok=True)
+            shelf.drop_file(home, upload)
             if report["added"]:
                 retraining.after_upload(home, by_admin=upload.scope.kind == "admin")
     return {name: report[name] for name in ("read", "added") if report}
@@ -66,8 +67,8 @@ def _options(upload: Upload) -> Options:
     return replace(chosen, confined=True, mounts={}, **owner)
 
 
-def _outcome(home: Home, upload: Upload, progress: Progress) -> dict[str, Any]:
-    path, options = shelf.file_of(home, upload), _options(upload)
+def _outcome(home: Home, upload: Upload, path: Path, progress: Progress) -> dict[str, Any]:
+    options = _options(upload)
     outcome: dict[str, Any] = {}
     try:
         report = importing.import_file(

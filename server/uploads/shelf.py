@@ -1,31 +1,33 @@
 """Where uploads wait. Importing this loads no numeric library.
 
-Each has a private folder with the file, what was asked, and what came of it. Nothing of a file is
-kept anywhere else, so removing the folder removes all of it.
+Each is a row, with what was asked and what came of it, and until it is imported a file.
 """
 
 import re
 import secrets
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 import orjson
-from filelock import FileLock
+from sqlalchemy import ColumnElement, select
 
 from graph.errors import NotFoundError, SkywaveError
+from graph.store import locks
 from server import clock
 from server.home import Home
+from server.uploads import contents
+from server.uploads.tables import uploads
 
 MIB = 1 << 20
 FILE_LIFETIME = timedelta(days=1)
 REPORT_LIFETIME = timedelta(days=7)
 LONGEST_NAME = 120
 _STOP_SECONDS = 60
+_ARRIVING = -1
+"""The size of a file that is not whole yet."""
 
 
 class Limits(NamedTuple):
@@ -65,129 +67,138 @@ class Upload:
     """Counts those jobs, so that an outcome is never taken for that of other options."""
     before: list[str] = field(default_factory=list)
     """A listener's stations when they confirmed."""
+    waiting: bool = True
+    """Whether the file is still kept."""
 
 
-def _root(home: Home) -> Path:
-    return home.folder / "uploads"
-
-
-def _folder(home: Home, upload_id: str) -> Path:
-    if not re.fullmatch(r"[0-9a-f]{32}", upload_id):
-        raise _gone()
-    return _root(home) / upload_id
+_FIELDS = [column for column in uploads.c if column.name not in ("touched", "outcome")]
+_WHOLE = uploads.c.size != _ARRIVING
 
 
 def _gone() -> NotFoundError:
     return NotFoundError("This upload is gone: it was discarded, or waited too long.")
 
 
-def _read(path: Path) -> Any:
-    try:
-        return orjson.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+def _where(home: Home, *conditions: ColumnElement[bool]) -> list[Upload]:
+    query = select(*_FIELDS).where(*conditions).order_by(uploads.c.created.desc())
+    with home.database.reading() as connection:
+        rows = [dict(row) for row in connection.execute(query).mappings()]
+    return [Upload(scope=Scope(row.pop("scope_kind"), row.pop("scope_key")), **row) for row in rows]
 
 
-def _write(path: Path, value: Any) -> None:
-    draft = path.with_suffix(f".{secrets.token_hex(4)}")
-    try:
-        draft.touch(mode=0o600)
-        draft.write_bytes(orjson.dumps(value, default=list))
-        draft.replace(path)
-    except FileNotFoundError:
-        raise _gone() from None
+def _within(scope: Scope | None) -> list[ColumnElement[bool]]:
+    return [uploads.c.scope_kind == scope.kind, uploads.c.scope_key == scope.key] if scope else []
+
+
+def _row(upload: Upload) -> dict[str, Any]:
+    row = asdict(upload)
+    row["scope_kind"], row["scope_key"] = row.pop("scope")
+    return row
+
+
+def _change(home: Home, upload: Upload, values: dict[str, Any]) -> None:
+    change = uploads.update().where(uploads.c.id == upload.id)
+    with home.database.writing() as connection:
+        if not connection.execute(change.values(touched=clock.now(), **values)).rowcount:
+            raise _gone()
 
 
 def add(home: Home, scope: Scope, name: str, content: IO[bytes]) -> Upload:
     name = "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1]))[-LONGEST_NAME:]
-    upload_id = secrets.token_hex(16)
-    _root(home).mkdir(mode=0o700, exist_ok=True)
-    folder = _folder(home, upload_id)
-    folder.mkdir(mode=0o700)
+    upload = Upload(secrets.token_hex(16), scope, name.strip() or "file", _ARRIVING, clock.now())
+    with home.database.writing() as connection:
+        connection.execute(uploads.insert().values(touched=upload.created, **_row(upload)))
     try:
-        (folder / "file").touch(mode=0o600)
-        with (folder / "file").open("wb") as file:
-            shutil.copyfileobj(content, file, MIB)
-            upload = Upload(upload_id, scope, name.strip() or "file", file.tell(), clock.now())
-        save(home, upload)
-    except OSError as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise SkywaveError(f"The file could not be kept: {error.strerror}.") from error
-    return upload
+        size = contents.keep(home, upload.id, content)
+        _change(home, upload, {"size": size})
+    except Exception as error:
+        _delete(home, upload)
+        contents.delete(home, upload.id)
+        if isinstance(error, OSError):
+            raise SkywaveError(f"The file could not be kept: {error.strerror}.") from error
+        raise
+    return replace(upload, size=size)
 
 
 def save(home: Home, upload: Upload) -> None:
-    _write(_folder(home, upload.id) / "upload.json", asdict(upload))
-
-
-def _load(folder: Path) -> Upload | None:
-    stored = _read(folder / "upload.json")
-    return stored and Upload(**stored | {"scope": Scope(*stored["scope"])})
+    """Leaves `waiting` alone, which a quick job may have changed meanwhile."""
+    _change(home, upload, {k: value for k, value in _row(upload).items() if k != "waiting"})
 
 
 def get(home: Home, upload_id: str, scope: Scope | None = None) -> Upload:
     """Another scope's upload is as good as absent."""
-    upload = _load(_folder(home, upload_id))
-    if upload is None or scope not in (None, upload.scope):
-        raise _gone()
-    return upload
+    if re.fullmatch(r"[0-9a-f]{32}", upload_id):
+        for upload in _where(home, uploads.c.id == upload_id, _WHOLE, *_within(scope)):
+            return upload
+    raise _gone()
 
 
 def listed(home: Home, scope: Scope | None = None) -> list[Upload]:
     """Newest first."""
-    uploads = filter(None, map(_load, _root(home).glob("*")))
-    return sorted((u for u in uploads if scope in (None, u.scope)), key=lambda u: -u.created)
+    return _where(home, _WHOLE, *_within(scope))
 
 
 def is_empty(home: Home) -> bool:
-    return not any(_root(home).glob("*"))
+    with home.database.reading() as connection:
+        return not connection.scalar(select(uploads.c.id).limit(1)) and not contents.here(home)
 
 
-def file_of(home: Home, upload: Upload) -> Path:
-    return _folder(home, upload.id) / "file"
+def opened(home: Home, upload: Upload) -> AbstractContextManager[Path]:
+    """The file, on this machine."""
+    return contents.opened(home, upload.id)
+
+
+def drop_file(home: Home, upload: Upload) -> None:
+    """Keeps the report."""
+    contents.delete(home, upload.id)
+    _change(home, upload, {"waiting": False})
 
 
 def record(home: Home, upload: Upload, outcome: dict[str, Any]) -> None:
-    _write(_folder(home, upload.id) / "outcome.json", outcome | {"turn": upload.turn})
+    plain = orjson.loads(orjson.dumps(outcome | {"turn": upload.turn}, default=list))
+    _change(home, upload, {"outcome": plain})
 
 
 def outcome(home: Home, upload: Upload) -> dict[str, Any] | None:
     """What the latest job recorded, if it got that far."""
-    stored = _read(_folder(home, upload.id) / "outcome.json")
+    with home.database.reading() as connection:
+        stored = connection.scalar(select(uploads.c.outcome).where(uploads.c.id == upload.id))
     return stored if stored and stored["turn"] == upload.turn else None
 
 
-@contextmanager
-def deciding(home: Home) -> Iterator[None]:
+def deciding(home: Home) -> AbstractContextManager[object]:
     """Held while an upload is changed, so that two requests cannot undo each other's change."""
-    with FileLock(home.folder / "uploads.lock", mode=0o600):
-        yield
+    return locks.held(home.database, "uploads")
 
 
-@contextmanager
-def in_use(home: Home, upload: Upload) -> Iterator[None]:
+def in_use(
+    home: Home, upload: Upload, seconds: float = float("inf")
+) -> AbstractContextManager[object]:
     """Held by the job that reads the file, which must stop once `is_discarded`."""
-    with FileLock(_folder(home, upload.id) / "lock", mode=0o600):
-        yield
+    return locks.held(home.database, f"upload-{upload.id[:3]}", seconds)  # a bounded set of names
 
 
 def is_discarded(home: Home, upload: Upload) -> bool:
-    return not (_folder(home, upload.id) / "upload.json").exists()
+    return not _where(home, uploads.c.id == upload.id)
 
 
 def discard(home: Home, upload: Upload) -> None:
     """Returns once any import of it has stopped writing."""
-    folder = _folder(home, upload.id)
     with deciding(home):
-        (folder / "upload.json").unlink(missing_ok=True)
-    with suppress(OSError), FileLock(folder / "lock", _STOP_SECONDS, mode=0o600):
+        _delete(home, upload)
+    with suppress(locks.BusyError), in_use(home, upload, _STOP_SECONDS):
         pass
-    shutil.rmtree(folder, ignore_errors=True)
+    contents.delete(home, upload.id)
+
+
+def _delete(home: Home, upload: Upload) -> None:
+    with home.database.writing() as connection:
+        connection.execute(uploads.delete().where(uploads.c.id == upload.id))
 
 
 def forget_listener(home: Home, listener: str) -> None:
     """Removes their files and reports. Call it before erasing them, outside any transaction."""
-    for upload in listed(home):
+    for upload in _where(home):
         if (
             upload.scope == Scope("listener", listener)
             or upload.options.get("listener") == listener
@@ -197,12 +208,16 @@ def forget_listener(home: Home, listener: str) -> None:
 
 def sweep(home: Home) -> int:
     """Removes abandoned files and old reports, and says how many."""
-    removed = 0
-    for folder in _root(home).glob("*"):
-        with suppress(FileNotFoundError):
-            upload, touched = _load(folder), folder.stat().st_mtime * 1000
-            reported = upload and not file_of(home, upload).exists()
-            if touched < clock.now(-(REPORT_LIFETIME if reported else FILE_LIFETIME)):
-                discard(home, upload) if upload else shutil.rmtree(folder, ignore_errors=True)
-                removed += 1
-    return removed
+    abandoned = uploads.c.waiting & (uploads.c.touched < clock.now(-FILE_LIFETIME))
+    old = _where(home, abandoned | (uploads.c.touched < clock.now(-REPORT_LIFETIME)))
+    for upload in old:
+        discard(home, upload)
+    delete_strays(home)
+    return len(old)
+
+
+def delete_strays(home: Home) -> None:
+    """Files that a crash left behind, whose upload is gone or imported."""
+    if kept := contents.here(home):
+        for stray in kept - {upload.id for upload in _where(home, uploads.c.waiting.is_(True))}:
+            contents.delete(home, stray)

@@ -1,5 +1,7 @@
 """Failures as one plain sentence: JSON for programs, a page for people."""
 
+import errno
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,8 +11,9 @@ from flask.typing import ResponseReturnValue
 from jinja2.filters import do_filesizeformat
 from werkzeug import exceptions
 
-from graph.errors import NotFoundError, SkywaveError
+from graph.errors import DiskFullError, NotFoundError, SkywaveError, UnavailableError
 from server.accounts.viewer import Viewer
+from server.web.counting import route_of
 from server.web.identity import presented_token
 
 _SENTENCES = {
@@ -18,12 +21,36 @@ _SENTENCES = {
     405: "This address does not take that method.",
     500: "Something went wrong on the server. The details are in its log.",
 }
+RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 def install(app: APIFlask) -> None:
     app.register_error_handler(SkywaveError, _refused)
     app.register_error_handler(HTTPError, _invalid)
     app.register_error_handler(exceptions.HTTPException, _failed)
+    app.register_error_handler(UnavailableError, _unavailable)
+    app.register_error_handler(OSError, _on_disk)
+    vars(app)["log_exception"] = _log  # Flask's own line names the path
+
+
+def _log(failure: Any) -> None:
+    fields = {"route": route_of(request.environ)}
+    log.error("Unexpected error", exc_info=failure, extra={"fields": fields})
+
+
+def _unavailable(error: UnavailableError) -> ResponseReturnValue:
+    log.error("%s", error)
+    g.viewer = g.get("viewer", Viewer())  # the page must not need the database
+    status = 507 if isinstance(error, DiskFullError) else 503
+    return _respond(status, str(error), {"Retry-After": str(RETRY_SECONDS)})
+
+
+def _on_disk(error: OSError) -> ResponseReturnValue:
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        raise error
+    return _unavailable(DiskFullError("The server's disk is full. Free some space and try again."))
 
 
 def _refused(error: SkywaveError) -> ResponseReturnValue:

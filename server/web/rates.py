@@ -1,24 +1,22 @@
-"""Rate limits that hold across workers."""
+"""Rate limits that hold across workers and servers."""
 
 import hmac
 import ipaddress
 import math
-import sqlite3
-import threading
 import time
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any, cast
 
 import limits
 from flask import Flask, current_app, request
-from limits.storage import Storage, storage_from_string
+from limits.storage import storage_from_string
 from limits.strategies import FixedWindowRateLimiter
 from werkzeug.exceptions import TooManyRequests
 
 from server.home import Home
 from server.web.context import current_home
+from server.web.counters import Counters
 from server.web.identity import current_viewer, presented_token
 from server.web.policy import View
 
@@ -26,7 +24,7 @@ from server.web.policy import View
 def install(app: Flask) -> None:
     home: Home = app.extensions["home"]
     address = home.settings.rate_limit_storage
-    storage = storage_from_string(address) if address else FileCounters(home.folder / "rates.db")
+    storage = storage_from_string(address) if address else Counters(home)
     app.extensions["rates"] = FixedWindowRateLimiter(storage)
 
 
@@ -75,48 +73,3 @@ def client_network() -> str:
 def _key(subject: tuple[str, ...]) -> str:
     """Neither addresses nor typed names are stored."""
     return hmac.new(current_home().secret, repr(subject).encode(), "sha256").hexdigest()
-
-
-class FileCounters(Storage):
-    """Counters for `limits` in an SQLite file of their own, so they never wait for an import."""
-
-    base_exceptions = sqlite3.Error
-
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        path.touch(mode=0o600)
-        self._lock = threading.Lock()
-        self._connection = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
-        self._connection.executescript(
-            "PRAGMA synchronous = OFF; PRAGMA journal_mode = TRUNCATE;"
-            "CREATE TABLE IF NOT EXISTS counters (key TEXT PRIMARY KEY, used INTEGER, ends REAL);"
-            "CREATE INDEX IF NOT EXISTS counters_ends ON counters (ends);"
-        )
-
-    def incr(self, key: str, expiry: int, amount: int = 1) -> int:
-        self._run("DELETE FROM counters WHERE ends <= ?", time.time())
-        return self._run(
-            "INSERT INTO counters VALUES (?, ?, ?) "
-            "ON CONFLICT (key) DO UPDATE SET used = used + excluded.used RETURNING used",
-            *(key, amount, time.time() + expiry),
-        )
-
-    def get(self, key: str) -> int:
-        return self._run("SELECT used FROM counters WHERE key = ? AND ends > ?", key, time.time())
-
-    def get_expiry(self, key: str) -> float:
-        return self._run("SELECT ends FROM counters WHERE key = ?", key)
-
-    def check(self) -> bool:
-        return bool(self._run("SELECT 1"))
-
-    def reset(self) -> None:
-        self._run("DELETE FROM counters")
-
-    def clear(self, key: str) -> None:
-        self._run("DELETE FROM counters WHERE key = ?", key)
-
-    def _run(self, statement: str, *values: Any) -> Any:
-        with self._lock:
-            rows = self._connection.execute(statement, values).fetchall()
-        return rows[0][0] if rows else 0

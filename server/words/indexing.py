@@ -1,20 +1,16 @@
 """Embeds the tags and stations that have no vector yet."""
 
-import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from graph import modelfiles
 from graph.catalogue import Catalogue
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
-from graph.store import reader, revisions
+from graph.store import locks, reader, revisions
 from graph.words.lexicon import Lexicon, station_texts, tag_texts
 from profiles import extras
 from server import clock, jobs
@@ -144,7 +140,7 @@ def switch_off(home: Home) -> None:
     """Deletes the vectors, and makes no more until asked to."""
     with _alone(home):
         SWITCHED_ON.set(home, False)
-        shutil.rmtree(shelf.folder(home), ignore_errors=True)
+        modelfiles.remove(shelf.folder(home))
 
 
 def _missing() -> str | None:
@@ -156,15 +152,9 @@ def require_extra() -> None:
         raise SkywaveError(line)
 
 
-@contextmanager
-def _alone(home: Home) -> Iterator[None]:
-    home.models.mkdir(exist_ok=True)
-    try:
-        held = FileLock(home.models / "words.lock").acquire(timeout=0)
-    except Timeout:
-        raise SkywaveError("Texts are being embedded now. Wait for that, or cancel it.") from None
-    with held:
-        yield
+def _alone(home: Home) -> AbstractContextManager[object]:
+    busy = "Texts are being embedded now. Wait for that, or cancel it."
+    return locks.held(home.database, "words", 0, busy)
 
 
 def _own(home: Home, model: str) -> Lexicon:

@@ -20,7 +20,7 @@ def _stations(home: Home) -> list[str]:
 
 
 def _interval(home: Home) -> timedelta | None:
-    used = extras.installed("audio") and any(home.models.glob("sound/*/library"))
+    used = extras.installed("audio") and any(home.models.glob("sound/*/library/current"))
     return timedelta(days=1) if used else None
 
 

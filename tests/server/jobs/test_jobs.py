@@ -122,7 +122,7 @@ def test_the_runner_outlives_crashes_and_keeps_polls_moving(home, samples, start
     first = until(home, long, lambda job: job.step)
     poll = jobs.enqueue(home, "sample_poll")
     assert until(home, poll, lambda job: not job.active).result == "polled"
-    assert runner.is_alive(home, "long")
+    assert "long" in runner.machines(home)
 
     os.kill(worker_of(first), signal.SIGKILL)
     until(home, long, lambda job: job.attempts == 2 and job.step)

@@ -1,15 +1,16 @@
 import gzip
 import io
-import os
 import re
 import threading
 import time
+from datetime import timedelta
 
 import pytest
 
-from server import erasing, exporting, importing, jobs
+from server import clock, erasing, exporting, importing, jobs
 from server.lab import retraining
 from server.uploads import shelf
+from server.uploads.tables import uploads
 
 ADMIN, OWN, STUDIO = "/admin/uploads", "/taste/upload", "/studio/jazz/upload"
 SCRIPTED = {"HX-Request": "true"}
@@ -143,8 +144,8 @@ def test_abandoned_files_go_after_a_day_and_reports_after_a_week(home, client_as
     confirm(admin, send(admin, ADMIN, "station\njazz\n", "done.csv"))
     send(admin, ADMIN, "station\nrock\n", "left.csv")
     for days, kept in (0.9, ["left.csv", "done.csv"]), (1.1, ["done.csv"]), (7.1, []):
-        for folder in home.folder.glob("uploads/*"):
-            os.utime(folder, (time.time() - days * 86_400,) * 2)
+        with home.database.writing() as connection:
+            connection.execute(uploads.update().values(touched=clock.now(timedelta(-days))))
         jobs.enqueue(home, "upload_sweep")
         jobs.run_pending(home)
         assert [upload.name for upload in shelf.listed(home)] == kept

@@ -1,0 +1,67 @@
+"""Named locks that hold for every process on a database, and end with the one that has them."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import BigInteger, func, literal, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from graph.errors import SkywaveError, UnavailableError
+from graph.store.database import Database
+
+LONGEST_PAUSE_SECONDS = 0.5
+
+
+class BusyError(SkywaveError):
+    """Another process, or another thread, kept the lock for longer than the caller would wait."""
+
+
+@contextmanager
+def held(
+    database: Database,
+    name: str,
+    seconds: float = float("inf"),
+    busy: str = "That is busy just now. Try again soon.",
+) -> Iterator[Callable[[], object]]:
+    """Waits up to `seconds`. Yields a function that raises if the lock has since been lost."""
+    with (_on_file if database.path else _advisory)(database, name, seconds, busy) as confirm:
+        yield confirm
+
+
+@contextmanager
+def _on_file(
+    database: Database, name: str, seconds: float, busy: str
+) -> Iterator[Callable[[], object]]:
+    folder = Path(f"{database.path}.locks")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        lock = FileLock(folder / name, mode=0o600).acquire(seconds)
+    except Timeout:
+        raise BusyError(busy) from None
+    with lock:
+        yield lambda: None
+
+
+@contextmanager
+def _advisory(
+    database: Database, name: str, seconds: float, busy: str
+) -> Iterator[Callable[[], object]]:
+    """It polls, because a statement that waited for days would hold back vacuuming."""
+    number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+    key, deadline, pause = literal(number, BigInteger), time.monotonic() + seconds, 0.005
+    with database.engine.connect() as connection:
+        while not connection.scalar(select(func.pg_try_advisory_lock(key))):
+            if time.monotonic() >= deadline:
+                raise BusyError(busy)
+            time.sleep(pause := min(2 * pause, LONGEST_PAUSE_SECONDS))
+        try:
+            yield lambda: connection.exec_driver_sql("SELECT 1")
+        finally:
+            with suppress(
+                SQLAlchemyError, UnavailableError
+            ):  # a lost connection has let go already
+                connection.execute(select(func.pg_advisory_unlock(key)))

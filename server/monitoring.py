@@ -1,0 +1,97 @@
+"""One server's figures, in Prometheus's terms. Every label comes from a fixed set."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from prometheus_client import Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from sqlalchemy import func, select
+
+from graph.errors import UnavailableError
+from server import health
+from server.home import Home
+from server.jobs.declaring import WORKERS
+from server.jobs.ledger import ACTIVE
+from server.jobs.tables import jobs
+from server.web.counting import BOUNDS, Counter, Totals
+
+
+class Figures:
+    """A collector for `prometheus_client`."""
+
+    def __init__(self, home: Home, counter: Counter) -> None:
+        self._home, self._counter = home, counter
+
+    def collect(self) -> Iterator[Metric]:
+        yield from _requests(self._counter.totals())
+        yield from _workers(self._counter.pids())
+        try:
+            stored = [*_installation(self._home), *_jobs(self._home)]
+        except UnavailableError:
+            stored = []
+        yield _gauge("database_up", "Whether the database answers.", bool(stored))
+        yield from stored
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"skywave_{name}", meaning, value)
+
+
+def _gauges(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"skywave_{name}", meaning, labels=[label])
+    for key, value in sorted(values.items()):
+        family.add_metric([key], value)
+    return family
+
+
+def _requests(totals: Totals) -> Iterator[Metric]:
+    counts = CounterMetricFamily(
+        "skywave_requests", "Requests answered.", labels=["route", "method", "status"]
+    )
+    times = HistogramMetricFamily(
+        "skywave_request_seconds", "Time until the answer began.", labels=["route"]
+    )
+    by_route: dict[str, list[list[float]]] = {}
+    for key, row in sorted(totals.items()):
+        counts.add_metric(key, sum(row[:-1]))
+        by_route.setdefault(key[0], []).append(row)
+    for route, rows in by_route.items():
+        *buckets, seconds = map(sum, zip(*rows, strict=True))
+        below = zip([*map(str, BOUNDS), "+Inf"], accumulate(buckets), strict=True)
+        times.add_metric([route], list(below), seconds)
+    yield from (counts, times)
+
+
+def _workers(pids: set[int]) -> Iterator[Metric]:
+    """Nothing where there is no `/proc`."""
+    resident = [
+        metric.samples[0].value
+        for pid in pids
+        for metric in ProcessCollector(pid=pid.__int__, registry=None).collect()
+        if metric.name == "process_resident_memory_bytes"
+    ]
+    if resident:
+        yield _gauge("workers", "Living workers.", len(resident))
+        yield _gauge("largest_worker_bytes", "Resident memory, models included.", max(resident))
+
+
+def _installation(home: Home) -> Iterator[Metric]:
+    state = health.check(home)
+    yield _gauge("database_bytes", "The size of the database.", state.database_bytes)
+    yield _gauge("disk_free_bytes", "Free space on this machine.", state.free_bytes)
+    worked = {str(lane): float(lane in state.lanes) for lane in WORKERS}
+    yield _gauges("lane_up", "Whether some server works this lane of jobs.", "lane", worked)
+    trained = {family: time / 1000 for family, time in state.models.items()}
+    meaning = "When the model that this server holds was trained."
+    yield _gauges("model_trained_timestamp_seconds", meaning, "family", trained)
+
+
+def _jobs(home: Home) -> Iterator[Metric]:
+    active = select(jobs.c.status, func.count()).where(jobs.c.status.in_(ACTIVE))
+    newest = select(func.max(jobs.c.id)).where(jobs.c.status.in_(("done", "failed")))
+    last = select(jobs.c.kind, jobs.c.status).where(jobs.c.id.in_(newest.group_by(jobs.c.kind)))
+    with home.database.reading() as connection:
+        counts = dict(connection.execute(active.group_by(jobs.c.status)).all())
+        failed = {kind: float(status == "failed") for kind, status in connection.execute(last)}
+    yield _gauges("jobs", "Unfinished jobs.", "status", {s: counts.get(s, 0) for s in ACTIVE})
+    yield _gauges("job_failed", "Whether the last job of this kind failed.", "kind", failed)
