@@ -10,7 +10,7 @@ import polars as pl
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.records import COLUMNS, SCHEMAS, Kind, records
-from graph.store import dump, log, writer, zones
+from graph.store import dump, hearsay, log, writer, zones
 from profiles.decay import SECOND
 from server.home import Home
 from server.sources import columns, files, registry, times, tracklists, validation
@@ -192,6 +192,9 @@ class _Intake:
         ):
             for rows in spool:
                 stage = within(progress, done / total, (done + len(rows)) / total)
+                done += (sent := len(rows))
+                if kind == "listens" and self.options.speakers and not report.dry_run:
+                    rows = hearsay.noted(database, rows, self.options.speakers)
                 tally = writer.write(
                     database,
                     kind,
@@ -201,8 +204,7 @@ class _Intake:
                     part_of=spool.count,
                 )
                 report.added += tally.added * counted
-                report.duplicate += tally.duplicate * counted
-                done += len(rows)
+                report.duplicate += (sent - tally.added) * counted
         if self._unzoned:
             report.zone = self.options.timezone or self._station_zones()
         return report

@@ -8,6 +8,7 @@ from flask import Response, abort, jsonify, request
 from graph.records import Event
 from graph.store import exploring, personal
 from server.accounts import users
+from server.sources.batch import cell_text
 from server.web import allow, current_home, current_viewer
 
 MAX_ROWS = 100_000
@@ -86,17 +87,19 @@ def plays() -> Response:
 
 
 def _added(kind: Literal["listens", "plays"]) -> Response:
-    from server.importing import add_rows
+    from server.importing import Options, add_rows
 
     rows = request.get_json(force=True, silent=True)
     if not isinstance(rows, list):
         abort(400, "The body must be a JSON array of rows.")
     if len(rows) > MAX_ROWS:
         abort(413, f"Send at most {MAX_ROWS:,} rows at a time.")
-    if not current_viewer().is_admin:
+    viewer, options = current_viewer(), Options()
+    if not viewer.is_admin:
+        options = Options(speakers=frozenset(viewer.stations))
         rows = [_permitted(row, kind) if isinstance(row, dict) else row for row in rows]
         _require_reach([row for row in rows if isinstance(row, dict)], kind)
-    report = add_rows(current_home(), kind, rows)
+    report = add_rows(current_home(), kind, rows, options)
     if faults := sorted(report.faults):
         detail = {f"Row {fault.line}": f"{fault.reason}, so nothing was stored" for fault in faults}
         raise HTTPError(400, detail=detail)
@@ -134,4 +137,4 @@ def _require_reach(rows: list[dict[str, Any]], kind: str) -> None:
 
 
 def _names(row: dict[str, Any], column: str) -> str:
-    return "" if row.get(column) is None else str(row[column])
+    return cell_text(row.get(column)) or ""
