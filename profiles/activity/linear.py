@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from profiles.activity.bins import WEEK_HOURS, Activity
 from profiles.activity.features import Cases
@@ -15,6 +16,8 @@ STEP = 5
 LEAST_OF_A_KIND = 20
 QUIET_PER_ACTIVE = 4
 RIDGE = 1.0
+FEW_EXAMPLES = 10_000
+THINNING = 8
 
 
 class Examples(NamedTuple):
@@ -54,27 +57,37 @@ def fit(activity: Activity, ahead: bool = False, seed: int = 0) -> Array | None:
 
 
 def _newton(chosen: Examples) -> Array:
-    """A dozen steps here take a tenth of the time that importing scikit-learn does."""
+    """A few steps here take a tenth of the time that importing scikit-learn does."""
     centre = chosen.features.mean(axis=0, dtype=np.float64)
-    table = np.column_stack([chosen.features - centre, np.ones(len(chosen.outcomes))])
-    penalty = np.append(np.full(len(centre), RIDGE), 0)
-    signs = np.where(chosen.outcomes, -1, 1)
+    table = np.ones((len(centre) + 1, len(chosen.outcomes)))
+    np.subtract(chosen.features.T, centre[:, None], out=table[:-1])
+    with threadpool_limits(1):  # products this thin lose more to threads than they gain
+        fitted = _optimum(table, chosen.outcomes, chosen.weights)
+    return np.append(fitted[:-1], fitted[-1] - centre @ fitted[:-1])
+
+
+def _optimum(table: Array, outcomes: Array, weights: Array) -> Array:
+    """`table` has a row for each feature. The search starts from the optimum of fewer examples."""
+    fitted, some = np.zeros(len(table)), slice(None, None, THINNING)
+    if len(outcomes) > FEW_EXAMPLES and 0 < outcomes[some].mean() < 1:
+        fitted = _optimum(table[:, some].copy(), outcomes[some], weights[some] * THINNING)
+    penalty, signs = np.append(np.full(len(table) - 1, RIDGE), 0), np.where(outcomes, -1, 1)
 
     def loss(at: Array) -> float:
-        return chosen.weights @ np.logaddexp(0, signs * (table @ at)) + penalty @ at**2 / 2
+        return weights @ np.logaddexp(0, signs * (at @ table)) + penalty @ at**2 / 2
 
-    fitted = np.zeros(table.shape[1])
+    lowest = loss(fitted)
     for _ in range(50):
-        chance = expit(table @ fitted)
-        slope = table.T @ (chosen.weights * (chance - chosen.outcomes)) + penalty * fitted
-        curvature = (table.T * (chosen.weights * chance * (1 - chance))) @ table + np.diag(penalty)
-        step, before = np.linalg.solve(curvature, slope), loss(fitted)
+        chance = expit(fitted @ table)
+        slope = table @ (weights * (chance - outcomes)) + penalty * fitted
+        scaled = table * np.sqrt(weights * chance * (1 - chance))
+        step = np.linalg.solve(scaled @ scaled.T + np.diag(penalty), slope)
         if slope @ step < 1e-4:
             break
-        while loss(fitted - step) > before:
+        while (reached := loss(fitted - step)) > lowest:
             step /= 2
-        fitted -= step
-    return np.append(fitted[:-1], fitted[-1] - centre @ fitted[:-1])
+        fitted, lowest = fitted - step, reached
+    return fitted
 
 
 def chances(fitted: Array | None, cases: Cases) -> Array:
