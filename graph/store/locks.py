@@ -4,10 +4,11 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import BigInteger, func, literal, select
+from sqlalchemy import BigInteger, Connection, func, literal, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from graph.errors import SkywaveError, UnavailableError
@@ -53,15 +54,22 @@ def _advisory(
     """It polls, because a statement that waited for days would hold back vacuuming."""
     number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
     key, deadline, pause = literal(number, BigInteger), time.monotonic() + seconds, 0.005
-    with database.engine.connect() as connection:
+    with database.connected() as connection:
         while not connection.scalar(select(func.pg_try_advisory_lock(key))):
             if time.monotonic() >= deadline:
                 raise BusyError(busy)
             time.sleep(pause := min(2 * pause, LONGEST_PAUSE_SECONDS))
         try:
-            yield lambda: connection.exec_driver_sql("SELECT 1")
+            yield partial(_confirm, connection)
         finally:
             with suppress(
                 SQLAlchemyError, UnavailableError
             ):  # a lost connection has let go already
                 connection.execute(select(func.pg_advisory_unlock(key)))
+
+
+def _confirm(connection: Connection) -> None:
+    try:
+        connection.exec_driver_sql("SELECT 1")
+    except SQLAlchemyError as error:
+        raise UnavailableError("The connection to the database was lost.") from error

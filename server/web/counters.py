@@ -1,11 +1,22 @@
 """Where rate limits are counted. A count never waits for an import's transaction."""
 
 import sqlite3
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from limits.storage import Storage
-from sqlalchemy import Engine, Executable, QueuePool, bindparam, create_engine, select, text
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Executable,
+    QueuePool,
+    bindparam,
+    create_engine,
+    select,
+    text,
+)
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.schema import CreateTable
 
@@ -31,7 +42,9 @@ class Counters(Storage):
 
     def __init__(self, home: Home) -> None:
         super().__init__()
-        self._engine = home.database.engine if home.shared else _file(home.folder / "rates.db")
+        self._connected: Callable[[], AbstractContextManager[Connection]] = (
+            home.database.connected if home.shared else _file(home.folder / "rates.db").connect
+        )
         self._swept = 0
 
     def incr(self, key: str, expiry: int, amount: int = 1) -> int:
@@ -57,7 +70,7 @@ class Counters(Storage):
 
     def _run(self, statement: Executable, **values: Any) -> int:
         """Outside a transaction, so each statement commits by itself."""
-        with self._engine.connect() as connection:
+        with self._connected() as connection:
             result = connection.execute(statement, values | {"now": clock.now()})
             return (result.scalar() or 0) if result.returns_rows else 0
 
