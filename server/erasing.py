@@ -4,7 +4,6 @@ A table joins in by naming a column `listener` (the key) or `listener_id`, and a
 argument `listener`.
 """
 
-import shutil
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -43,8 +42,7 @@ def erase(home: Home, listener: str) -> Erasure:
         _blank_jobs(connection, listener, user)
     if not rows and not user:
         raise NotFoundError(f"There is no listener {listener!r}.")
-    with home.database.engine.connect() as connection:
-        personal.wipe_journal(connection)
+    home.database.backend.wipe_deleted()
     learned = met is not None and _trained_since(home, met)
     retraining = jobs.enqueue(home, RETRAINING) if learned else None
     return Erasure(rows, user.name if user else None, retraining)
@@ -54,10 +52,9 @@ def retrain(home: Home, progress: Progress = quietly) -> None:
     """Trains, then drops the models kept for a roll-back, which learned from the erased too."""
     started = clock.now()
     training.train(home, progress)
-    for family in home.models.iterdir():
-        for version in modelfiles.versions(family):
-            if int(version) < started and version != modelfiles.current(family):
-                shutil.rmtree(family / version, ignore_errors=True)
+    for family in home.models.glob("*"):
+        older = {version for version in modelfiles.versions(family) if int(version) < started}
+        modelfiles.remove(family, older - {modelfiles.current(family)})
 
 
 _ABOUT = job_table.c.arguments["listener"].as_string()

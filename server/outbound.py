@@ -9,6 +9,7 @@ import httpx
 import orjson
 
 from graph.errors import SkywaveError
+from server.sources import documents
 
 LONGEST_PAUSE_SECONDS = 30
 _PASSING = {429, 500, 502, 503, 504}
@@ -77,7 +78,7 @@ class Service:
 
     def parsed(self, body: bytes) -> Any:
         try:
-            return orjson.loads(body)
+            return documents.parsed(body)
         except orjson.JSONDecodeError:
             raise ServiceError(f"{self.name} at {self.address} did not answer in JSON.") from None
 

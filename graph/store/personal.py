@@ -192,13 +192,3 @@ def first_met(connection: Connection, listener: str) -> int | None:
     """None for somebody who is not in the graph."""
     added = func.coalesce(listeners.c.added, 0)
     return connection.scalar(select(added).where(listeners.c.key == listener))
-
-
-def wipe_journal(connection: Connection) -> None:
-    """Empties SQLite's write-ahead log, which still holds deleted rows, unless it is in use."""
-    patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
-    connection.exec_driver_sql("PRAGMA busy_timeout = 2000")
-    try:
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience)}")

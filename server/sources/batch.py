@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Literal
 
 import polars as pl
@@ -12,6 +13,9 @@ from graph.records import Kind
 
 # Text that cannot be decoded becomes NUL, so that its row is refused rather than stored garbled.
 codecs.register_error("nul", lambda error: ("\0", getattr(error, "end", 0)))
+
+MAX_ROWS = 1_000_000
+"""Of a file or a reply that is held in memory whole."""
 
 DUPLICATE = "duplicate"
 """The `problem` of a row that repeats another one in its source."""
@@ -92,11 +96,17 @@ class Batch:
     notes: tuple[str, ...] = ()
 
 
+def check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise SkywaveError(f"It holds more than {MAX_ROWS:,} entries or lines: split it.")
+
+
 def from_records(
     format: str, kind: Kind, records: Iterable[Mapping[str, Any]], *, counted: bool = True
 ) -> Batch:
     """A batch of plain values. A record without a `line` is numbered by its position."""
-    listed = list(records)
+    listed = list(islice(records, MAX_ROWS + 1))
+    check_rows(len(listed))
     names = {name for record in listed for name in record} - {"line"}
     columns = {name: [cell_text(record.get(name)) for record in listed] for name in sorted(names)}
     lines = [record.get("line", number) for number, record in enumerate(listed, 1)]
@@ -124,7 +134,10 @@ def dig(value: Any, *path: str) -> Any:
 
 def as_list(value: Any) -> list[Any]:
     """Many services send one item bare and several in a list."""
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if not isinstance(value, list):
+        return [] if value is None else [value]
+    check_rows(len(value))
+    return value
 
 
 def joined(values: Any) -> str | None:

@@ -17,15 +17,17 @@ import orjson
 from defusedxml import DefusedXmlException, ElementTree
 
 from graph.errors import SkywaveError
-from server.sources.batch import Options
+from server.sources import documents, workbooks
+from server.sources.batch import Options, check_rows
 
 MAX_DOCUMENT_BYTES = 256 << 20
 """JSON, XML and workbooks are held in memory whole; tables and logs are not."""
 MAX_LINE_CHARACTERS = 1 << 20
 MAX_MEMBERS = 10_000
-MAX_CELLS = 40_000_000
 BLOCK = 8 << 20
 _SAMPLE = 1 << 16
+_STRETCH = 1 << 12
+_DIRECTORY_BYTES_A_MEMBER = 500
 # Windows-1250 and -1253 are left out: they are too often chosen for Western European text.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -36,7 +38,7 @@ Opener = Callable[[], IO[bytes] | gzip.GzipFile]
 
 
 def encoding_of(sample: bytes, among: tuple[str, ...] = _ENCODINGS) -> str:
-    found = chardet.detect(sample, include_encodings=among, no_match_encoding="cp1252")
+    found = chardet.detect(sample, include_encodings=among)
     return (found["encoding"] or "utf-8").lower()
 
 
@@ -51,23 +53,18 @@ class Source:
         """How many of its bytes `blocks` has read."""
         self.siblings: list[Source] = []
         """All the files of its archive, if there are several."""
-        sample = b""
         with opener() as stream:
-            start = block = stream.read(_SAMPLE) + stream.readline(_SAMPLE)
-            while block:
-                self.size += len(block)
-                _check_size(self.size, room)
-                if len(sample) < _SAMPLE and not block.isascii():
-                    sample += b"".join(
-                        line for line in block.splitlines(True) if not line.isascii()
-                    )
-                block = stream.read(BLOCK) + stream.readline(_SAMPLE)
-        # Lines beyond ASCII tell encodings apart, and a few others show the language. Text whose
-        # characters are two bytes wide cannot be split into lines yet.
-        if sample:
-            sample += b"\n" + b"\n".join(at for at in start[:2000].splitlines() if at.isascii())
-        wide = start.count(0) > len(start) // 8
-        self.encoding = options.encoding or encoding_of(start if wide else sample)
+            start = block = stream.read(_STRETCH)
+            # All of the encodings agree on ASCII, so the sample begins where that ends.
+            while block and block.isascii():
+                _check_size(stream.tell(), room)
+                block = stream.read(_STRETCH)
+            sample = block + stream.read(chardet.DEFAULT_MAX_BYTES) if block else start
+            while stream.read(BLOCK):
+                _check_size(stream.tell(), room)
+            self.size = stream.tell()
+        _check_size(self.size, room)
+        self.encoding = options.encoding or encoding_of(sample)
 
     def _decoded(self, encoding: str | None = None) -> io.TextIOWrapper:
         return io.TextIOWrapper(self.open(), encoding or self.encoding, errors="nul", newline="")
@@ -90,11 +87,11 @@ class Source:
         if not self.head.lstrip().startswith(("{", "[")):
             return None
         try:
-            return orjson.loads(self.text)
+            return documents.parsed(self.text)
         except orjson.JSONDecodeError as error:
-            lines = [_parsed(line.rstrip(",")) for _, line in self.lines()]
-            if lines[0] is not None:
-                return lines
+            lines = (_parsed(line.rstrip(",")) for _, line in self.lines())
+            if (first := next(lines)) is not None:
+                return [first, *lines]
             if self.head.lstrip()[1:].lstrip().startswith(("{", "[", '"')):
                 raise SkywaveError(f"The JSON is broken at line {error.lineno}.") from error
             return None
@@ -103,6 +100,7 @@ class Source:
         """The document, if its root element has that name."""
         if not (self.head.lstrip().startswith("<") and re.search(rf"<{root}[\s>]", self.head)):
             return None
+        documents.check_count(self.text.count("<") + self.text.count("="))
         try:
             return ElementTree.fromstring(self.text.lstrip(), forbid_dtd=True)
         except ElementTree.ParseError as error:
@@ -130,13 +128,14 @@ class Source:
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line of a small file that is not blank, trimmed, with its number."""
         for number, line in enumerate(io.StringIO(self.text, newline=""), 1):
+            check_rows(number)
             if line := line.strip():
                 yield number, line
 
 
 def _parsed(line: str) -> Any:
     try:
-        return orjson.loads(line)
+        return documents.parsed(line)
     except orjson.JSONDecodeError:
         return None
 
@@ -161,14 +160,28 @@ def opened(path: Path, options: Options) -> Iterator[list[Source]]:
             if stream.read(4) != b"PK\x03\x04":
                 yield _sources({path.name: opener}, options)
                 return
+            _check_directory(stream)
             with zipfile.ZipFile(stream) as archive:
                 yield _sources(_members(archive, opener, options), options)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+    ) as error:
         raise SkywaveError("The archive is damaged or cut short.") from error
     except UnicodeError as error:
         raise SkywaveError(f"It is not {options.encoding or 'readable'} text.") from error
     except OSError as error:
         raise SkywaveError(f"{error.strerror or error}.") from error
+
+
+def _check_directory(archive: IO[bytes] | gzip.GzipFile) -> None:
+    """`zipfile` builds an object for each entry before it can be asked how many there are."""
+    ending = zipfile._EndRecData(archive)  # type: ignore[attr-defined]
+    if ending and ending[zipfile._ECD_SIZE] > MAX_MEMBERS * _DIRECTORY_BYTES_A_MEMBER:  # type: ignore[attr-defined]
+        raise SkywaveError(f"The archive holds more than {MAX_MEMBERS:,} files.")
 
 
 def _members(archive: zipfile.ZipFile, whole: Opener, options: Options) -> dict[str, Opener]:
@@ -186,43 +199,10 @@ def _members(archive: zipfile.ZipFile, whole: Opener, options: Options) -> dict[
     _check_size(size, options.max_bytes)
     if "xl/workbook.xml" in archive.namelist():
         _check_size(size, MAX_DOCUMENT_BYTES)
-        for member in members:
-            if member.filename.endswith(".xml"):
-                _check_extent(archive.read(member))
-        return _sheets(whole)
+        with whole() as stream:
+            sheets = workbooks.sheets(stream.read())
+        return {name: partial(io.BytesIO, sheet) for name, sheet in sheets.items()}
     return {member.filename: partial(archive.open, member) for member in members}
-
-
-def _check_extent(sheet: bytes) -> None:
-    """A sheet is read as a full grid, which one stray cell in a far corner makes enormous."""
-    columns = rows = 0
-    for cell in re.finditer(
-        rb"<(?:\w+:)?c\s[^<>]*?\br=[\"']([A-Za-z]+)(\d{1,9})[^<>]*[^/]>", sheet
-    ):
-        columns, rows = max(columns, 26 ** len(cell[1][:9])), max(rows, int(cell[2]))
-    if columns * rows > MAX_CELLS:
-        raise SkywaveError("A sheet reaches too far down and to the right: save it as CSV.")
-
-
-def _sheets(workbook: Opener) -> dict[str, Opener]:
-    """Each sheet as CSV, so that it is read like any other table."""
-    import fastexcel
-
-    with workbook() as stream:
-        content = stream.read()
-    try:
-        book = fastexcel.read_excel(content)
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in book.sheet_names
-        }
-    except fastexcel.FastExcelError as error:
-        raise SkywaveError("The workbook is damaged.") from error
-    return {
-        name: partial(io.BytesIO, cells.write_csv(include_header=False).encode("utf-8-sig"))
-        for name, cells in sheets.items()
-        if not cells.is_empty()
-    }
 
 
 def _sources(openers: dict[str, Opener], options: Options) -> list[Source]:

@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 
 from graph.errors import SkywaveError
-from server.sources import visits
+from server.sources import documents, visits
 from server.sources.batch import DUPLICATE, Batch, Noise, Options, as_list, dig, from_records
 from server.sources.files import Source, encoding_of
 from server.sources.tracklists import split_label
@@ -98,7 +98,7 @@ def _unescaped(text: str) -> str:
 def parse_status(text: str) -> Any:
     """The reply of `status-json.xsl`, in which a title of "-" is not valid JSON."""
     try:
-        return orjson.loads(re.sub(r'("(?:title|artist)":)\s*-\s*(?=[,}])', r'\1""', text))
+        return documents.parsed(re.sub(r'("(?:title|artist)":)\s*-\s*(?=[,}])', r'\1""', text))
     except orjson.JSONDecodeError as error:
         raise SkywaveError("Icecast's status is not valid JSON.") from error
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from server.sources import sheets
-from server.sources.batch import Batch, Noise, Options, as_list, dig, from_records
+from server.sources.batch import Batch, Noise, Options, as_list, check_rows, dig, from_records
 from server.sources.files import Source
 
 _SPELLED_TIME = re.compile(r"\s*\d\d? \w{3} \d{4},? \d\d:\d\d\s*")
@@ -32,6 +32,7 @@ def read_json(source: Source, options: Options) -> list[Batch] | None:
                 )
             elif scrobbles and track is not page:
                 scrobbles.append({"problem": "no artist"})
+        check_rows(len(scrobbles))
     return [from_records("lastfm-json", "listens", scrobbles)] if scrobbles else None
 
 

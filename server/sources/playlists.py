@@ -171,7 +171,7 @@ def read_xspf(source: Source, options: Options) -> list[Batch] | None:
         return None
     tracks = (
         {child.tag.rpartition("}")[2]: child.text for child in reversed(track)}
-        for track in root.iterfind("{*}trackList/{*}track")
+        for track in as_list(root.findall("{*}trackList/{*}track"))
     )
     return _batches("xspf", [_shareable(*each) for each in enumerate(tracks, 1)], options)
 

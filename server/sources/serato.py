@@ -1,12 +1,13 @@
 """Serato histories, as CSV or as text in fixed columns. The first row describes the session."""
 
+import io
 import re
 
 import polars as pl
 
 from profiles.decay import DAY, HOUR
 from server.sources import sheets, times
-from server.sources.batch import Batch, Options, from_records
+from server.sources.batch import Batch, Options, check_rows, from_records
 from server.sources.files import Source
 from server.sources.tracklists import tracklist
 
@@ -25,10 +26,11 @@ def _fixed_columns(source: Source) -> pl.DataFrame | None:
         r"(?i)\s*[^\n]*\bstart time  [^\n]*\n\s*-{20}", "  \n".join(source.head[:3000].splitlines())
     ):
         return None
+    check_rows(max(map(source.text.count, "\r\n")))
     (_, header), *lines = (
-        (number, line)
-        for number, line in enumerate(source.text.splitlines(), 1)
-        if line.strip("- ")
+        (number, line.rstrip("\r\n"))
+        for number, line in enumerate(io.StringIO(source.text, newline=""), 1)
+        if line.strip("- \r\n")
     )
     cells = list(re.finditer(r"\S+(?: \S+)*", header))
     ends = [cell.start() for cell in cells[1:]] + [None]

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from profiles.names import fold
+from server.sources.batch import check_rows
 from server.sources.files import Source
 from server.spreadsheet import unguarded
 
@@ -62,7 +63,10 @@ class Sheet:
 
     def whole(self, wanted: dict[str, str], *, quoted: bool = True) -> pl.DataFrame:
         """All of `frames` at once, for a short list."""
-        frames = list(self.frames(wanted, quoted=quoted))
+        frames = []
+        for rows in self.frames(wanted, quoted=quoted):
+            frames.append(rows)
+            check_rows(sum(map(len, frames)))
         return pl.concat(frames) if frames else pl.DataFrame(schema={"line": pl.Int64})
 
     def _records(self, quoted: bool) -> Iterator[pl.DataFrame]:

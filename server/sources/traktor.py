@@ -3,7 +3,7 @@
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from server.sources.batch import Batch, Noise, Options
+from server.sources.batch import Batch, Noise, Options, as_list
 from server.sources.files import Source
 from server.sources.tracklists import tracklist
 
@@ -27,7 +27,7 @@ def read(source: Source, options: Options) -> list[Batch] | None:
     if (root := source.xml("NML")) is None:
         return None
     collection: dict[str | None, dict[str, Any]] = {}
-    for entry in root.iterfind("COLLECTION/ENTRY"):
+    for entry in as_list(root.findall("COLLECTION/ENTRY")):
         location, info = _attributes(entry, "LOCATION"), _attributes(entry, "INFO")
         volume, folder, file = (location.get(name, "") for name in ("VOLUME", "DIR", "FILE"))
         collection[volume + folder + file] = {
@@ -38,7 +38,7 @@ def read(source: Source, options: Options) -> list[Batch] | None:
             "path": (volume if volume.endswith(":") else "") + folder.replace("/:", "/") + file,
         }
     tracks = []
-    for entry in root.iterfind("PLAYLISTS//PLAYLIST/ENTRY"):
+    for entry in as_list(root.findall("PLAYLISTS//PLAYLIST/ENTRY")):
         key, played = (
             _attributes(entry, "PRIMARYKEY").get("KEY"),
             _attributes(entry, "EXTENDEDDATA"),

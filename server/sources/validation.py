@@ -15,8 +15,10 @@ from server.sources.batch import Batch, Noise, Options
 
 EARLIEST = 365 * DAY
 """A time in 1970 is a zero that some program wrote for "unknown"."""
-MAX_CHARACTERS = {"listener": 200, "station": 200, "url": 8000, "path": 4000, "description": 10_000}
+MAX_CHARACTERS = {"listener": 200, "station": 200, "url": 8000, "path": 2000, "description": 10_000}
 USUAL_MAX_CHARACTERS = 1000
+MAX_BYTES = {"artist": 1000, "title": 1000, "tag": 1000, "path": 2000}
+"""In UTF-8, for what is indexed: PostgreSQL takes 2,700 bytes, here for an artist with a title."""
 MAX_TAG_LIST_CHARACTERS = 20_000
 MAX_NUMBER = {"seconds": 366 * 86_400, "count": 10**9, "votes": 10**9, "weight": 10**9}
 
@@ -82,6 +84,12 @@ def _text_checks(given: list[str]) -> Iterator[Check]:
         # NUL, or the escape that would give commands to a terminal that shows the text.
         yield text.str.contains("[\0\x1b]"), f"unreadable {name}"
         yield text.str.len_chars() > limit, f"{name} longer than {limit:,} characters"
+        if name in MAX_BYTES:
+            yield _too_long(text, name)
+
+
+def _too_long(text: pl.Expr, name: str) -> Check:
+    return text.str.len_bytes() > MAX_BYTES[name], f"{name} longer than {MAX_BYTES[name]:,} bytes"
 
 
 def _with_owner(rows: pl.DataFrame, kind: Kind, options: Options) -> pl.DataFrame:
@@ -146,6 +154,8 @@ def _with_words(rows: pl.DataFrame) -> pl.DataFrame:
         label = pl.element().str.strip_chars()
         labels = pl.col(name).str.replace_all(",", ";").str.split(";")
         rows = rows.with_columns(labels.list.eval(label.filter(label != "")))
+        wrong, reason = _too_long(pl.element(), "tag")
+        rows = _flagged(rows, [(pl.col(name).list.eval(wrong).list.any(), reason)])
     for name in {"event", "timezone"} & set(rows.columns):
         words = _EVENTS if name == "event" else times.zone_names()
         word = pl.col(name).str.to_lowercase().replace_strict(words, default=None)

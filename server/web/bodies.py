@@ -1,13 +1,60 @@
-"""Refuses a body that is past its limit, even one sent in chunks without a length."""
+"""Refuses what no route can use: a body past its limit, even one sent in chunks without a length,
+JSON that is nested too deep, and NUL, which PostgreSQL cannot hold or even look for."""
 
 from functools import cached_property
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import flask
+import orjson
+from werkzeug.datastructures import ImmutableMultiDict
 from werkzeug.wsgi import LimitedStream
+
+from graph.errors import SkywaveError
+from server.sources import documents
+
+
+def _check_json(body: bytes) -> None:
+    documents.check(body)
+    if b"\\u0000" in body and (at := body.replace(b"\\\\", b"  ").find(b"\\u0000")) >= 0:
+        raise SkywaveError(f"Text cannot hold a NUL character, as at byte {at:,} of the body.")
+
+
+class _Fields(ImmutableMultiDict[str, Any]):
+    """Of a query or a form."""
+
+    def __init__(self, fields: Any = None) -> None:
+        super().__init__(fields)
+        for name, value in self.items(multi=True) if self else ():
+            if "\0" in name or (isinstance(value, str) and "\0" in value):
+                raise SkywaveError("Text cannot hold a NUL character.")
 
 
 class Request(flask.Request):
+    parameter_storage_class = _Fields
+    _checked = False
+
+    def __init__(self, environ: dict[str, Any], *options: Any) -> None:
+        if "\0" in (path := environ.get("PATH_INFO", "")):
+            environ["PATH_INFO"] = path.replace("\0", "\x1b")  # which no key holds either
+        super().__init__(environ, *options)
+
+    def get_json(self, force: bool = False, silent: bool = False, cache: bool = True) -> Any:
+        """A route that forces it checks each row's text itself, and can name the faulty one."""
+        (documents.check if force else _check_json)(super().get_data())
+        self._checked = True
+        return super().get_json(force=force, silent=silent, cache=cache)
+
+    def get_data(self, *options: Any, **named: Any) -> Any:
+        """Schemas parse it with Python's own `json`, which takes NaN and lone surrogates."""
+        body = super().get_data(*options, **named)
+        if body and self.is_json and not self._checked:
+            _check_json(body)
+            try:
+                orjson.loads(body)
+            except orjson.JSONDecodeError as error:
+                raise SkywaveError(f"The body is not valid JSON: {error}.") from None
+        return body
+
     @cached_property
     def stream(self) -> IO[bytes]:
         stream, limit = super().stream, self.max_content_length
