@@ -3,6 +3,7 @@ from hypothesis import settings
 from playwright.sync_api import expect
 
 from server.home import Home
+from server.settings import Settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -42,6 +43,18 @@ def postgres():
 
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def new_home(request, tmp_path_factory):
+    """Makes empty homes that have nothing to do with `home`; by default on the run's engine."""
+
+    def make(engine=None):
+        on_postgres = (engine or request.config.getoption("engine")) == "postgres"
+        address = request.getfixturevalue("postgres").fresh() if on_postgres else None
+        return Home(Settings(home=tmp_path_factory.mktemp("home"), database_url=address))
+
+    return make
 
 
 @pytest.fixture

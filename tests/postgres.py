@@ -18,6 +18,7 @@ import psycopg
 from graph.store.database import Database
 
 PR_SET_PDEATHSIG = 1
+MEMORY = Path("/dev/shm")
 
 
 def program(name):
@@ -36,6 +37,8 @@ class Postgres:
     """
 
     def __init__(self, durable=False, parent=None):
+        if not (durable or parent) and MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 2**32:
+            parent = MEMORY
         self.folder = Path(tempfile.mkdtemp(prefix="skywave-postgres-", dir=parent))
         self.password = secrets.token_hex(8)
         self._settings = [] if durable else ["-c", "fsync=off", "-c", "full_page_writes=off"]

@@ -307,6 +307,10 @@ class _Definitions(PGDDLCompiler):
 
 
 class _Statements(PGCompiler_psycopg):
+    def function_argspec(self, function: Any, **options: Any) -> str:
+        """Many functions take only 32 bits, so the driver picks the smallest type that fits."""
+        return super().function_argspec(function, **options).replace("::BIGINT", "")
+
     def visit_cast(self, cast: Any, **options: Any) -> str:
         """A truth value converts only to the 32-bit kind of integer."""
         if isinstance(cast.clause.type, Boolean) and isinstance(cast.type, Integer):

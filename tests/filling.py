@@ -1,0 +1,177 @@
+"""Puts rows into every table of an empty home, for testing backups and later upgrades.
+
+    python -m tests.filling
+
+It fills SKYWAVE_HOME and SKYWAVE_DATABASE_URL with simulated data. To test an upgrade, run it at
+the old version and open the home with the new one. Rows come from the product's own use cases,
+except where those would call another machine.
+"""
+
+import io
+import re
+from datetime import datetime
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import click
+import polars as pl
+from sqlalchemy import inspect, select
+
+from graph.evaluation.results import Settings
+from graph.records import records
+from graph.store import bulk, copies, echoes, hearsay, lookup, rosters, writer
+from graph.store.tables import metadata
+from profiles.decay import DAY, MINUTE
+from profiles.identity import Name
+from server import clock, jobs, merging, training
+from server.accounts import invitations, sessions, tokens, users
+from server.evaluating import runs
+from server.experiments import ledger, recording
+from server.experiments.design import Plan
+from server.home import Home
+from server.jobs import tables as job_tables
+from server.live import mounts, scrobbles, sources
+from server.live import tables as live_tables
+from server.options import Option
+from server.playout import drafts, orders, picking, rules
+from server.playout import tables as playout_tables
+from server.playout.desk import Desk
+from server.radio import feedback, outages
+from server.shows import scheduling
+from server.uploads import shelf
+from server.web.counters import Counters
+from tests import networks
+
+STATION, LISTENER, PASSWORD = "jazz-0", "jazz-1", "a long enough password"
+AWKWARD = 'Ünï "quoted", back\\slash\\.\n{tab\t} 𝄞'
+"""Text that a careless copy would change."""
+NOWHERE = "http://radio.invalid"
+
+ONLY_WHEN_SHARED = {"file_parts", "model_versions", "shared_secrets", "rate_counters"}
+"""On SQLite, what these would hold is in files."""
+
+
+def fill(home):
+    for part in _graph, _models, _accounts, _studio, _sources, _work:
+        part(home)
+
+
+def contents(home):
+    """The rows of every table that the database has, read through the models."""
+    with home.database.reading() as connection:
+        return {
+            name: sorted(map(tuple, connection.execute(select(models().tables[name]))), key=repr)
+            for name in inspect(connection).get_table_names()
+            if name != "alembic_version"
+        }
+
+
+@cache
+def models():
+    """The metadata, once every module that defines a table is imported."""
+    root = Path(__file__).parents[1]
+    for path in *root.glob("graph/**/*.py"), *root.glob("server/**/*.py"):
+        if re.search(r"\bTable\(", text := path.read_text("utf-8")) and "metadata" in text:
+            import_module(".".join(path.relative_to(root).with_suffix("").parts))
+    return metadata
+
+
+def _graph(home):
+    networks.plant(home, listeners=24, size=7)
+    start = networks.START
+    songs = [{"artist": f"jazz band {n}", "title": f"tune {n}"} for n in range(12)]
+    heard = [{"listener": LISTENER, "time": start + n * DAY, **s} for n, s in enumerate(songs)]
+    in_set = {"station": STATION, "in_set": True}
+    stored = {
+        "stations": [
+            {"station": STATION, "url": NOWHERE, "timezone": "Europe/Berlin", "votes": 2**40},
+            {"station": AWKWARD, "name": AWKWARD, "description": ""},
+        ],
+        "listens": [*heard, {"listener": AWKWARD, "station": AWKWARD, "seconds": 0.1 + 0.2}],
+        "plays": [{**in_set, "time": start + n * 5 * MINUTE, **songs[n]} for n in range(3)],
+        "library": [{"station": STATION, "path": f"{n}.mp3", **s} for n, s in enumerate(songs)],
+    }
+    for kind, rows in stored.items():
+        writer.write(home.database, kind, rows)
+    said = records("listens", [{"listener": "guest", "station": STATION, "time": start}])
+    writer.write(home.database, "listens", hearsay.noted(home.database, said, [STATION]))
+    rosters.admitted(home.database, rosters.NETWORK, pl.Series(range(1, 11)))
+    merging.merge(home, "tag", Name("jazz style 3"), Name("jazz style 2"))
+    feedback.on_tags(home, LISTENER, {"folk": "mute"})
+    with home.database.writing() as connection:
+        echoes.claim(connection, "anon-1", STATION, start, start + MINUTE)
+        hearsay.set_trust(connection, "folk-0", True)
+
+
+def _models(home):
+    training.train(home)
+    runs.evaluate(home, "holdout", Settings(models=("popular",), folds=2))
+    number = ledger.add(home, Plan(a="popular", b="popular", name="Trial"))
+    ledger.begin_if_ready(home, ["popular"])
+    recording.record(home, recording.Impression(number, LISTENER, clock.now(), 1, [STATION], True))
+    recording.flush(home)
+
+
+def _accounts(home):
+    assert home.secret
+    users.create(home, "root", PASSWORD, "admin")
+    owner = users.create(home, "Zoë", None, "owner", stations=[STATION], listener=LISTENER)
+    users.remove(home, users.create(home, "gone", None).id)  # whose id must not come again
+    sessions.start(home, owner.id)
+    tokens.create(home, "dj", station=STATION, label="playout")
+    invitations.create(home, STATION, by=owner.id)
+    for name, value in {"number": 5, "share": 0.25, "text": AWKWARD, "nothing": None}.items():
+        Option(f"sample {name}", None).set(home, value)
+
+
+def _studio(home):
+    show = scheduling.ShowPlan("Late", datetime(2024, 1, 1, 22), 60, True, "Zoë", "Slow tunes.")
+    scheduling.schedule(home, STATION, show)
+    rules.change(home, STATION, {"artist": {"minutes": 10, "tracks": 1}})
+    drafts.generate(home, STATION, 10, None)
+    picking.next_track(home, STATION)
+    desk = Desk(home, STATION)
+    orders.add(desk, "request", desk.position("jazz band 10", "tune 10"))
+    orders.veto_named(desk, "jazz band 11", None)
+    link = {"address": NOWHERE, "api_key": "key", "remote_station": "1", "playlist": 1}
+    with home.database.writing() as connection:
+        station, put = lookup.station(connection, STATION).id, playout_tables.put
+        picking.mark_hours(connection, station, networks.START, networks.START + MINUTE)
+        put(connection, playout_tables.folders, station, folder="/none", seen_as="/m", scanned=1)
+        put(connection, playout_tables.azuracast_links, station, minutes=30, failures=0, **link)
+
+
+def _sources(home):
+    sources.save(home, "icecast", NOWHERE, "studio")
+    sources.pause(home, "studio")
+    mounts.stations_of(home, sources.named(home, "studio"), ["/live.mp3"])
+    playing = {"track_metadata": {"artist_name": "jazz band 1", "track_name": "tune 1"}}
+    scrobbles.submit(home, LISTENER, {"listen_type": "playing_now", "payload": [playing]})
+    outages.report(home, STATION, LISTENER, "witness")
+    with home.database.writing() as connection:
+        asked = pl.DataFrame({"artist": "jazzband1", "time": clock.now()})
+        bulk.insert(connection, live_tables.tag_lookups, asked)
+
+
+def _work(home):
+    shelf.add(home, shelf.Scope("admin"), "more.csv", io.BytesIO(b"station\nlater\n"))
+    Counters(home).incr("somebody", 60)
+    jobs.enqueue(home, "upload_sweep")
+    jobs.run_pending(home)
+    with home.database.writing() as connection:
+        connection.execute(job_tables.job_turns.insert().values(kind="train", time=clock.now()))
+        connection.execute(job_tables.job_lanes.insert().values(lane="long", machine="a", time=1))
+
+
+@click.command()
+def main():
+    home = Home()
+    if copies.holds_rows(home.database.backend, besides=()):
+        raise click.ClickException("This is for an empty home.")
+    fill(home)
+    click.echo(f"Filled {home.database.backend.name}.")
+
+
+if __name__ == "__main__":
+    main()
