@@ -62,9 +62,7 @@ def _advisory(
         try:
             yield partial(_confirm, connection)
         finally:
-            with suppress(
-                SQLAlchemyError, UnavailableError
-            ):  # a lost connection has let go already
+            with suppress(SQLAlchemyError):  # a lost connection has let go already
                 connection.execute(select(func.pg_advisory_unlock(key)))
 
 

@@ -1,3 +1,5 @@
+import logging
+
 import click
 
 
@@ -8,11 +10,14 @@ import click
 @click.option("--jobs/--no-jobs", default=True, help="Whether to run background jobs here.")
 def command(host: str, port: int, workers: int | None, jobs: bool) -> None:
     """Serve the pages and the API, and run the background jobs."""
+    from server import logs
     from server.accounts import users
     from server.home import Home
     from server.serving import serve
 
     home = Home()
     if not users.search(home, limit=0)[1]:
-        click.echo("No account yet. Make one: skywave user create NAME --role admin", err=True)
+        logs.set_up(home.settings)
+        hint = "No account yet. Make one: skywave user create NAME --role admin"
+        logging.getLogger("skywave").warning(hint)
     serve(home, host, port, workers, jobs=jobs)

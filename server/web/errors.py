@@ -95,7 +95,8 @@ def _respond(
     # A page's script shows the sentence in place, so that nothing typed into a form is lost.
     navigating = "HX-Boosted" in request.headers and request.method == "GET"
     by_script = "HX-Request" in request.headers and not navigating
-    if by_token or by_script or request.path.startswith("/api/"):
+    signing_in_is_no_use = status == 401 and not g.get("cookies", True)
+    if by_token or by_script or signing_in_is_no_use or request.path.startswith("/api/"):
         return {"message": message, "detail": detail or {}}, status, headers or {}
     if status == 401:
         wanted = request.script_root + request.full_path.rstrip("?")
