@@ -72,7 +72,7 @@ def activate(folder: Path, version: str) -> None:
 
 def remove(folder: Path, only: Collection[str] | None = None) -> None:
     """Deletes these versions or, by default, the whole family."""
-    if folder.exists() or origin_of(folder):
+    if (only is None or only) and (folder.exists() or origin_of(folder)):
         with changing(folder):
             if only is None:
                 point(folder, None)

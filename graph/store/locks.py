@@ -60,10 +60,13 @@ def _advisory(
                 raise BusyError(busy)
             time.sleep(pause := min(2 * pause, LONGEST_PAUSE_SECONDS))
         try:
+            # Keep-alive probes miss a machine that vanishes while an answer is on its way.
+            connection.exec_driver_sql("SET tcp_user_timeout = '30s'")
             yield partial(_confirm, connection)
         finally:
             with suppress(SQLAlchemyError):  # a lost connection has let go already
                 connection.execute(select(func.pg_advisory_unlock(key)))
+                connection.exec_driver_sql("RESET tcp_user_timeout")
 
 
 def _confirm(connection: Connection) -> None:

@@ -26,12 +26,13 @@ from server.web.tables import rate_counters
 
 SWEEP_MILLISECONDS = 60_000
 
-_ADD = text(
+_ADD = (
     "INSERT INTO rate_counters AS old (key, used, ends) VALUES (:key, :amount, :ends) "
     "ON CONFLICT (key) DO UPDATE SET "
     "used = CASE WHEN old.ends > :now THEN old.used ELSE 0 END + excluded.used, "
     "ends = CASE WHEN old.ends > :now THEN old.ends ELSE excluded.ends END RETURNING used"
 )
+_WITHOUT_WAITING_FOR_THE_DISK = ", set_config('synchronous_commit', 'off', true)"
 _OWN, _OPEN = rate_counters.c.key == bindparam("key"), rate_counters.c.ends > bindparam("now")
 
 
@@ -45,13 +46,14 @@ class Counters(Storage):
         self._connected: Callable[[], AbstractContextManager[Connection]] = (
             home.database.connected if home.shared else _file(home.folder / "rates.db").connect
         )
+        self._add = text(_ADD + (_WITHOUT_WAITING_FOR_THE_DISK if home.shared else ""))
         self._swept = 0
 
     def incr(self, key: str, expiry: int, amount: int = 1) -> int:
         if (now := clock.now()) > self._swept + SWEEP_MILLISECONDS:
             self._swept = now
             self._run(rate_counters.delete().where(~_OPEN))
-        return self._run(_ADD, key=key, amount=amount, ends=now + expiry * 1000)
+        return self._run(self._add, key=key, amount=amount, ends=now + expiry * 1000)
 
     def get(self, key: str) -> int:
         return self._run(select(rate_counters.c.used).where(_OWN, _OPEN), key=key)

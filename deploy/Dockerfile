@@ -1,0 +1,28 @@
+# Untested: this has never been built. From the project's folder:
+#   docker build -f deploy/Dockerfile -t skywave .
+
+FROM python:3.11-slim AS build
+# For example postgres,semantic,audio
+ARG EXTRAS=postgres
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md LICENSE manage.py ./
+COPY graph graph
+COPY migrations migrations
+COPY profiles profiles
+COPY server server
+RUN python -m venv /opt/skywave \
+    && /opt/skywave/bin/pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
+
+FROM python:3.11-slim
+RUN useradd --system skywave && install -d -o skywave -m 700 /var/lib/skywave
+COPY --from=build /opt/skywave /opt/skywave
+ENV PATH=/opt/skywave/bin:$PATH \
+    SKYWAVE_HOME=/var/lib/skywave \
+    XDG_CACHE_HOME=/var/lib/skywave/cache
+USER skywave
+VOLUME /var/lib/skywave
+EXPOSE 8000
+HEALTHCHECK --start-period=2m --timeout=30s \
+    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+ENTRYPOINT ["skywave"]
+CMD ["serve", "--host", "0.0.0.0"]
