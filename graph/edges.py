@@ -5,7 +5,10 @@ pair, so that the order and the repeats of events cannot matter.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from graph.records import UNDATED, Event
@@ -18,66 +21,141 @@ RECONNECT = 2 * MINUTE
 """Coming back this soon after a connection ended goes on with the same visit."""
 SAME_MOMENT = MINUTE
 """Starts less than this apart are one event, seen by two sources or logged to the minute."""
+ROWS_AT_ONCE = 250_000
 
-_TIME, _EVENT, _COUNT, _SECONDS = map(pl.col, ("time", "event", "count", "seconds"))
-_DATED = _TIME.ne(UNDATED)
+Column = np.ndarray
+BySeconds = Callable[[Column], Column]
+"""From listens' lengths, of which an unknown one is NaN."""
+
+_TIME, _SECONDS = pl.col("time"), pl.col("seconds")
 
 
 def listener_stations(listens: pl.DataFrame) -> pl.DataFrame:
     """A skip or a like that names a track is about that track, not the station it aired on."""
-    about_station = _EVENT.eq(Event.listen.value) | (pl.col("track_id") == 0)
-    events = listens.lazy().filter(pl.col("station_id") != 0, about_station)
-    length = (_SECONDS / USUAL_VISIT_SECONDS).sqrt().clip(0, 2)
-    reach = (_SECONDS * SECOND + RECONNECT).fill_null(SAME_MOMENT)
-    return _listener_edges(events, "station_id", length, reach)
+    station, event, track = _columns(listens, "station_id", "event", "track_id")
+    return _listener_edges(
+        listens,
+        (station != 0) & ((event == Event.listen) | (track == 0)),
+        "station_id",
+        length=lambda seconds: np.sqrt(seconds / USUAL_VISIT_SECONDS).clip(0, 2),
+        reach=lambda seconds: np.nan_to_num(seconds * SECOND + RECONNECT, nan=SAME_MOMENT),
+    )
 
 
 def listener_tracks(listens: pl.DataFrame) -> pl.DataFrame:
-    events = listens.lazy().filter(pl.col("track_id") != 0)
-    # Nobody starts a track anew while they are still in the first half of it.
-    reach = pl.max_horizontal(_SECONDS * SECOND / 2, SAME_MOMENT)
-    return _listener_edges(events, "track_id", (_SECONDS / FULL_TRACK_SECONDS).clip(0, 1), reach)
+    return _listener_edges(
+        listens,
+        listens["track_id"].to_numpy() != 0,
+        "track_id",
+        length=lambda seconds: (seconds / FULL_TRACK_SECONDS).clip(0, 1),
+        # Nobody starts a track anew while they are still in the first half of it.
+        reach=lambda seconds: np.fmax(seconds * SECOND / 2, SAME_MOMENT),
+    )
 
 
 def station_tracks(plays: pl.DataFrame) -> pl.DataFrame:
     pair = ["station_id", "track_id"]
-    return (
-        plays.lazy()
-        .sort(*pair, "time")
-        .filter(_differs(pair) | (_TIME.diff() >= SAME_MOMENT))
-        .with_columns(last_time=_TIME.max().over(pair))
-        .with_columns(**_decayed(pl.lit(1.0)))
-        .group_by(pair)
-        .agg(pl.len().alias("plays"), pl.max("last_time"), pl.col(HALF_LIVES).sum())
-        .collect()
+    station, track, time = _columns(_sorted(plays[[*pair, "time"]]), *pair, "time")
+    counted = _differs(station, track) | (np.diff(time, prepend=0) >= SAME_MOMENT)
+    station, track, time = station[counted], track[counted], time[counted]
+    firsts, edge = _runs(station, track)
+    last_time = np.maximum.reduceat(time, firsts)
+    decayed = _decayed(1.0, last_time[edge] - time)
+    return pl.DataFrame(
+        {
+            "station_id": station[firsts],
+            "track_id": track[firsts],
+            "plays": np.diff(firsts, append=len(time)),
+            "last_time": last_time,
+            **{name: np.add.reduceat(weights, firsts) for name, weights in decayed.items()},
+        }
     )
 
 
-def _differs(columns: list[str]) -> pl.Expr:
-    """Whether a row starts a new group, in a frame sorted by those columns."""
-    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
+def _columns(rows: pl.DataFrame, *names: str) -> list[Column]:
+    return [rows.get_column(name).to_numpy() for name in names]
 
 
-def _once(events: pl.DataFrame, key: list[str], reach: pl.Expr) -> pl.DataFrame:
+def _sorted(rows: pl.DataFrame) -> pl.DataFrame:
+    """By the columns up to `time`."""
+    *ids, time = _columns(rows, *rows.columns[: rows.columns.index("time") + 1])
+    if len(time) < 2:
+        return rows
+    key = np.ravel_multi_index(ids, [int(column.max()) + 1 for column in ids])
+    # Logs and files mostly come in time order, which a stable sort keeps.
+    order = np.argsort(key, kind="stable")
+    if ((np.diff(key[order]) == 0) & (np.diff(time[order]) < 0)).any():
+        order = np.argsort(time)
+        order = order[np.argsort(key[order], kind="stable")]
+    return rows[order]
+
+
+def _differs(*columns: Column) -> Column:
+    """Whether a row starts a new group, among rows sorted by those columns."""
+    starts = np.ones(len(columns[0]), dtype=bool)
+    starts[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    return starts
+
+
+def _runs(*columns: Column) -> tuple[Column, Column]:
+    """Each group's first row, and each row's group."""
+    starts = _differs(*columns)
+    return np.flatnonzero(starts), starts.cumsum() - 1
+
+
+def _decayed(weight: Column | float, age: Column) -> dict[str, Column]:
+    return {name: weight * np.exp(age * (-math.log(2) / life)) for name, life in HALF_LIVES.items()}
+
+
+def _listener_edges(
+    listens: pl.DataFrame, relevant: Column, target: str, length: BySeconds, reach: BySeconds
+) -> pl.DataFrame:
+    events = listens[["listener_id", target, "event", "time", "count", "seconds"]]
+    parts = []
+    for rows in _by_listener(events, relevant):
+        rows = _sorted(rows)
+        parts.append(pl.DataFrame(_totals(_once(rows, reach), length) | _stances(rows)))
+    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
+
+
+def _by_listener(events: pl.DataFrame, relevant: Column) -> Iterator[pl.DataFrame]:
+    """The relevant events in one part or more, each with whole listeners, rising."""
+    if (count := int(relevant.sum())) <= ROWS_AT_ONCE:
+        yield events if count == len(events) else events.filter(relevant)
+        return
+    listener = events["listener_id"].to_numpy()
+    sample = np.sort(listener[relevant][:: ROWS_AT_ONCE // 100])
+    limits = np.unique(np.r_[listener.min(), sample[100::100], listener.max() + 1]).tolist()
+    for low, high in pairwise(limits):
+        yield events.filter(relevant & (listener >= low) & (listener < high))
+
+
+def _once(events: pl.DataFrame, listen_reach: BySeconds) -> pl.DataFrame:
     """Joins each event that starts within the reach of an earlier one to that one.
 
-    The whole lasts for the time that any of its parts covers.
+    The whole lasts for the time that any of its parts covers. Undated counts are left to add up
+    across spellings.
     """
-    events = events.sort(*key, "time").with_columns(
-        group=_differs(key).cum_sum(), reached=_TIME + reach
-    )
+    key = events.columns[:3]
+    *pair, event, time, seconds = _columns(events, *key, "time", "seconds")
+    # A skip that a player measured may be in two exports; any other press is an event of its own.
+    press_reach = np.where(np.isnan(seconds), 1, SAME_MOMENT)
+    reached = time + np.where(event == Event.listen, listen_reach(seconds), press_reach)
+    dated, group = time != UNDATED, _runs(*pair, event)[1]
     # Where no event is in reach of the one before it, none is in reach of any.
-    close = (pl.col("group").diff() == 0) & _TIME.lt(pl.col("reached").shift())
-    crowded = events.select(
-        pl.col("group").is_in(pl.col("group").filter(close).implode())
-    ).to_series()
-    columns = [*key, "time", "count", "seconds"]
-    if not crowded.any():
-        return events.select(columns)
+    close = (group[1:] == group[:-1]) & dated[:-1] & (time[1:] < reached[:-1])
+    if not close.any():
+        return events
+    crowded = np.isin(group, group[1:][close]) & dated
     overlap = (pl.col("ended") - _TIME).clip(0).fill_null(0) / SECOND
     joined = (
         events.filter(crowded)
-        .with_columns(ended=_TIME + _SECONDS.fill_null(0) * SECOND)
+        .lazy()
+        .with_columns(
+            group=group[crowded],
+            reached=reached[crowded],
+            ended=_TIME + _SECONDS.fill_null(0) * SECOND,
+        )
         .with_columns(pl.col("reached", "ended").cum_max().shift().over("group"))
         .with_columns(
             whole=_TIME.ge(pl.col("reached")).fill_null(True).cum_sum(),
@@ -91,77 +169,52 @@ def _once(events: pl.DataFrame, key: list[str], reach: pl.Expr) -> pl.DataFrame:
             measured=_SECONDS.max().is_not_null(),
         )
         .select(*key, "time", "count", pl.when("measured").then(_SECONDS))
+        .collect(engine="in-memory")
     )
-    return pl.concat([events.filter(~crowded).select(columns), joined])
+    return _sorted(pl.concat([events.filter(~crowded), joined], how="vertical_relaxed"))
 
 
-def _decayed(weight: pl.Expr) -> dict[str, pl.Expr]:
-    age = (pl.col("last_time") - _TIME).clip(0)
-    return {name: weight * (age * (-math.log(2) / life)).exp() for name, life in HALF_LIVES.items()}
+def _totals(events: pl.DataFrame, length: BySeconds) -> dict[str, Column]:
+    listener, target, event, time, count, seconds = _columns(events, *events.columns)
+    firsts, edge = _runs(listener, target)
+    heard, count = event == Event.listen, count.astype(np.int64)
+    timed = heard & (time != UNDATED)
+    weight = heard * count * np.nan_to_num(length(seconds), nan=1.0)
+    last_time = np.maximum.reduceat(time * heard, firsts)
+    first_time = np.minimum.reduceat(np.where(timed, time, last_time[edge]), firsts)
+    angle = (time % DAY) * (2 * math.pi / DAY)
+    amounts = {
+        "listens": heard * count,
+        "skips": (event == Event.skip) * count,
+        "seconds": heard * np.nan_to_num(seconds),
+        "undated": weight * ~timed,
+        **_decayed(weight * timed, (last_time[edge] - time).clip(0)),
+        "clock_x": np.cos(angle) * timed,
+        "clock_y": np.sin(angle) * timed,
+    }
+    return {
+        "listener_id": listener[firsts],
+        events.columns[1]: target[firsts],
+        **{name: np.add.reduceat(values, firsts) for name, values in amounts.items()},
+        "first_time": first_time,
+        "last_time": last_time,
+    }
 
 
-def _listener_edges(
-    events: pl.LazyFrame, target: str, length: pl.Expr, reach: pl.Expr
-) -> pl.DataFrame:
-    pair = ["listener_id", target]
-    heard = _EVENT.eq(Event.listen.value)
-    key = [*pair, "event"]
-    columns = events.select(*key, "time", "count", "seconds")
-    # A skip that a player measured may be in two exports; any other press is an event of its own.
-    reach = pl.when(heard).then(reach).when(_SECONDS.is_not_null()).then(SAME_MOMENT).otherwise(1)
-    dated = _once(columns.filter(_DATED).collect(), key, reach)
-    # Undated counts add up across spellings.
-    once = pl.concat([dated.lazy(), columns.filter(~_DATED)])
-
-    weight = heard * _COUNT * length.fill_null(1.0)
-    angle = (_TIME % DAY) * (2 * math.pi / DAY)
-    edges = (
-        once.with_columns(last_time=(_TIME * heard).max().over(pair))
-        .with_columns(
-            **_decayed(pl.when(_DATED & heard).then(weight).otherwise(0.0)),
-            first_time=pl.when(_DATED & heard).then(_TIME).otherwise(None),
-            listens=heard * _COUNT,
-            skips=_EVENT.eq(Event.skip.value) * _COUNT,
-            seconds=heard * _SECONDS,
-            undated=weight * ~_DATED,
-            clock_x=angle.cos() * (_DATED & heard),
-            clock_y=angle.sin() * (_DATED & heard),
-        )
-        .group_by(pair)
-        .agg(
-            pl.sum("listens", "skips", "seconds", "undated", *HALF_LIVES, "clock_x", "clock_y"),
-            pl.min("first_time").fill_null(UNDATED),
-            pl.max("last_time"),
-        )
-        .join(_stances(events, pair), on=pair, how="left")
-        .with_columns(pl.col("liked", "favourite", "disliked").fill_null(False))
-    )
-    return edges.collect()
-
-
-def _stances(events: pl.LazyFrame, pair: list[str]) -> pl.LazyFrame:
+def _stances(events: pl.DataFrame) -> dict[str, Column]:
     """Where a listener stands now. The latest wins, and undoing a dislike brings a like back."""
+    *pair, event, time = _columns(events, *events.columns[:4])
+    (firsts, edge), pressed = _runs(*pair), event > Event.skip
+    latest = np.full((len(Event), len(firsts)), -1)
+    np.maximum.at(latest, (event[pressed], edge[pressed]), time[pressed])
 
-    def since(event: Event, undo: Event) -> pl.Expr:
-        done, undone = (
-            _TIME.filter(_EVENT.eq(kind.value)).max().fill_null(-1) for kind in (event, undo)
-        )
-        return pl.when(done > undone).then(done).otherwise(-1)
+    def since(done: Event, undone: Event) -> Column:
+        return np.where(latest[done] > latest[undone], latest[done], -1)
 
-    like, favourite, dislike = pl.col("like"), pl.col("favourite"), pl.col("dislike")
-    disliked = (dislike >= 0) & (dislike >= like) & (dislike >= favourite)
-    return (
-        events.filter(_EVENT.gt(Event.skip.value))
-        .group_by(pair)
-        .agg(
-            like=since(Event.like, Event.unlike),
-            favourite=since(Event.favourite, Event.unfavourite),
-            dislike=since(Event.dislike, Event.undislike),
-        )
-        .select(
-            *pair,
-            liked=(like >= 0) & ~disliked,
-            favourite=(favourite >= 0) & ~disliked,
-            disliked=disliked,
-        )
-    )
+    like, favourite = since(Event.like, Event.unlike), since(Event.favourite, Event.unfavourite)
+    disliked = since(Event.dislike, Event.undislike) >= np.maximum(like, favourite).clip(0)
+    return {
+        "liked": (like >= 0) & ~disliked,
+        "favourite": (favourite >= 0) & ~disliked,
+        "disliked": disliked,
+    }

@@ -82,7 +82,11 @@ def records(kind: Kind, rows: pl.DataFrame | Iterable[Mapping[str, Any]]) -> pl.
     schema = SCHEMAS[kind]
     if not isinstance(rows, pl.DataFrame):
         return pl.DataFrame(list(rows), schema=schema)
-    absent = [pl.lit(None).alias(name) for name in schema if name not in rows.columns]
-    return rows.with_columns(absent).select(
-        pl.col(name).cast(dtype) for name, dtype in schema.items()
-    )
+    given = {column.name: column for column in rows.get_columns()}
+
+    def typed(name: str, dtype: pl.DataType) -> pl.Series:
+        if (column := given.get(name)) is None:
+            return pl.Series(name, dtype=dtype).clear(len(rows))
+        return column if column.dtype == dtype else column.cast(dtype)
+
+    return pl.DataFrame([typed(name, dtype) for name, dtype in schema.items()])

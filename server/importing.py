@@ -37,7 +37,7 @@ def import_file(
 
     `name` is what to call the file, if not by its path.
     """
-    intake = _Intake(home, options, Report(name or str(path), dry_run=dry_run))
+    intake = _Intake(home, options, Report(name or str(path), dry_run=dry_run), sampling=True)
     try:
         with files.opened(path, intake.options) as sources:
             _read(intake, sources, within(progress, 0, _SHARE_FOR_READING))
@@ -110,8 +110,10 @@ def _watched(batches: Iterable[Batch], source: files.Source, progress: Progress)
 class _Intake:
     """Checks batches and keeps their good rows, then stores them all."""
 
-    def __init__(self, home: Home, options: Options | None, report: Report) -> None:
-        self.home, self.report = home, report
+    def __init__(
+        self, home: Home, options: Options | None, report: Report, sampling: bool = False
+    ) -> None:
+        self.home, self.report, self._sampling = home, report, sampling
         self.options = _checked_options(home, options or Options())
         self._spools: dict[tuple[Kind, bool], Spool] = {}
         self._unzoned: set[str | None] = set()
@@ -142,16 +144,19 @@ class _Intake:
             with self.home.database.reading() as connection:
                 batch = tracklists.named_from(dump.library(connection, options.station), batch)
         rows = validation.checked(batch, options, clock)
-        good = rows.filter(pl.col("problem").is_null())
+        faultless = rows["problem"].null_count() == len(rows)
+        good = rows if faultless else rows.filter(pl.col("problem").is_null())
         if stamp:
             good = self._stamped(good)
         if batch.counted:
             report.mention("format", batch.format)
             report.count(rows, member)
-            report.sample += _shown(batch.kind, good.head(SAMPLE_ROWS - len(report.sample)))
+            if self._sampling and len(report.sample) < SAMPLE_ROWS:
+                report.sample += _shown(batch.kind, good.head(SAMPLE_ROWS - len(report.sample)))
         for note in batch.notes:
             report.note(note)
-        if "local" in good and not (local := good.filter("local")).is_empty():
+        if "local" in good and good["local"].any():
+            local = good.filter("local")
             self._unzoned.update(local["station"].unique() if "station" in local else [None])
         if batch.live_set:
             good = good.with_columns(in_set=True)
@@ -166,7 +171,7 @@ class _Intake:
 
     def _stamped(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Each stamp follows the listener's last feedback, whichever worker stamped that."""
-        if "event" not in rows or rows.is_empty():
+        if "event" not in rows or ("time" in rows and not rows["time"].has_nulls()):
             return rows
         rows = records("listens", rows).hstack(rows.select(pl.col("^local$")))
         unstamped = pl.col("time").is_null() & pl.col("event").fill_null("listen").ne("listen")

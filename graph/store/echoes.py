@@ -50,7 +50,9 @@ def claim(connection: Connection, hashed: str, station: str, start: int, end: in
 
 def unclaimed(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """The listens, each with its `station_id`, less the connections that the player has claimed."""
-    hashed = pl.col("listener").str.starts_with(ANONYMOUS_PREFIX)
+    hashed = rows["listener"].str.starts_with(ANONYMOUS_PREFIX)
+    if not hashed.any():
+        return rows
     connections = pl.col("artist").is_null() & pl.col("event").eq(Event.listen.value)
     reported = rows.with_row_index().filter(hashed, connections)
     if reported.is_empty():

@@ -1,10 +1,11 @@
 """Reads the event log, and keeps the stored edges equal to what it implies."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Table, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, and_, bindparam, func, or_, select
 
 from graph import edges
 from graph.records import Event
@@ -28,25 +29,37 @@ DERIVATIONS = (
 )
 
 
-def events(connection: Connection, log: Table, *conditions: ColumnElement[Any]) -> pl.DataFrame:
-    """Rows of `listens` or `plays`, each with its `track_id`."""
+@cache
+def _with_tracks(log: Table) -> Select[Any]:
     track_id = func.coalesce(tables.spellings.c.track_id, 0).label("track_id")
     joined = log.outerjoin(tables.spellings, tables.spellings.c.id == log.c.spelling_id)
-    return bulk.read(connection, select(log, track_id).select_from(joined).where(*conditions))
+    return select(log, track_id).select_from(joined)
+
+
+def events(connection: Connection, log: Table, *conditions: ColumnElement[Any]) -> pl.DataFrame:
+    """Rows of `listens` or `plays`, each with its `track_id`."""
+    return bulk.read(connection, _with_tracks(log).where(*conditions))
+
+
+@cache
+def _near(log: Table) -> Select[Any]:
+    spelling = tables.spellings.c
+    same_track = log.c.spelling_id.in_(
+        select(spelling.id).where(bulk.among(spelling.track_id, bindparam("track_id")))
+    )
+    # Adding 0 keeps SQLite on the narrower index.
+    same_station = bulk.among(log.c.station_id + 0, bindparam("station_id"))
+    if log is tables.plays:
+        return _with_tracks(log).where(same_track, same_station)
+    same_listener = bulk.among(log.c.listener_id, bindparam("listener_id"))
+    at_station = and_(log.c.station_id + 0 != 0, same_station)
+    return _with_tracks(log).where(same_listener, or_(at_station, same_track))
 
 
 def events_near(connection: Connection, log: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """At least every stored event that shares an edge with one of `rows`."""
-    spelling = tables.spellings.c
-    same_track = log.c.spelling_id.in_(
-        select(spelling.id).where(bulk.among(spelling.track_id, rows["track_id"]))
-    )
-    # Adding 0 keeps SQLite on the narrower index.
-    same_station = bulk.among(log.c.station_id + 0, rows["station_id"].replace(0, None))
-    if log is tables.plays:
-        return events(connection, log, same_track, same_station)
-    same_listener = bulk.among(log.c.listener_id, rows["listener_id"])
-    return events(connection, log, same_listener, or_(same_station, same_track))
+    ids = {name: rows[name] for name in ("listener_id", "station_id", "track_id") if name in rows}
+    return bulk.read(connection, _near(log), **ids)
 
 
 def store_edges(
@@ -54,7 +67,7 @@ def store_edges(
 ) -> None:
     """Derives the edges that `touched` events lie on from `history`, which holds all of theirs."""
     for derivation in DERIVATIONS:
-        if derivation.log is log and touched[derivation.pair[1]].ne(0).any():
+        if derivation.log is log and touched[derivation.pair[1]].max():
             relevant = history
             if history is not touched:
                 relevant = history.join(touched, on=derivation.pair, how="semi")

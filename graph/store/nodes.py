@@ -2,13 +2,25 @@
 
 import time
 from collections import Counter, defaultdict
+from functools import cache
+from typing import Any
 
+import numpy as np
 import polars as pl
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, Select, Table, bindparam, func, select
 
 from graph.store import bulk, credits, log, revisions, tables
 from profiles import names
 from profiles.identity import Identity, Name, Rule
+
+_spelling = tables.spellings.c
+_SPELLINGS = select(
+    _spelling.artist, _spelling.title, _spelling.id.label("spelling_id"), _spelling.track_id
+).where(
+    bulk.among(_spelling.artist, bindparam("artists")),
+    # The concatenation keeps SQLite from probing the index for every artist with every title.
+    bulk.among(_spelling.title + "", bindparam("titles")),
+)
 
 
 def with_listener_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
@@ -60,27 +72,30 @@ def name_tags_by_use(connection: Connection, tag_ids: pl.Series) -> None:
 
 def with_spelling_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """Adds `spelling_id` and `track_id`, both 0 where a row has no artist."""
-    rows = rows.with_columns(pl.col("title").fill_null(""))
-    wanted = rows.select("artist", "title").drop_nulls().unique()
-    if wanted.is_empty():
-        return rows.with_columns(spelling_id=pl.lit(0, pl.Int64), track_id=pl.lit(0, pl.Int64))
-    spelling = tables.spellings.c
-    query = select(spelling.artist, spelling.title, spelling.id.label("spelling_id"))
-    query = query.add_columns(spelling.track_id).where(
-        bulk.among(spelling.artist, wanted["artist"]),
-        # The concatenation keeps SQLite from probing the index for every artist with every title.
-        bulk.among(spelling.title + "", wanted["title"]),
-    )
-    known = bulk.read(connection, query)
-    new = wanted.join(known, on=["artist", "title"], how="anti").sort("artist", "title")
-    if not new.is_empty():
-        new = with_track_ids(connection, new)
-        resolve_again(connection, credits.guests_of(connection, new))
+    if rows["title"].has_nulls():
+        rows = rows.with_columns(rows["title"].fill_null(""))
+    if rows["artist"].null_count() == len(rows):
+        return rows.hstack([_zeros(name, len(rows)) for name in ("spelling_id", "track_id")])
+    spelled = ["artist", "title"]
+
+    def stored(wanted: pl.DataFrame) -> pl.DataFrame:
+        return bulk.read(connection, _SPELLINGS, artists=wanted["artist"], titles=wanted["title"])
+
+    found = rows.join(known := stored(rows), on=spelled, how="left", maintain_order="left")
+    if found["spelling_id"].null_count() > rows["artist"].null_count():
+        new = found.filter(pl.col("spelling_id").is_null()).select(spelled).drop_nulls()
+        new = with_track_ids(connection, new.unique().sort(spelled))
+        guests = credits.guests_of(connection, new)
+        resolve_again(connection, guests)
         bulk.insert(connection, tables.spellings, new)
-        known = bulk.read(connection, query)
-    return rows.join(known, on=["artist", "title"], how="left").with_columns(
-        pl.col("spelling_id", "track_id").fill_null(0)
-    )
+        if guests.is_empty():
+            known = pl.concat([known, stored(new)]).unique("spelling_id")
+        else:
+            known = stored(rows)
+        found = rows.join(known, on=spelled, how="left", maintain_order="left")
+    if found["spelling_id"].has_nulls():
+        return found.with_columns(pl.col("spelling_id", "track_id").fill_null(0))
+    return found
 
 
 def with_track_ids(
@@ -145,20 +160,32 @@ def name_rules(connection: Connection) -> list[Rule]:
     ]
 
 
+@cache
+def _keyed(table: Table) -> Select[Any]:
+    return select(table.c.key, table.c.id).where(bulk.among(table.c.key, bindparam("keys")))
+
+
 def _with_keyed_ids(
     connection: Connection, table: Table, rows: pl.DataFrame, column: str
 ) -> tuple[pl.DataFrame, bool]:
-    wanted = rows.select(key=column).drop_nulls().unique()
-    query = select(table.c.key, table.c.id).where(bulk.among(table.c.key, wanted["key"]))
-    known = bulk.read(connection, query)
-    created = len(known) < len(wanted)
-    if created:
-        new = wanted.join(known, on="key", how="anti").sort("key")
-        bulk.insert(connection, table, new.with_columns(added=time.time_ns() // 10**6))
-        known = bulk.read(connection, query)
-    ids = known.rename({"key": column, "id": f"{column}_id"})
-    rows = rows.join(ids, on=column, how="left", maintain_order="left")
-    return rows.with_columns(pl.col(f"{column}_id").fill_null(0)), created
+    def stored(keys: list[str]) -> dict[str, int]:
+        return dict(connection.execute(_keyed(table), {"keys": keys}).all()) if keys else {}
+
+    keys, name = rows[column], f"{column}_id"
+    wanted = bulk.listed(keys)
+    ids = stored(wanted)
+    if new := sorted(key for key in wanted if key not in ids):
+        bulk.insert(connection, table, pl.DataFrame({"key": new, "added": time.time_ns() // 10**6}))
+        ids |= stored(new)
+    if len(ids) < 2 and not (ids and keys.has_nulls()):
+        found = _zeros(name, len(rows)) + sum(ids.values())
+    else:
+        found = keys.replace_strict(ids, default=0, return_dtype=pl.Int64).alias(name)
+    return rows.hstack([found]), bool(new)
+
+
+def _zeros(name: str, count: int) -> pl.Series:
+    return pl.Series(name, np.zeros(count, np.int64))
 
 
 def _named(

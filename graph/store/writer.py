@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Table, exists, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, exists, select
 
 from graph.progress import Progress, quietly
 from graph.records import UNDATED, Event, Kind, records
@@ -50,14 +51,25 @@ def write(
 # Events
 
 
-def _distinct_events(rows: pl.DataFrame) -> pl.DataFrame:
+_FILLED = (
+    pl.col("time").fill_null(UNDATED),
+    pl.col("title").fill_null(""),
+    pl.when("floating")
+    .then(zones.wall_of(pl.col("time"), pl.col("fold")))
+    .fill_null(0)
+    .alias("wall"),
+)
+_EVENT_CODE = (
+    pl.col("event").fill_null("listen").cast(pl.Enum(list(Event.__members__))).to_physical()
+)
+
+
+def _distinct_events(rows: pl.DataFrame, *own: pl.Expr) -> pl.DataFrame:
     """One row for each raw key, with the largest count and length given for it."""
     amounts = [name for name in ("count", "seconds", "in_set") if name in rows.columns]
-    rows = rows.with_columns(
-        pl.col("time").fill_null(UNDATED),
-        pl.col("title").fill_null(""),
-        wall=pl.when("floating").then(zones.wall_of(pl.col("time"), pl.col("fold"))).fill_null(0),
-    ).drop("floating", "fold")
+    rows = rows.with_columns(*_FILLED, *own).drop("floating", "fold")
+    if len(rows) < 2:
+        return rows
     key = [name for name in rows.columns if name not in amounts]
     # Grouping by text is slow, so only rows whose hash repeats are grouped.
     filled = [name for name in key if rows[name].null_count() < len(rows)]
@@ -73,13 +85,11 @@ def _distinct_events(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _distinct_listens(rows: pl.DataFrame) -> pl.DataFrame:
-    codes = {event.name: event.value for event in Event}
-    event = pl.col("event").fill_null("listen").replace_strict(codes, return_dtype=pl.Int64)
-    return _distinct_events(rows.with_columns(event, pl.col("count").fill_null(1)))
+    return _distinct_events(rows, _EVENT_CODE.cast(pl.Int64), pl.col("count").fill_null(1))
 
 
 def _distinct_plays(rows: pl.DataFrame) -> pl.DataFrame:
-    return _distinct_events(rows.with_columns(pl.col("in_set").fill_null(False).cast(pl.Int64)))
+    return _distinct_events(rows, pl.col("in_set").fill_null(False).cast(pl.Int64))
 
 
 def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
@@ -87,10 +97,8 @@ def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
     if rows.is_empty():
         return 0
     rows = nodes.with_listener_ids(connection, rows)
-    listened = rows.filter(event=Event.listen.value)["station_id"]
-    _note_first_events(
-        connection, listened, tables.listens, tables.listens.c.event == Event.listen.value
-    )
+    listened = rows["station_id"].filter(rows["event"].to_numpy() == Event.listen)
+    _note_first_events(connection, listened, _UNHEARD)
     added = _append(connection, tables.listens, rows)
     if added:
         revisions.advance(connection, "listens")
@@ -99,7 +107,7 @@ def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
 
 def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
     rows = nodes.with_station_ids(connection, rows)
-    _note_first_events(connection, rows["station_id"], tables.station_tracks)
+    _note_first_events(connection, rows["station_id"], _NEVER_PLAYED)
     with sets.reconsidered(connection, rows["station_id"], rows["time"]):
         added = _append(connection, tables.plays, rows)
     if added:
@@ -107,34 +115,52 @@ def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
     return added
 
 
-def _note_first_events(
-    connection: Connection, station_ids: pl.Series, table: Table, *conditions: ColumnElement[bool]
-) -> None:
-    """A station's first listen or play changes what it is, so every process must see it at once."""
+def _any_without(table: Table, *conditions: ColumnElement[bool]) -> Select[Any]:
     station = tables.stations.c
     without = ~exists().where(table.c.station_id == station.id, *conditions)
-    if connection.scalar(select(exists().where(bulk.among(station.id, station_ids), without))):
+    return select(exists().where(bulk.among(station.id, bindparam("ids")), without))
+
+
+_UNHEARD = _any_without(tables.listens, tables.listens.c.event == Event.listen.value)
+_NEVER_PLAYED = _any_without(tables.station_tracks)
+
+
+def _note_first_events(
+    connection: Connection, station_ids: pl.Series, any_new: Select[Any]
+) -> None:
+    """A station's first listen or play changes what it is, so every process must see it at once."""
+    if connection.scalar(any_new, {"ids": bulk.listed(station_ids)}):
         revisions.advance(connection, "catalogue")
 
 
 def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> int:
-    rows = zones.resolved(connection, nodes.with_spelling_ids(connection, rows))
+    rows = nodes.with_spelling_ids(connection, rows)
+    if floating := rows["wall"].to_numpy().any():
+        rows = zones.resolved(connection, rows)
     stored = log.events_near(connection, table, rows)
-    key = table.primary_key.columns.keys()
-    changed = _raising(rows.select(stored.columns), stored, key)
-    bulk.upsert(connection, table, changed)
+    rows, key = rows[stored.columns], table.primary_key.columns.keys()
+    moment = [name for name in key if name != "wall"]
+    if stored.is_empty() or not _may_share(rows, stored, moment):
+        # Nothing is there to be raised, and a plain insert is much the quicker.
+        bulk.insert(connection, table, rows.sort(key) if len(rows) > 1 else rows)
+        log.store_edges(connection, table, rows, pl.concat([stored, rows]) if len(stored) else rows)
+        return rows.n_unique(moment) if floating else len(rows)
+    changed = _raising(rows, stored, key)
     if changed.is_empty():
         return 0
-    history = changed
-    if not stored.is_empty():
-        history = pl.concat([stored.join(changed, on=key, how="anti"), changed])
+    bulk.upsert(connection, table, changed)
+    history = pl.concat([stored.join(changed, on=key, how="anti"), changed])
     log.store_edges(connection, table, changed, history)
     # The same moment given with and without its zone is kept both ways, but is nothing new.
-    moment = [name for name in key if name != "wall"]
     amounts = [name for name in table.c.keys() if name not in key]  # noqa: SIM118
     seen = stored.group_by(moment).agg(pl.max(*amounts))
-    new = _raising(changed.select(seen.columns), seen, moment)
-    return new.n_unique(moment) if changed["wall"].ne(0).any() else len(new)
+    return _raising(changed.select(seen.columns), seen, moment).n_unique(moment)
+
+
+def _may_share(rows: pl.DataFrame, others: pl.DataFrame, key: list[str]) -> bool:
+    """False only if no key is in both."""
+    ours, theirs = (frame.select(key).hash_rows().to_numpy() for frame in (rows, others))
+    return bool(np.isin(theirs, ours).any())
 
 
 def _raising(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl.DataFrame:
