@@ -1,5 +1,6 @@
 """The database as an SQLite file."""
 
+import logging
 import os
 import sqlite3
 from collections.abc import Collection, Mapping
@@ -80,7 +81,8 @@ class SQLite(Backend):
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
 
     def safeguard(self, revision: str) -> None:
-        self.copy_to(self.path.with_name(f"{self.path.name}.version-{revision}"))
+        self.copy_to(copy := self.path.with_name(f"{self.path.name}.version-{revision}"))
+        logging.getLogger("skywave").warning("Upgrading the database; %s is how it was.", copy)
 
     def copy_to(self, target: Path) -> None:
         """As of one moment, while others read and write. `target` appears only once it is whole."""
@@ -128,21 +130,25 @@ class SQLite(Backend):
     def load(
         self, connection: Connection, table: Table, rows: "pl.DataFrame", overwrite: bool
     ) -> None:
-        if overwrite and len(rows) > ROWS_PER_STATEMENT:
-            rows = rows.sort(table.primary_key.columns.keys(), maintain_order=True)
-        columns, width = tuple(rows.columns), rows.width
-        cells: list[Any] = [None] * (width * len(rows))
-        for place, column in enumerate(rows.get_columns()):
-            cells[place::width] = column.to_list()
+        fixed: dict[str, str] = {}
+        if len(rows) > ROWS_PER_STATEMENT:
+            if overwrite:
+                rows = rows.sort(table.primary_key.columns.keys(), maintain_order=True)
+            fixed = {c.name: text for c in rows.get_columns()[1:] if (text := _literal(c))}
+        slots = tuple((name, fixed.get(name, "?")) for name in rows.columns)
+        bound = [column for column in rows.get_columns() if column.name not in fixed]
+        cells: list[Any] = [None] * (len(bound) * len(rows))
+        for place, column in enumerate(bound):
+            # The driver is slow to bind a truth value.
+            plain = column.cast(int) if column.dtype.to_python() is bool else column
+            cells[place :: len(bound)] = plain.to_list()
         # Many rows to a statement save time. Two sizes leave room in the cache of statements.
         start = 0
         for at_once in ROWS_PER_STATEMENT, 1:
-            step = at_once * width
-            groups = [
-                tuple(cells[at : at + step]) for at in range(start, len(cells) - step + 1, step)
-            ]
-            if groups:
-                connection.exec_driver_sql(_insert(table, columns, at_once, overwrite), groups)
+            step = at_once * len(bound)
+            starts = range(start, len(cells) - step + 1, step)
+            if groups := [tuple(cells[at : at + step]) for at in starts]:
+                connection.exec_driver_sql(_insert(table, slots, at_once, overwrite), groups)
                 start += len(groups) * step
 
     def empty(self, connection: Connection, names: Collection[str]) -> None:
@@ -192,9 +198,19 @@ def _among(among: Among, compiler: Any, **options: Any) -> str:
     return f"{column} IN (SELECT value FROM json_each({values}))"
 
 
+def _literal(column: "pl.Series") -> str | None:
+    """SQL for a column that is all null, all 0 or all 1, as many are, so that it is not bound."""
+    if column.has_nulls():
+        return "NULL" if column.null_count() == len(column) else None
+    first = column[0]
+    return str(int(first)) if first in (0, 1) and (column == first).all() else None
+
+
 @lru_cache(maxsize=512)
-def _insert(table: Table, columns: tuple[str, ...], rows: int, overwrite: bool) -> str:
-    values = ", ".join([f"({', '.join('?' * len(columns))})"] * rows)
+def _insert(table: Table, slots: tuple[tuple[str, str], ...], rows: int, overwrite: bool) -> str:
+    """A slot is a column's name, and `?` or its value."""
+    columns, places = zip(*slots, strict=True)
+    values = ", ".join([f"({', '.join(places)})"] * rows)
     # By default a statement of many rows keeps a journal of its own, to undo it alone. A failure
     # ends the whole transaction here anyway.
     statement = f'INSERT OR FAIL INTO "{table.name}" ({quoted(columns)}) VALUES {values}'

@@ -4,6 +4,7 @@ Each module here holds one `command`, named after the module. Modules import num
 inside their function, so that `--help` is quick.
 """
 
+import errno
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -30,6 +31,10 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has left
         except (SkywaveError, UnavailableError, OSError) as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise click.ClickException(
+                    "The disk is full. Free some space and run this again."
+                ) from error
             raise click.ClickException(str(error)) from error
 
 
