@@ -3,10 +3,11 @@
 from importlib.util import find_spec
 from typing import Literal
 
-Extra = Literal["audio", "postgres", "semantic"]
+Extra = Literal["audio", "cluster", "postgres", "semantic"]
 
 MODULES: dict[Extra, tuple[str, ...]] = {
     "audio": ("torch", "av"),
+    "cluster": ("distributed",),
     "postgres": ("psycopg",),
     "semantic": ("sentence_transformers",),
 }
