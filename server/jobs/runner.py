@@ -100,16 +100,19 @@ def _tend(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
     scheduled = pulsed = float("-inf")
     while True:
         confirm_lock()
-        if (now := time.monotonic()) - pulsed >= PULSE_SECONDS:
-            _pulse(home, lane)
-            pulsed = now
-        if now - scheduled >= SCHEDULE_SECONDS:
-            schedule.enqueue_due(home, lane)
-            scheduled = now
+        now = time.monotonic()
+        with suppress(UnavailableError):  # the writer that keeps it busy may be this lane's job
+            if now - pulsed >= PULSE_SECONDS:
+                pulsed = now
+                _pulse(home, lane)
+            if now - scheduled >= SCHEDULE_SECONDS:
+                scheduled = now
+                schedule.enqueue_due(home, lane)
         with home.database.reading() as connection:
             active = ledger.where(connection, jobs.c.lane == lane, jobs.c.status.in_(ledger.ACTIVE))
         for job in reversed(active):
-            if len(under_way) < WORKERS[lane] and job.id not in under_way.values():
+            has_room = len(under_way) < WORKERS[lane]
+            if has_room and job.status == "queued" and job.id not in under_way.values():
                 under_way[threads.submit(execute, home, job.id)] = job.id
         cancelled_at = {job.id: cancelled_at.get(job.id, now) for job in active if job.cancelling}
         if now - min(cancelled_at.values(), default=now) > CANCEL_GRACE_SECONDS:

@@ -8,7 +8,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from graph.errors import NotFoundError, SkywaveError
+from graph.errors import DiskFullError, NotFoundError, SkywaveError, UnavailableError
 from server import clock, jobs
 from server.jobs import runner, schedule
 from server.jobs.declaring import all_kinds
@@ -42,6 +42,7 @@ def test_a_result_is_stored_as_json(home):
     ("error", "shown"),
     [
         (SkywaveError("There are no listens."), "There are no listens."),
+        (DiskFullError("The disk is full."), "The disk is full."),
         (KeyError("private"), "Something went wrong. The details are in the log."),
     ],
 )
@@ -51,6 +52,22 @@ def test_a_failure_is_one_sentence(home, error, shown):
 
     job = outcome_of(home, fail)
     assert (job.status, job.error) == ("failed", shown)
+
+
+def test_a_job_that_the_database_failed_is_tried_again_but_not_for_ever(home):
+    def fail(home, progress):
+        raise UnavailableError("The database is away.")
+
+    job = outcome_of(home, fail)
+    assert (job.status, job.attempts, job.error) == ("failed", 5, "The database is away.")
+
+
+def test_a_run_that_was_taken_over_cannot_record_its_outcome(home):
+    def cut_off(home, progress):
+        with home.database.writing() as connection:
+            connection.execute(job_table.update().values(started=job_table.c.started + 1))
+
+    assert outcome_of(home, cut_off).status == "running"
 
 
 def test_progress_may_be_reported_inside_a_transaction(home):
