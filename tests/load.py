@@ -5,9 +5,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import quote
 
 import httpx
@@ -55,7 +53,7 @@ def run(home, seconds, rate, workers=1):
         ]
         for step in range(1, 11):
             time.sleep(max(0, started + seconds * step / 10 - time.monotonic()))
-            outcome.memory.append(_megabytes(server.process.pid))
+            outcome.memory.append(_megabytes(home, server.process.pid))
             if step == 3:
                 training = jobs.enqueue(home, "train")
         for client in clients:
@@ -72,16 +70,12 @@ def _listens(home):
         return connection.exec_driver_sql("SELECT count(*) FROM listens").scalar()
 
 
-def _megabytes(server):
-    """Without models, which are mapped from files and shared. A worker has granian's threads."""
+def _megabytes(home, server):
+    """Without models, which are mapped from files and shared."""
+    workers = {int(path.name.partition("-")[0]) for path in home.folder.glob("counts-*/*.json")}
     sums = [0, 0]
     for pid in server, *below(server):
-        with suppress(OSError):
-            names = [name.read_text() for name in Path(f"/proc/{pid}/task").glob("*/comm")]
-            is_worker = pid != server and any(
-                name.startswith(("tokio", "granian")) for name in names
-            )
-            sums[not is_worker] += int(status_of(pid).get("RssAnon", "0").split()[0]) / 1024
+        sums[pid not in workers] += int(status_of(pid).get("RssAnon", "0").split()[0]) / 1024
     return tuple(map(round, sums))
 
 

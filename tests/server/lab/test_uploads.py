@@ -9,7 +9,7 @@ import pytest
 
 from server import clock, erasing, exporting, importing, jobs
 from server.lab import retraining
-from server.uploads import shelf
+from server.uploads import contents, shelf
 from server.uploads.tables import uploads
 
 ADMIN, OWN, STUDIO = "/admin/uploads", "/taste/upload", "/studio/jazz/upload"
@@ -26,7 +26,7 @@ def stored(home, kind):
 
 
 def files(home):
-    return list(home.folder.glob("uploads/*/file"))
+    return list(contents.here(home))
 
 
 @pytest.fixture
@@ -48,7 +48,8 @@ def test_a_preview_stores_nothing_and_an_import_deletes_the_file(home, client_as
     page = admin.get(address).text
     assert "Import 1 row" in page and "&lt;b&gt;.csv.gz" in page and "../" not in page
     assert stored(home, "listens") == []
-    assert [(f.stat().st_mode | f.parent.stat().st_mode) & 0o077 for f in files(home)] == [0]
+    with shelf.opened(home, *shelf.listed(home)) as file:
+        assert not (file.stat().st_mode | file.parent.stat().st_mode) & 0o077
 
     confirm(admin, address)
     confirm(admin, address)
