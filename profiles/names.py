@@ -26,13 +26,16 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
+_ASCII_FOLDING = "".join(_FOLDING[code] or " " for code in range(128)).lower().encode().ljust(256)
 _MARKS = str.maketrans("´ʼ", "''", "™®")  # decomposed, these would become spaces and letters
 
 
 def words(text: str) -> list[str]:
     """The words of a text, without case, accents or punctuation."""
-    plain = text if text.isascii() else text.translate(_MARKS)
-    return unicodedata.normalize("NFKD", plain).casefold().translate(_FOLDING).split()
+    if text.isascii():
+        return text.encode().translate(_ASCII_FOLDING, b"'`").decode().split()
+    plain = unicodedata.normalize("NFKD", text.translate(_MARKS))
+    return plain.casefold().translate(_FOLDING).split()
 
 
 def fold(text: str) -> str:
@@ -121,9 +124,31 @@ def credited_artists(artist: str, title: str, known: Container[str] = ()) -> lis
     Names joined by "&" or a comma are taken apart only if two of them look like full names, if
     one leads a backing band, or if all are among the `known` keys: "Simon & Garfunkel" stay whole.
     """
+    in_title, (alone, split) = _split_title(title)[1], _readings(artist)
+    return list(alone) if alone == split and not in_title else _credited(artist, in_title, known)
+
+
+def awaited_artists(artist: str) -> tuple[str, ...]:
+    """The keys whose being `known` may change whom this credit names."""
+    alone, split = _readings(artist)
+    return () if alone == split else split
+
+
+class _Everybody:
+    def __contains__(self, key: object) -> bool:
+        return True
+
+
+@lru_cache(maxsize=1 << 16)
+def _readings(artist: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Whom a credit names if no artist is known, and if all are."""
+    return tuple(_credited(artist, [], ())), tuple(_credited(artist, [], _Everybody()))
+
+
+def _credited(artist: str, in_title: list[str], known: Container[str]) -> list[str]:
     lead, guests = _split_guests(artist)
     keys = [artist_key(artist)]
-    for at, credit in enumerate([lead, *guests, *_split_title(title)[1]]):
+    for at, credit in enumerate([lead, *guests, *in_title]):
         for name in filter(str.strip, _SURELY_SHARED.split(credit)):
             keys += map(artist_key, [name, *_members(_upright(name), known, guests=at > 0)])
     return list(dict.fromkeys(filter(None, keys)))
@@ -197,7 +222,7 @@ def title_key(title: str) -> str:
         parts = words(re.sub(r"&| \+ ", " and ", plain))
     if len(parts) > 2 and parts[0] == "the":  # "One" and "The One" may be two songs
         del parts[0]
-    spelled = " ".join(_TITLE_WORDS.get(word, word) for word in parts)
+    spelled = " ".join(map(_TITLE_WORDS.get, parts, parts))
     return (_DROPPED_G.sub(r"\1", spelled) if "ing" in spelled else spelled).replace(" ", "")
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from graph import modelfiles
 from graph.records import UNDATED
-from graph.store import revisions, sequences
+from graph.store import log, revisions, sequences
 from graph.tracks.fitted import Fitted
 from graph.tracks.space import Space
 from graph.tracks.timeline import MEMORY, MEMORY_STEP, Timeline, memory_start
@@ -27,7 +27,8 @@ MOST_BYTES = 128 * 2**20
 
 
 class _Held(NamedTuple):
-    revisions: tuple[int, int]
+    revisions: tuple[int, int, int]
+    """Of the catalogue, of the logs' past, and of the plays."""
     rows: Array
     """As stored, to tell which of them have changed."""
     checksum: int
@@ -101,13 +102,14 @@ def timeline(
         return Timeline(zone)
     state, stored = _state(home), revisions.current(connection)
     key = station_id, memory_start(newest)
-    now = stored.get("catalogue", 0), stored.get("plays", 0)
+    now = stored.get("catalogue", 0), log.rewrites(stored), stored.get("plays", 0)
     held = state.timelines.get(key)
     # Merged names and new zones change plays in ways that a checksum does not show.
     if held is None or held.revisions[0] != now[0]:
-        held = _Held((-1, -1), np.zeros((0, 4), np.int64), 0, Timeline(zone))
+        held = _Held((-1, -1, -1), np.zeros((0, 4), np.int64), 0, Timeline(zone))
     if held.revisions != now:
-        held = _caught_up(connection, *key, held)._replace(revisions=now)
+        held = _caught_up(connection, *key, held, held.revisions[1] != now[1])
+        held = held._replace(revisions=now)
     with state.lock:
         grown = key not in state.timelines
         state.timelines[key] = held
@@ -121,11 +123,15 @@ def timeline(
     return held.timeline.before(at)
 
 
-def _caught_up(connection: Connection, station_id: int, start: int, held: _Held) -> _Held:
+def _caught_up(
+    connection: Connection, station_id: int, start: int, held: _Held, rewritten: bool
+) -> _Held:
     """Reads back only until the checksums agree: the new plays, then the late ones, then all."""
     start, end = max(start, UNDATED + 1), start + MEMORY + MEMORY_STEP
     points, wanted = [start], None
-    if len(held.rows):
+    if len(held.rows) and not rewritten:
+        points = [int(held.rows[-1, 0]) + 1]
+    elif len(held.rows):
         wanted = sequences.stored_checksum(connection, station_id, start, end)
         if wanted == held.checksum:
             return held
@@ -137,5 +143,7 @@ def _caught_up(connection: Connection, station_id: int, start: int, held: _Held)
         checksum = held.checksum - sequences.checksum(dropped) + sequences.checksum(read)
         if checksum == wanted:
             break
+    if not len(read) and not len(dropped):
+        return held
     timeline = held.timeline.before(since).extended(*read.T[:3])
     return _Held(held.revisions, np.concatenate([kept, read]), checksum, timeline)

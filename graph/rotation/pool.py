@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -51,7 +52,7 @@ def traits(
 ) -> Traits:
     """A remix or a live take is the same title. An album is known by its name and its artist or,
     as for a compilation, its folder."""
-    name, record = _bare_title(title), names.fold(album or "")
+    name, record = _bare_title(title), names.fold(album) if album else ""
     folder = (path or "").replace("\\", "/").rpartition("/")[0]
     return {
         "track": (track_id,),
@@ -89,9 +90,15 @@ class Pool:
         self._holders: dict[Trait, dict[object, list[int]]] = defaultdict(dict)
         for position, song in enumerate(songs):
             for trait, keys in song.traits.items():
+                holders = self._holders[trait]
                 for key in keys:
-                    self._holders[trait].setdefault(key, []).append(position)
+                    holders.setdefault(key, []).append(position)
         self._tagged: dict[tuple[str, ...], Array] = {}
+
+    def with_tags(self, tags: Tags) -> "Pool":
+        tagged = copy(self)
+        tagged.tags, tagged._tagged = tags, {}
+        return tagged
 
     @cached_property
     def spelled(self) -> list[str]:

@@ -1,10 +1,10 @@
 """Reads the tracks that a station can play, and takes files out of its library."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
+import numpy as np
 import polars as pl
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from graph.edges import SAME_MOMENT
 from graph.records import UNDATED
@@ -23,9 +23,15 @@ from graph.store.tables import (
 )
 from profiles.decay import HOUR
 from profiles.identity import Identity, Name
-from profiles.matrices import Array
 
 _SPELLING = spellings.c.id.label("spelling_id"), spellings.c.track_id
+_HAS_FILES = select(exists().where(library.c.station_id == bindparam("station")))
+_SPELLED = select(
+    *_SPELLING, *spellings.c["artist", "title"], artists.c.key.label("artist_key")
+).select_from(spellings.join(tracks).join(artists))
+_BY_TRACK, _BY_SPELLING = (
+    _SPELLED.where(bulk.among(column, bindparam("ids"))) for column in spellings.c["track_id", "id"]
+)
 
 
 def files(connection: Connection, station_id: int) -> pl.DataFrame:
@@ -39,6 +45,10 @@ def files(connection: Connection, station_id: int) -> pl.DataFrame:
 def size(connection: Connection, station_id: int) -> int:
     query = select(func.count()).where(library.c.station_id == station_id)
     return connection.execute(query).scalar_one()
+
+
+def has_files(connection: Connection, station_id: int) -> bool:
+    return bool(connection.scalar(_HAS_FILES, {"station": station_id}))
 
 
 def remove(connection: Connection, station_id: int, paths: Iterable[str]) -> int:
@@ -76,40 +86,51 @@ def play_count(connection: Connection, station_id: int, before: int) -> int:
     return connection.execute(query).scalar_one()
 
 
-def _newest_plays(station_id: int, before: int, *columns: Any) -> Select[Any]:
-    return (
-        select(plays.c.time, spellings.c.track_id, *columns)
-        .where(plays.c.spelling_id == spellings.c.id, plays.c.station_id == station_id)
-        .where(plays.c.time > UNDATED, plays.c.time < before)
-        .order_by(plays.c.time.desc())
-    )
+_NEWEST_PLAYS = (
+    select(plays.c.time, spellings.c.track_id)
+    .where(plays.c.spelling_id == spellings.c.id, plays.c.station_id == bindparam("station"))
+    .where(plays.c.time > bindparam("after"), plays.c.time < bindparam("before"))
+    .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
+    .limit(bindparam("most"))
+)
+_NEWEST_SPELLED = _NEWEST_PLAYS.add_columns(plays.c.seconds, plays.c.spelling_id)
+_NEWEST_UNSKIPPED = _NEWEST_PLAYS.where(~bulk.among(plays.c.time // HOUR, bindparam("hours")))
+_NO_LIMIT = 2**31 - 1
 
 
-def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
-    """A play that was logged twice, by two sources or under two spellings, appears once."""
-    again = pl.col("track_id").diff().eq(0) & pl.col("time").diff().lt(SAME_MOMENT)
-    return rows.reverse().filter(~again.fill_null(False))
+def once(rows: pl.DataFrame) -> pl.DataFrame:
+    """Of plays in order: one that was logged twice, by two sources or spellings, appears once."""
+    tracks, times = rows["track_id"].to_numpy(), rows["time"].to_numpy()
+    again = (np.diff(tracks) == 0) & (np.diff(times) < SAME_MOMENT)
+    return rows.filter(np.r_[True, ~again]) if again.any() else rows
 
 
-def played_tracks(
-    connection: Connection, station_id: int, before: int, newest: int, skipping: Sequence[int] = ()
-) -> Array:
-    """The track ids of the `newest` plays, oldest first, outside the hours since 1970 given."""
-    query = _newest_plays(station_id, before).limit(newest)
+def newest_plays(
+    connection: Connection,
+    station_id: int,
+    span: tuple[int, int],
+    most: int,
+    skipping: Sequence[int] = (),
+) -> pl.DataFrame:
+    """`time` and `track_id`, oldest first, strictly within `span` and outside the hours since 1970
+    given."""
+    values = {"station": station_id, "after": span[0], "before": span[1], "most": most}
     if skipping:
-        query = query.where(~bulk.among(plays.c.time // HOUR, skipping))
-    return _in_order(bulk.read(connection, query))["track_id"].to_numpy()
+        return bulk.read(connection, _NEWEST_UNSKIPPED, **values, hours=list(skipping))[::-1]
+    return bulk.read(connection, _NEWEST_PLAYS, **values)[::-1]
 
 
 def recent(
     connection: Connection, station_id: int, since: int, before: int, fewest: int
 ) -> pl.DataFrame:
     """The plays since then, oldest first, and earlier ones if that makes fewer than `fewest`."""
-    query = _newest_plays(station_id, before, plays.c.seconds, plays.c.spelling_id)
-    rows = _in_order(bulk.read(connection, query.where(plays.c.time >= since)))
-    if len(rows) >= fewest:
-        return rows
-    return _in_order(bulk.read(connection, query.limit(4 * fewest))).tail(fewest)
+
+    def read(after: int, most: int) -> pl.DataFrame:
+        values = {"station": station_id, "after": after, "before": before, "most": most}
+        return once(bulk.read(connection, _NEWEST_SPELLED, **values)[::-1])
+
+    rows = read(max(since - 1, UNDATED), _NO_LIMIT)
+    return rows if len(rows) >= fewest else read(UNDATED, 4 * fewest).tail(fewest)
 
 
 def is_heard(connection: Connection, station_id: int) -> bool:
@@ -124,21 +145,27 @@ def station_keys(connection: Connection, station_ids: Iterable[int]) -> list[str
     )
 
 
-def _spelled() -> Select[Any]:
-    names = spellings.c.artist, spellings.c.title, artists.c.key.label("artist_key")
-    return select(*_SPELLING, *names).select_from(spellings.join(tracks).join(artists))
-
-
 def spellings_of(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
-    return bulk.read(connection, _spelled().where(bulk.among(spellings.c.track_id, track_ids)))
+    return bulk.read(connection, _BY_TRACK, ids=track_ids)
 
 
 def spelled(connection: Connection, spelling_ids: Iterable[int]) -> pl.DataFrame:
-    return bulk.read(connection, _spelled().where(bulk.among(spellings.c.id, spelling_ids)))
+    return bulk.read(connection, _BY_SPELLING, ids=bulk.listed(spelling_ids))
 
 
-def artist_keys(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(artists.c.key)))
+def newest_names(connection: Connection) -> tuple[int, int]:
+    """The highest id of a spelling, and of an artist. Later ones get higher ids."""
+    spelling, artist = (connection.scalar(select(func.max(t.c.id))) for t in (spellings, artists))
+    return spelling or 0, artist or 0
+
+
+def artist_keys(connection: Connection, after: int = 0) -> set[str]:
+    return set(connection.scalars(select(artists.c.key).where(artists.c.id > after)))
+
+
+def tracks_spelled(connection: Connection, after: int) -> list[int]:
+    """The tracks of the spellings with a higher id."""
+    return list(connection.scalars(select(spellings.c.track_id).where(spellings.c.id > after)))
 
 
 def find_tracks(connection: Connection, named: Iterable[tuple[str, str]]) -> list[int | None]:
@@ -153,22 +180,25 @@ def find_tracks(connection: Connection, named: Iterable[tuple[str, str]]) -> lis
 
 def taggings(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
     """The tags on these tracks and, marked `inherited`, on their artists."""
-    whole = tracks.alias()
-    tagged = (
-        select(tracks.c.id.label("track_id"), track_tags.c.tag_id, tags.c.name)
-        .add_columns(track_tags.c.weight)
-        .where(track_tags.c.spelling_id == spellings.c.id, track_tags.c.tag_id == tags.c.id)
-        .where(bulk.among(tracks.c.id, track_ids))
+    tagged = select(track_tags.c.tag_id, tags.c.name, track_tags.c.weight).where(
+        track_tags.c.spelling_id == spellings.c.id, track_tags.c.tag_id == tags.c.id
     )
-    own = tagged.where(spellings.c.track_id == tracks.c.id)
-    inherited = tagged.where(
-        whole.c.artist_id == tracks.c.artist_id,
-        whole.c.key == "",
-        spellings.c.track_id == whole.c.id,
+    own = tagged.add_columns(spellings.c.track_id).where(
+        bulk.among(spellings.c.track_id, track_ids)
     )
+    by = select(tracks.c.id.label("track_id"), tracks.c.artist_id)
+    credited = bulk.read(connection, by.where(bulk.among(tracks.c.id, track_ids)))
+    of_artists = tagged.add_columns(tracks.c.artist_id).where(
+        bulk.among(tracks.c.artist_id, credited["artist_id"]),
+        tracks.c.key == "",
+        spellings.c.track_id == tracks.c.id,
+    )
+    inherited = bulk.read(connection, of_artists).join(credited, "artist_id").drop("artist_id")
     return pl.concat(
-        bulk.read(connection, query).with_columns(inherited=query is inherited)
-        for query in (own, inherited)
+        [
+            bulk.read(connection, own).with_columns(inherited=False),
+            inherited.with_columns(inherited=True),
+        ]
     )
 
 

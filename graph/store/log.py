@@ -1,6 +1,6 @@
 """Reads the event log, and keeps the stored edges equal to what it implies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -72,6 +72,25 @@ def store_edges(
             if history is not touched:
                 relevant = history.join(touched, on=derivation.pair, how="semi")
             bulk.upsert(connection, derivation.stored, derivation.derive(relevant))
+
+
+_NEWEST_PLAYS = select(
+    tables.stations.c.id,
+    select(func.max(tables.plays.c.time))
+    .where(tables.plays.c.station_id == tables.stations.c.id)
+    .scalar_subquery(),
+).where(bulk.among(tables.stations.c.id, bindparam("ids")))
+
+
+def newest_plays(connection: Connection, station_ids: pl.Series) -> dict[int, int]:
+    """The time of each station's newest play, for those that have any."""
+    found = connection.execute(_NEWEST_PLAYS, {"ids": bulk.listed(station_ids)})
+    return {station: time for station, time in found if time is not None}
+
+
+def rewrites(counters: Mapping[str, int]) -> int:
+    """From the `revisions`. While this stands, the stations' logs have grown only at their ends."""
+    return counters.get("plays", 0) - counters.get("appended", 0)
 
 
 def latest_feedback(connection: Connection, listener_keys: pl.Series) -> dict[str, int]:

@@ -46,11 +46,13 @@ def replaced(plays: pl.DataFrame) -> pl.DataFrame:
 @contextmanager
 def reconsidered(
     connection: Connection, stations: pl.Series, times: pl.Series | None
-) -> Iterator[None]:
-    """Surrounds a change to those stations' plays, at those times or at any."""
+) -> Iterator[list[pl.DataFrame]]:
+    """Surrounds a change to those stations' plays, at those times or at any.
 
-    ids = stations.unique().to_list()
-    span = None if times is None else times.sort().gather([0, -1]).to_list()
+    The list that it gives is still empty afterwards if no set lay near.
+    """
+    ids = bulk.listed(stations)
+    span = None if times is None else (times.to_numpy().min().item(), times.to_numpy().max().item())
 
     def near(table: Table, reach: int) -> ColumnElement[bool]:
         station = table.c.station_id
@@ -58,12 +60,12 @@ def reconsidered(
         return theirs & table.c.time.between(span[0] - reach, span[1] + reach) if span else theirs
 
     plays, waiting = tables.plays, tables.replaced_plays
-    touched = []
+    touched: list[pl.DataFrame] = []
     if connection.scalar(select(exists().where(near(waiting, _REACH)))):
         touched.append(restored := log.events(connection, waiting, near(waiting, _REACH)))
         connection.execute(waiting.delete().where(near(waiting, _REACH)))
         bulk.insert(connection, plays, restored)
-    yield
+    yield touched
     if connection.scalar(select(exists().where(near(plays, 2 * _REACH), plays.c.in_set == 1))):
         stale = replaced(log.events(connection, plays, near(plays, 2 * _REACH)))
         _delete(connection, plays, stale)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, exists, select
+from sqlalchemy import Connection, Table, bindparam, exists, select
 
 from graph.progress import Progress, quietly
 from graph.records import UNDATED, Event, Kind, records
@@ -92,14 +92,27 @@ def _distinct_plays(rows: pl.DataFrame) -> pl.DataFrame:
     return _distinct_events(rows, pl.col("in_set").fill_null(False).cast(pl.Int64))
 
 
+# A station's first listen or play changes what it is, so every process must see it at once.
+_ANY_UNHEARD = select(
+    exists().where(
+        bulk.among(tables.stations.c.id, bindparam("ids")),
+        ~exists().where(
+            tables.listens.c.station_id == tables.stations.c.id,
+            tables.listens.c.event == Event.listen.value,
+        ),
+    )
+)
+
+
 def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
     rows = echoes.unclaimed(connection, nodes.with_station_ids(connection, rows))
     if rows.is_empty():
         return 0
     rows = nodes.with_listener_ids(connection, rows)
     listened = rows["station_id"].filter(rows["event"].to_numpy() == Event.listen)
-    _note_first_events(connection, listened, _UNHEARD)
-    added = _append(connection, tables.listens, rows)
+    if connection.scalar(_ANY_UNHEARD, {"ids": bulk.listed(listened)}):
+        revisions.advance(connection, "catalogue")
+    added = len(_append(connection, tables.listens, rows))
     if added:
         revisions.advance(connection, "listens")
     return added
@@ -107,33 +120,21 @@ def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
 
 def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
     rows = nodes.with_station_ids(connection, rows)
-    _note_first_events(connection, rows["station_id"], _NEVER_PLAYED)
-    with sets.reconsidered(connection, rows["station_id"], rows["time"]):
-        added = _append(connection, tables.plays, rows)
-    if added:
-        revisions.advance(connection, "plays")
-    return added
-
-
-def _any_without(table: Table, *conditions: ColumnElement[bool]) -> Select[Any]:
-    station = tables.stations.c
-    without = ~exists().where(table.c.station_id == station.id, *conditions)
-    return select(exists().where(bulk.among(station.id, bindparam("ids")), without))
-
-
-_UNHEARD = _any_without(tables.listens, tables.listens.c.event == Event.listen.value)
-_NEVER_PLAYED = _any_without(tables.station_tracks)
-
-
-def _note_first_events(
-    connection: Connection, station_ids: pl.Series, any_new: Select[Any]
-) -> None:
-    """A station's first listen or play changes what it is, so every process must see it at once."""
-    if connection.scalar(any_new, {"ids": bulk.listed(station_ids)}):
+    newest = log.newest_plays(connection, stations := rows["station_id"])
+    if len(newest) < stations.n_unique():
         revisions.advance(connection, "catalogue")
+    with sets.reconsidered(connection, stations, rows["time"]) as near_sets:
+        added = _append(connection, tables.plays, rows)
+    if len(added):
+        revisions.advance(connection, "plays")
+        ends = [newest.get(station, UNDATED) for station in added["station_id"].to_list()]
+        if not near_sets and (added["time"].to_numpy() > ends).all():
+            revisions.advance(connection, "appended")
+    return len(added)
 
 
-def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> int:
+def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Stores events and their edges. Returns those that were new, or raised an amount."""
     rows = nodes.with_spelling_ids(connection, rows)
     if floating := rows["wall"].to_numpy().any():
         rows = zones.resolved(connection, rows)
@@ -144,17 +145,17 @@ def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> int:
         # Nothing is there to be raised, and a plain insert is much the quicker.
         bulk.insert(connection, table, rows.sort(key) if len(rows) > 1 else rows)
         log.store_edges(connection, table, rows, pl.concat([stored, rows]) if len(stored) else rows)
-        return rows.n_unique(moment) if floating else len(rows)
+        return rows.unique(moment) if floating else rows
     changed = _raising(rows, stored, key)
     if changed.is_empty():
-        return 0
+        return changed
     bulk.upsert(connection, table, changed)
     history = pl.concat([stored.join(changed, on=key, how="anti"), changed])
     log.store_edges(connection, table, changed, history)
     # The same moment given with and without its zone is kept both ways, but is nothing new.
     amounts = [name for name in table.c.keys() if name not in key]  # noqa: SIM118
     seen = stored.group_by(moment).agg(pl.max(*amounts))
-    return _raising(changed.select(seen.columns), seen, moment).n_unique(moment)
+    return _raising(changed.select(seen.columns), seen, moment).unique(moment)
 
 
 def _may_share(rows: pl.DataFrame, others: pl.DataFrame, key: list[str]) -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.rotation import handouts
-from graph.rotation.appeal import PLAYS_REMEMBERED, Appeal, Audience
+from graph.rotation.appeal import Appeal, Audience
 from graph.rotation.handouts import Handout, Queue
 from graph.rotation.pool import Pool, Song
 from graph.rotation.scheduler import PIN_LEEWAY, Order, Scheduler
@@ -18,7 +18,7 @@ from graph.store import library, lookup
 from profiles.decay import HOUR, MINUTE
 from server import clock, forecasting
 from server.home import Home
-from server.playout import listening, repertoire, rules, tables
+from server.playout import listening, logs, repertoire, rules, tables
 from server.sound import atlas
 
 ORDER_LIFE = 3 * HOUR
@@ -66,10 +66,10 @@ class Desk:
         hours = tables.autodj_hours.c
         with self.home.database.reading() as connection:
             ours = connection.scalars(select(hours.hour).where(hours.station_id == self.station.id))
-            span = self.station.id, self._until, max(PLAYS_REMEMBERED)
+            span = self.home, connection, self.station.id, self._until
             skipped = list(ours)
-            log = library.played_tracks(connection, *span)
-            own_log = library.played_tracks(connection, *span, skipped) if skipped else log
+            log = logs.played_tracks(*span)
+            own_log = logs.played_tracks(*span, skipped) if skipped else log
         model = forecasting.planner(self.home, self.station.key, min(self.now, self._until))
         audience = self.audience if self.rules.audience else None
         heard = atlas.find(self.home, self.station.key) if self.repertoire.is_library else None
@@ -125,7 +125,7 @@ class Desk:
         songs = self.repertoire.songs(connection, rows["spelling_id"])
         return [
             Slot(songs[spelling]._replace(seconds=seconds or songs[spelling].seconds), time)
-            for time, seconds, spelling in rows.select("time", "seconds", "spelling_id").rows()
+            for time, seconds, spelling in rows["time", "seconds", "spelling_id"].rows()
         ]
 
     def _handouts(self, connection: Connection) -> list[Handout]:
@@ -158,8 +158,10 @@ class Desk:
 
     def positions(self, connection: Connection, rows: Sequence[Any]) -> list[int | None]:
         """Of whatever has a `spelling_id` and a `path`; None where the track has left the pool."""
+        if not rows:
+            return []
         spelled = library.spelled(connection, (row.spelling_id for row in rows))
-        tracks = dict(spelled.select("spelling_id", "track_id").iter_rows())
+        tracks = dict(spelled["spelling_id", "track_id"].rows())
         return [self.pool.position(tracks[row.spelling_id], row.path) for row in rows]
 
     def vetoes(self, connection: Connection) -> list[tuple[Row[Any], Song]]:

@@ -18,10 +18,18 @@ class Memory(Generic[Value]):
         self._working: dict[int, Lock] = defaultdict(Lock)
 
     def get(self, home: Home, station_id: int, mark: object, work: Callable[[], Value]) -> Value:
+        return self.renewed(home, station_id, mark, lambda _: work())
+
+    def renewed(
+        self, home: Home, station_id: int, mark: object, work: Callable[[Value | None], Value]
+    ) -> Value:
+        """`work` is given the value that is out of date, if there is one."""
         with self._working[station_id]:
             kept = self._homes.setdefault(home, {})
             known = kept.pop(station_id, None)
-            known = kept[station_id] = known if known and known[0] == mark else (mark, work())
+            if not known or known[0] != mark:
+                known = mark, work(known[1] if known else None)
+            kept[station_id] = known
             for unused in list(kept)[:-STATIONS_KEPT]:
                 kept.pop(unused, None)
             return known[1]

@@ -1,8 +1,9 @@
 """What a station can play: its library or, if it has none, what it has aired."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,9 @@ from sqlalchemy import Connection
 from graph.rotation import pool as pools
 from graph.rotation.pool import Pool, Song, Tags
 from graph.store import library, revisions
-from profiles import matrices
+from profiles import matrices, names
 from profiles.decay import HOUR
+from profiles.matrices import Array
 from server import clock
 from server.home import Home
 from server.playout.memory import Memory
@@ -30,18 +32,30 @@ class Repertoire(NamedTuple):
 
     def songs(self, connection: Connection, spelling_ids: Iterable[int]) -> dict[int, Song]:
         """By spelling id, in the pool or not; one that is has its length and album."""
-        rows = library.spelled(connection, spelling_ids)
-        held = [self.pool.position(track_id) for track_id in rows["track_id"]]
-        files = [
-            (None, None, None) if at is None else self.pool.songs[at][-3:]  # path, seconds, album
-            for at in held
-        ]
-        rows = rows.hstack(pl.DataFrame(files, _FILE, orient="row"))
-        return {song.spelling_id: song for song in _songs(connection, rows, self.known_artists)}
+        if not (ids := list(spelling_ids)):
+            return {}
+        entries = []
+        for spelling_id, track_id, artist, title, _ in library.spelled(connection, ids).rows():
+            at = self.pool.position(track_id)
+            file = (None, None, None) if at is None else _entry(self.pool.songs[at])[-3:]
+            entries.append((track_id, spelling_id, artist, title, *file))
+        return {song.spelling_id: song for song in _songs(connection, entries, self.known_artists)}
 
 
-_FILE = {"path": pl.String, "seconds": pl.Float64, "album": pl.String}
-_SONGS: Memory[tuple[list[Song], set[str]]] = Memory()
+class _Stock(NamedTuple):
+    """A pool without its tags, and what its credits were worked out from."""
+
+    source: object
+    pool: Pool
+    known: set[str]
+    awaited: dict[str, set[int]]
+    """By an artist's key, the tracks whose credits may change once that artist is known."""
+    newest_names: tuple[int, int]
+
+
+_ENTRY = "track_id", "spelling_id", "artist", "title", "path", "seconds", "album"
+_entry = attrgetter(*_ENTRY)
+_STOCKS: Memory[_Stock] = Memory()
 _REPERTOIRES: Memory[Repertoire] = Memory()
 
 
@@ -49,47 +63,77 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
     """`before` bounds the plays that stand in for a missing library."""
     with home.database.reading() as connection:
         current = revisions.current(connection)
-        is_library = library.size(connection, station_id) > 0
-        # New spellings can add to a track's credits without touching the library.
-        mark: tuple[object, ...] = current.get("library"), clock.now() // HOUR
+        is_library = library.has_files(connection, station_id)
+        hour = clock.now() // HOUR
+        source: tuple[object, ...] = (current.get("library"),)
         if not is_library:
-            mark += (library.play_count(connection, station_id, before),)
+            source += hour, library.play_count(connection, station_id, before)
 
-        def read_songs() -> tuple[list[Song], set[str]]:
+        def read_stock(held: _Stock | None) -> _Stock:
+            if held and held.source == source:
+                return _credited_anew(connection, held)
             if is_library:
                 rows = library.files(connection, station_id)
                 rows = rows.filter(~pl.col("path").str.contains(LINE_BREAK))
             else:
                 rows = library.aired(connection, station_id, before)
                 rows = rows.with_columns(path=None, album=None)
-            known = library.artist_keys(connection)
-            return _songs(connection, rows, known), known
+            known, awaited = library.artist_keys(connection), defaultdict[str, set[int]](set)
+            pool = Pool(_songs(connection, rows.select(_ENTRY).rows(), known, awaited))
+            return _Stock(source, pool, known, awaited, library.newest_names(connection))
+
+        stock = _STOCKS.renewed(home, station_id, (source, hour), read_stock)
 
         def read() -> Repertoire:
-            songs, known = _SONGS.get(home, station_id, mark, read_songs)
-            return Repertoire(Pool(songs, _tags(connection, songs)), is_library, known)
+            tags = _tags(connection, stock.pool.track_ids)
+            return Repertoire(stock.pool.with_tags(tags), is_library, stock.known)
 
-        return _REPERTOIRES.get(home, station_id, (mark, current.get("catalogue")), read)
+        return _REPERTOIRES.get(home, station_id, (stock.pool, current.get("catalogue")), read)
 
 
-def _songs(connection: Connection, rows: pl.DataFrame, known: Container[str]) -> list[Song]:
+def _credited_anew(connection: Connection, stock: _Stock) -> _Stock:
+    """New spellings and artists can add to a track's credits without touching the library."""
+    pool, (spelling_id, artist_id) = stock.pool, stock.newest_names
+    stock.known.update(arrived := library.artist_keys(connection, artist_id))
+    tracks = set(library.tracks_spelled(connection, spelling_id))
+    tracks.update(*(stock.awaited[key] for key in arrived & stock.awaited.keys()))
+    positions = pool.sharing("track", tracks)
+    entries = [_entry(pool.songs[at]) for at in positions]
+    songs = list(pool.songs)
+    for at, song in zip(
+        positions, _songs(connection, entries, stock.known, stock.awaited), strict=True
+    ):
+        songs[at] = song
+    pool = pool if songs == pool.songs else Pool(songs)
+    return stock._replace(pool=pool, newest_names=library.newest_names(connection))
+
+
+def _songs(
+    connection: Connection,
+    entries: Sequence[tuple[Any, ...]],
+    known: Container[str],
+    awaited: dict[str, set[int]] | None = None,
+) -> list[Song]:
+    """Each entry has the fields of `_ENTRY`. Adds to `awaited`, which makes its own sets."""
     spelled: dict[int, list[tuple[str, str]]] = defaultdict(list)
     lead = {}
-    every = library.spellings_of(connection, rows["track_id"])
-    for track_id, key, *pair in every.select("track_id", "artist_key", "artist", "title").rows():
-        spelled[track_id].append((pair[0], pair[1]))
+    every = library.spellings_of(connection, pl.Series([e[0] for e in entries], dtype=pl.Int64))
+    for _, track_id, artist, title, key in every.sort("spelling_id").rows():
+        spelled[track_id].append((artist, title))
         lead[track_id] = key
+        if awaited is not None:
+            for name in names.awaited_artists(artist):
+                awaited[name].add(track_id)
     songs = []
-    columns = "track_id", "spelling_id", "artist", "title", *_FILE
-    for track_id, spelling_id, artist, title, path, seconds, album in rows.select(columns).rows():
+    for track_id, spelling_id, artist, title, path, seconds, album in entries:
         artists = pools.credits(lead[track_id], spelled[track_id], known)
         traits = pools.traits(track_id, artists, title, album, path)
         songs.append(Song(track_id, spelling_id, artist, title, traits, path, seconds, album))
     return songs
 
 
-def _tags(connection: Connection, songs: list[Song]) -> Tags:
-    placed = pl.DataFrame({"track_id": [song.track_id for song in songs]}, {"track_id": pl.Int64})
+def _tags(connection: Connection, track_ids: Array) -> Tags:
+    placed = pl.DataFrame({"track_id": track_ids})
     weight = pl.col("weight")
     taggings = (
         library.taggings(connection, placed["track_id"])
@@ -105,6 +149,6 @@ def _tags(connection: Connection, songs: list[Song]) -> Tags:
         taggings["position"].to_numpy(),
         columns,
         taggings["weight"].to_numpy(),
-        (len(songs), len(named)),
+        (len(track_ids), len(named)),
     )
     return Tags(weights, named["tag_id"].to_list(), named["name"].to_list())
