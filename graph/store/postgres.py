@@ -15,6 +15,7 @@ from sqlalchemy import (
     JSON,
     URL,
     Boolean,
+    Cast,
     Connection,
     Integer,
     Table,
@@ -23,6 +24,7 @@ from sqlalchemy import (
     event,
 )
 from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 from sqlalchemy.ext.compiler import compiles
@@ -307,9 +309,15 @@ class _Definitions(PGDDLCompiler):
 
 
 class _Statements(PGCompiler_psycopg):
-    def function_argspec(self, function: Any, **options: Any) -> str:
+    def function_argspec(self, func: Any, **options: Any) -> str:
         """Many functions take only 32 bits, so the driver picks the smallest type that fits."""
-        return super().function_argspec(function, **options).replace("::BIGINT", "")
+        return super().function_argspec(func, **options).replace("::BIGINT", "")
+
+    def visit_json_getitem_op_binary(self, binary: Any, *more: Any, **options: Any) -> str:
+        parsed = binary._clone()
+        if not isinstance(binary.left, Cast):
+            parsed.left = Cast(binary.left, JSONB)
+        return super().visit_json_getitem_op_binary(parsed, *more, **options)
 
     def visit_cast(self, cast: Any, **options: Any) -> str:
         """A truth value converts only to the 32-bit kind of integer."""

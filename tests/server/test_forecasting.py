@@ -15,7 +15,6 @@ from server import forecasting, merging, track_state
 from server.commands import skywave
 from server.forecasting import Seeds
 from server.home import Home
-from server.settings import Settings
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 START = 1_704_067_200_000  # 2024-01-01T00:00:00Z
@@ -55,9 +54,9 @@ def fill(home):
 
 
 @pytest.fixture(scope="module")
-def network(tmp_path_factory):
+def network(new_home):
     """Trained, and only read."""
-    home = fill(Home(Settings(home=tmp_path_factory.mktemp("network"), database_url=None)))
+    home = fill(new_home())
     forecasting.train(home)
     return home
 

@@ -45,6 +45,7 @@ def test_a_later_run_brings_the_network_up_to_date(home):
         assert all(live_now(home, NOW + week * 7 * DAY + hour * HOUR) for hour in range(168))
 
 
+@pytest.mark.only_on("sqlite")
 def test_the_demo_keeps_away_from_real_data(home, database, tmp_path, monkeypatch):
     write(database, "stations", [{"station": "real"}])
     monkeypatch.setenv("SKYWAVE_DATABASE_URL", f"sqlite:///{database.path}")

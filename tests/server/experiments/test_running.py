@@ -94,6 +94,7 @@ def test_looks_that_no_listener_sees_are_not_logged(home):
     assert logged(home) == ["l3"]
 
 
+@pytest.mark.only_on("sqlite")  # whose driver can list the statements
 def test_a_request_makes_no_more_queries_during_an_experiment(home):
     statements = []
     event.listen(home.database.engine, "checkout", lambda c, *_: c.set_trace_callback(note))

@@ -1,12 +1,8 @@
-import shutil
-
 import pytest
 
 from graph.store import writer
-from server import forecasting
-from server.home import Home
+from server import backups, forecasting
 from server.playout import library
-from server.settings import Settings
 from server.sound import analysis
 from tests.synthesis import music, write
 
@@ -16,11 +12,11 @@ AIRED = range(12)
 
 
 @pytest.fixture(scope="session")
-def analysed_once(tmp_path_factory):
+def analysed_once(tmp_path_factory, new_home):
     """Station "jazz" airs drones and, half as often, beats, in separate shows. Numbers 12 to 14 of
     each have never aired and have no tags. There is a siren, and a file that went bad."""
     place = tmp_path_factory.mktemp("sound")
-    folder, home = place / "music", Home(Settings(home=place / "home", database_url=None))
+    folder, home = place / "music", new_home()
     for kind in "drone", "beats":
         for number in range(15):
             tags = {"artist": f"{kind} band {number}", "title": f"{kind} {number}"}
@@ -39,22 +35,11 @@ def analysed_once(tmp_path_factory):
     writer.write(home.database, "plays", plays)
     forecasting.train(home)
     outcome = analysis.analyse(home, "jazz")
-    home.database.engine.dispose()
+    backups.back_up(home, place / "home.zip")
     return place, outcome
 
 
 @pytest.fixture
-def home(analysed_once, tmp_path, monkeypatch):
-    shutil.copytree(analysed_once[0] / "home", tmp_path / "home")
-    monkeypatch.setenv("SKYWAVE_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("SKYWAVE_DATABASE_URL", raising=False)
-    return Home()
-
-
-@pytest.fixture
-def folder(home, analysed_once, tmp_path):
-    """A copy of the music to change, which the station now reads."""
-    original = analysed_once[0] / "music"
-    copy = shutil.copytree(original, tmp_path / "music")
-    library.scan(home, "jazz", str(copy), str(original))
-    return copy
+def home(home, analysed_once):
+    backups.restore(home, analysed_once[0] / "home.zip")
+    return home
