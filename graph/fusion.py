@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profiles import kernels
 from profiles.matrices import Array, Matrix
 
 LEAST_LISTS = 40
@@ -34,7 +35,13 @@ class Term(NamedTuple):
     scale: float
 
     def __call__(self, raw: Array) -> Array:
-        return _contribution(raw, np.float32(self.weight), np.float32(self.scale))
+        out = np.zeros(raw.shape, dtype=np.float32)
+        self.add_to(out.reshape(1, -1), np.array(raw, dtype=np.float32, order="C").reshape(1, -1))
+        return out
+
+    def add_to(self, totals: Array, raw: Array) -> None:
+        """Both are lists x items. `raw` may have fewer items, or one row for all lists."""
+        _add(totals, raw, self.weight, self.scale)
 
 
 def linear(weight: float) -> Term:
@@ -42,10 +49,31 @@ def linear(weight: float) -> Term:
     return Term(weight * 2.0**40, 2.0**40)
 
 
-def _contribution(raw: Array, weight: Array | np.float32, scale: Array | np.float32) -> Array:
-    squashed = np.arcsinh(raw / scale)
-    squashed *= weight
-    return squashed
+@kernels.vectorised
+def contribution(raw: np.float32, weight: np.float32, scale: np.float32) -> np.float32:
+    """asinh by two series, right to six digits. The C library's takes forty times as long, since
+    no loop over it can use the processor's vector instructions."""
+    single = np.float32
+    x = raw * (single(1) / scale)
+    square = x * x
+    small = x * (single(1) + square * (single(-1 / 6) + square * single(3 / 40)))
+    # y = m 2^e with m near 1, and ln m = 2 artanh((m - 1) / (m + 1)).
+    bits = single(abs(x) + np.sqrt(square + single(1))).view(np.int32)
+    exponent = np.int32(np.int32(bits - np.int32(0x3F3504F3)) >> np.int32(23))
+    mantissa = np.int32(bits - np.int32(exponent << np.int32(23))).view(np.float32)
+    s = (mantissa - single(1)) / (mantissa + single(1))
+    t = s * s
+    series = s * (single(2) + t * (single(2 / 3) + t * (single(2 / 5) + t * single(2 / 7))))
+    large = np.copysign(single(exponent) * single(np.log(2)) + series, x)
+    return weight * (small if square < single(0.01) else large)
+
+
+@kernels.vectorised
+def _add(totals: Array, raw: Array, weight: float, scale: float) -> None:
+    for row in range(len(totals)):
+        total, own = totals[row], raw[row if len(raw) > 1 else 0]
+        for item in range(min(len(own), len(total))):
+            total[item] += contribution(own[item], np.float32(weight), np.float32(scale))
 
 
 Fusion = Mapping[str, Term]
@@ -53,14 +81,6 @@ Fusion = Mapping[str, Term]
 
 def contributions(fusion: Fusion, raw: Mapping[str, Array]) -> dict[str, Array]:
     return {name: term(raw[name]) for name, term in fusion.items() if name in raw}
-
-
-def stacked(fusion: Fusion, raw: Mapping[str, Array], shape: tuple[int, ...]) -> Array:
-    """`contributions` as one array, in a few steps however many parts there are."""
-    if not raw:
-        return np.zeros((0, *shape), dtype=np.float32)
-    weights, scales = np.array([fusion[name] for name in raw], dtype=np.float32).T
-    return _contribution(np.array(list(raw.values()), dtype=np.float32).T, weights, scales).T
 
 
 @dataclass(frozen=True)

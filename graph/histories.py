@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from graph.catalogue import Catalogue, positions_by_id
+from graph.catalogue import Catalogue
 from graph.frames import ListenerEdges
 from profiles import adaptive, kernels, matrices
 from profiles.decay import EDGE_COLUMNS
@@ -32,8 +32,12 @@ class Edges:
         self.size = len(owners)
         self.starts = _starts(owners, shape[0])
         readings = adaptive.read(self.starts, values, sitting)
-        self.age, self.recent, self.steady, self.lasting, self.praise, self.kept = readings[:6]
-        self.taste, self.distaste, self.habit, self.confidence, self.share = readings[6:]
+        self.age, self.recent, self.steady = readings[0], readings[1], readings[2]
+        self.lasting, self.praise, self.kept = readings[3], readings[4], readings[5]
+        self.taste, self.distaste, self.habit = readings[6], readings[7], readings[8]
+        self.confidence, self.share = readings[9], readings[10]
+        self.known: Array = np.logical_or(values[_STORED["listens"]], self.praise)
+        """Whether the listener has heard or praised it."""
 
     @classmethod
     def once(cls, owners: Array, targets: Array, like: "Edges") -> "Edges":
@@ -61,11 +65,6 @@ class Edges:
     def sums(self, weights: Array) -> Array:
         return np.bincount(self.owners, weights, minlength=self.shape[0])
 
-    @cached_property
-    def known(self) -> Array:
-        """Whether the listener has heard or praised it."""
-        return self["listens"] + self.praise > 0
-
 
 @kernels.compiled
 def _starts(owners: Array, size: int) -> Array:
@@ -77,20 +76,32 @@ def _starts(owners: Array, size: int) -> Array:
     return starts
 
 
-def _placed(
-    table: Array, ids: Array, positions: Array | None, width: int
-) -> tuple[Array, Array, Array]:
-    """The rows of the listeners `ids` as owners, targets and columns x edges, in order."""
-    targets = table[:, 1].astype(np.int32)
-    if positions is not None:
-        targets = positions.take(targets, mode="clip")
-    if len(ids) == 1:
-        owners = (table[:, 0] == ids[0]).astype(np.int32) - 1
-    else:
-        owners = positions_by_id(ids).take(table[:, 0].astype(np.int64), mode="clip")
-    kept = np.lexsort((targets, owners))
-    kept = kept[((owners >= 0) & (targets.view(np.uint32) < width))[kept]]
-    return owners[kept], targets[kept], table.T[2:].take(kept, axis=1)
+@kernels.compiled
+def _placed(table: Array, ids: Array, positions: Array, width: int) -> tuple[Array, Array, Array]:
+    """The rows of the listeners `ids` as owners, targets and columns x edges, in order.
+
+    `positions` translates the targets' ids, unless it is empty.
+    """
+    by_id = np.argsort(ids)
+    sorted_ids, keys = ids[by_id], np.full(len(table), -1, dtype=np.int64)
+    for row in range(len(table)):
+        owner, target = np.searchsorted(sorted_ids, int(table[row, 0])), int(table[row, 1])
+        if len(positions):
+            target = positions[min(target, len(positions) - 1)]
+        if owner < len(ids) and sorted_ids[owner] == table[row, 0] and 0 <= target < width:
+            keys[row] = by_id[owner] * width + target
+    kept = np.flatnonzero(keys >= 0)
+    kept = kept[np.argsort(keys[kept], kind="mergesort")]
+    owners, targets = np.empty(len(kept), np.int32), np.empty(len(kept), np.int32)
+    values = np.empty((table.shape[1] - 2, len(kept)))
+    for edge, row in enumerate(kept):
+        owners[edge], targets[edge] = divmod(keys[row], width)
+        for column in range(len(values)):
+            values[column, edge] = table[row, column + 2]
+    return owners, targets, values
+
+
+_AS_THEY_ARE = np.empty(0, dtype=np.int32)
 
 
 @lru_cache(maxsize=8)
@@ -112,27 +123,30 @@ class Histories:
         self.stations, self.tracks = stations, tracks
         self.stated_tags = stated
         """Above 0 for a tag that the listener picked or boosted, below for one they muted."""
+        self.states_tags = len(stated.data) > 0
         self.size = stations.shape[0]
 
     @classmethod
     def of(cls, catalogue: Catalogue, listener_ids: Array, edges: ListenerEdges) -> "Histories":
         """Leaves out other listeners' edges, and those to nodes newer than the catalogue."""
-        size = len(listener_ids)
+        ids, size = np.array(listener_ids, dtype=np.int64), len(listener_ids)
 
-        def of_kind(table: Array, positions: Array | None, width: int, sitting: float) -> Edges:
+        def of_kind(table: Array, positions: Array, width: int, sitting: float) -> Edges:
             if not len(table):
                 return _no_edges(size, width)
-            return Edges(*_placed(table, listener_ids, positions, width), (size, width), sitting)
+            placed = _placed(np.ascontiguousarray(table), ids, positions, width)
+            return Edges(*placed, (size, width), sitting)
 
         stations = of_kind(
             edges.stations, catalogue.position_by_id, catalogue.size, VISITS_IN_A_DAY
         )
-        tracks = of_kind(edges.tracks, None, catalogue.track_count, TRACKS_IN_A_SITTING)
+        tracks = of_kind(edges.tracks, _AS_THEY_ARE, catalogue.track_count, TRACKS_IN_A_SITTING)
         stated = _no_tags(size, catalogue.tag_count)
         if len(edges.tags):
-            owners, tags, weights = _placed(edges.tags, listener_ids, None, catalogue.tag_count)
+            table = np.ascontiguousarray(edges.tags)
+            owners, tags, weights = _placed(table, ids, _AS_THEY_ARE, catalogue.tag_count)
             stated = matrices.matrix(owners, tags, weights[0], stated.shape)
-        return cls(catalogue, listener_ids, stations, tracks, stated)
+        return cls(catalogue, ids, stations, tracks, stated)
 
     @classmethod
     def picked(
@@ -156,7 +170,8 @@ class Histories:
     @property
     def says_anything(self) -> bool:
         """Whether there is any taste to go by."""
-        return bool(self.stations.known.any() or self.tracks.known.any() or self.stated_tags.nnz)
+        known = np.count_nonzero(self.stations.known) or np.count_nonzero(self.tracks.known)
+        return bool(known) or self.states_tags
 
     def take(self, rows: Array) -> "Histories":
         """The histories in the given rows, which must be in rising order."""
@@ -192,7 +207,7 @@ class Histories:
 
     def on_artists(self, weights: Array) -> Rows:
         """Weights beside the track edges, put on their artists, who may come more than once."""
-        return Rows(self.tracks.starts, self.catalogue.artist_of[self.tracks.targets], weights)
+        return Rows(self.tracks.starts, self.catalogue.artist_of.take(self.tracks.targets), weights)
 
     @cached_property
     def tags(self) -> Matrix:

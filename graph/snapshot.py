@@ -12,7 +12,7 @@ from graph.catalogue import Catalogue
 from graph.frames import Content, ListenerEdges, edge_rows
 from graph.histories import Histories
 from graph.records import UNDATED, Event
-from graph.store import log, reader, tables
+from graph.store import hearsay, log, reader, tables
 from graph.words.lexicon import Lexicon
 from profiles.matrices import Array, Matrix
 
@@ -38,7 +38,10 @@ class Snapshot:
     def read(cls, connection: Connection) -> "Snapshot":
         listens, plays = (log.events(connection, table) for table in (tables.listens, tables.plays))
         nodes = reader.content(connection), reader.listeners(connection)
-        return cls(*nodes, reader.listener_edges(connection), listens, plays)
+        snapshot = cls(*nodes, reader.listener_edges(connection), listens, plays)
+        if split := hearsay.with_doubles(connection, snapshot.listeners, listens):
+            return replace(snapshot, listeners=split[0]).with_log(split[1])
+        return snapshot
 
     @classmethod
     def of_audiences(cls, connection: Connection, content: Content) -> "Snapshot":

@@ -10,8 +10,14 @@ from numba import njit
 from profiles.matrices import Array, Matrix, Rows
 
 CELLS_PER_BLOCK = 4_000_000
+STRONGEST_LEFT_OUT = 0.125
+"""However tight the budget, `through` keeps every weight above this share of the largest."""
+RUN = 32
+"""Values that a search for the highest tests in one step."""
 
-compiled = njit(cache=True)
+compiled = njit(cache=True, nogil=True)
+vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+"""For sums whose order does not matter."""
 Compressed = tuple[Array, Array, Array]
 
 
@@ -22,24 +28,33 @@ def compressed(matrix: Matrix | Rows) -> Compressed:
 def spread(rows: Matrix | Rows, onto: Matrix | Array, width: int = 0) -> Array:
     """`rows @ onto` as a dense array, padded with zeros to `width` columns."""
     out = np.zeros((len(rows.indptr) - 1, max(width, onto.shape[1])), dtype=np.float32)
+    return add_spread(out, rows, onto)
+
+
+def add_spread(out: Array, rows: Matrix | Rows, onto: Matrix | Array) -> Array:
     if isinstance(onto, np.ndarray):
-        _spread_dense(compressed(rows), onto, out)
+        _spread_dense(rows.indptr, rows.indices, rows.data, onto, out)
     else:
-        _spread(compressed(rows), compressed(onto), out, False)
+        _spread(rows.indptr, rows.indices, rows.data, onto.indptr, onto.indices, onto.data, out)
     return out
 
 
-def through(weights: Array, onto: Matrix | Array) -> Array:
-    """`weights @ onto` for dense weights; for one row, reading only the rows of `onto` it needs."""
-    if len(weights) == 1:
-        used = (weights[0] != 0).nonzero()[0].astype(np.int32)
-        return spread(
-            Rows(np.array([0, len(used)], dtype=np.int32), used, weights[0].take(used)), onto
-        )
-    size = min(weights.shape[1], onto.shape[0])
-    return np.ascontiguousarray(
-        weights[:, :size] @ (onto if size == onto.shape[0] else onto[:size])
-    )
+def through(weights: Array, onto: Matrix, width: int = 0, budget: int = 0) -> Array:
+    """`weights @ onto` for dense weights, reading only the rows of `onto` that are needed.
+
+    With a `budget`, a row of weights that needs more entries than that leaves its weakest out.
+    """
+    out = np.zeros((len(weights), max(width, onto.shape[1])), dtype=np.float32)
+    _through(weights, onto.indptr, onto.indices, onto.data, budget, out)
+    return out
+
+
+def dots(weights: Array, profiles: Matrix | Array, rows: Array, columns: Array, out: Array) -> None:
+    """Fills `out` with `weights @ profiles.T` at the given rows and columns only."""
+    if isinstance(profiles, np.ndarray):
+        _dots_dense(weights, profiles, rows, columns, out)
+    else:
+        _dots(weights, profiles.indptr, profiles.indices, profiles.data, rows, columns, out)
 
 
 def match(weights: Array, profiles: Matrix) -> Array:
@@ -50,12 +65,52 @@ def match(weights: Array, profiles: Matrix) -> Array:
 def overlap(rows: Matrix, onto: Matrix) -> Array:
     """Like `spread`, with the lesser of two weights in place of their product."""
     out = np.zeros((rows.shape[0], onto.shape[1]), dtype=np.float32)
-    _spread(compressed(rows), compressed(onto), out, True)
+    _overlap(compressed(rows), compressed(onto), out)
     return out
 
 
+def summed(rows: Rows) -> Rows:
+    """With each row's entries in one column added up."""
+    return Rows(*_summed(*rows))
+
+
+def unit(rows: Rows) -> Rows:
+    """With each row of length 1."""
+    return Rows(rows.indptr, rows.indices, _unit(rows.indptr, rows.data))
+
+
 @compiled
-def _spread(rows: Compressed, onto: Compressed, out: Array, lesser: bool) -> None:
+def _spread(
+    starts: Array,
+    keys: Array,
+    weights: Array,
+    onto_starts: Array,
+    columns: Array,
+    values: Array,
+    out: Array,
+) -> None:
+    for row in range(len(starts) - 1):
+        total = out[row]
+        for entry in range(starts[row], starts[row + 1]):
+            key, weight = keys[entry], weights[entry]
+            if key < len(onto_starts) - 1 and weight != 0:
+                for place in range(np.uint64(onto_starts[key]), np.uint64(onto_starts[key + 1])):
+                    total[np.uint32(columns[place])] += weight * values[place]
+
+
+@vectorised
+def _spread_dense(starts: Array, keys: Array, weights: Array, onto: Array, out: Array) -> None:
+    for row in range(len(starts) - 1):
+        total = out[row]
+        for entry in range(starts[row], starts[row + 1]):
+            if keys[entry] < len(onto):
+                weight, values = weights[entry], onto[keys[entry]]
+                for column in range(len(values)):
+                    total[column] += weight * values[column]
+
+
+@compiled
+def _overlap(rows: Compressed, onto: Compressed, out: Array) -> None:
     starts, keys, weights = rows
     onto_starts, columns, values = onto
     for row in range(len(starts) - 1):
@@ -64,21 +119,98 @@ def _spread(rows: Compressed, onto: Compressed, out: Array, lesser: bool) -> Non
             key, weight = keys[entry], weights[entry]
             if key < len(onto_starts) - 1:
                 for place in range(np.uint64(onto_starts[key]), np.uint64(onto_starts[key + 1])):
-                    value = values[place]
-                    amount = min(weight, value) if lesser else weight * value
-                    total[np.uint32(columns[place])] += amount
+                    total[np.uint32(columns[place])] += min(weight, values[place])
 
 
-@njit(cache=True, fastmath=True)
-def _spread_dense(rows: Compressed, onto: Array, out: Array) -> None:
-    starts, keys, weights = rows
+@compiled
+def _through(
+    weights: Array, starts: Array, columns: Array, values: Array, budget: int, out: Array
+) -> None:
+    width = min(weights.shape[1], len(starts) - 1)
+    keys, kept = np.empty(width + 1, dtype=np.int32), np.empty(width + 1, dtype=np.float32)
+    span = np.zeros(2, dtype=np.int32)
+    for row in range(len(weights)):
+        count, peak = 0, np.float32(0)
+        for key in range(width):
+            if weights[row, key] != 0:
+                keys[count], kept[count] = key, weights[row, key]
+                count, peak = count + 1, max(peak, abs(weights[row, key]))
+        floor = peak * STRONGEST_LEFT_OUT / 16
+        while budget and 0 < floor <= peak * STRONGEST_LEFT_OUT:
+            work = 0
+            for entry in range(count):
+                work += (starts[keys[entry] + 1] - starts[keys[entry]]) * (kept[entry] != 0)
+            if work <= budget:
+                break
+            for entry in range(count):
+                kept[entry] *= abs(kept[entry]) >= floor
+            floor *= 2
+        span[1] = count
+        _spread(span, keys, kept, starts, columns, values, out[row : row + 1])
+
+
+@vectorised
+def _dots(
+    weights: Array,
+    starts: Array,
+    keys: Array,
+    values: Array,
+    rows: Array,
+    columns: Array,
+    out: Array,
+) -> None:
+    for place in range(len(out)):
+        own, column, total = weights[rows[place]], columns[place], np.float32(0)
+        if 0 <= column < len(starts) - 1:
+            for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+                total += own[np.uint32(keys[entry])] * values[entry]
+        out[place] = total
+
+
+@vectorised
+def _dots_dense(weights: Array, profiles: Array, rows: Array, columns: Array, out: Array) -> None:
+    for place in range(len(out)):
+        own, column, total = weights[rows[place]], columns[place], np.float32(0)
+        if 0 <= column < len(profiles):
+            profile = profiles[column]
+            for key in range(len(profile)):
+                total += own[key] * profile[key]
+        out[place] = total
+
+
+@compiled
+def pick(scores: Array, rows: Array, columns: Array, out: Array) -> None:
+    """Fills `out` from `scores`, whose only row may serve for all; 0 for a column it lacks."""
+    for place in range(len(out)):
+        row, column = rows[place] if len(scores) > 1 else 0, columns[place]
+        out[place] = scores[row, column] if 0 <= column < scores.shape[1] else 0
+
+
+@compiled
+def _summed(starts: Array, keys: Array, weights: Array) -> Compressed:
+    new_starts, count = np.zeros(len(starts), dtype=np.int32), 0
+    new_keys, sums = np.empty(len(keys), np.int32), np.empty(len(keys), np.float32)
     for row in range(len(starts) - 1):
-        total = out[row]
+        first = starts[row]
+        for entry in first + np.argsort(keys[first : starts[row + 1]]):
+            if count == new_starts[row] or new_keys[count - 1] != keys[entry]:
+                new_keys[count], sums[count] = keys[entry], 0
+                count += 1
+            sums[count - 1] += weights[entry]
+        new_starts[row + 1] = count
+    return new_starts, new_keys[:count], sums[:count]
+
+
+@compiled
+def _unit(starts: Array, weights: Array) -> Array:
+    scaled = np.empty(len(weights), dtype=np.float32)
+    for row in range(len(starts) - 1):
+        squares = 1e-30
         for entry in range(starts[row], starts[row + 1]):
-            if keys[entry] < len(onto):
-                weight, values = weights[entry], onto[keys[entry]]
-                for column in range(len(values)):
-                    total[column] += weight * values[column]
+            squares += weights[entry] * weights[entry]
+        for entry in range(starts[row], starts[row + 1]):
+            scaled[entry] = weights[entry] / np.sqrt(squares)
+    return scaled
 
 
 @compiled
@@ -100,20 +232,46 @@ def _sift(values: Array, heap: Array, size: int, new: int) -> None:
 
 
 @compiled
-def _highest(values: Array, out: Array) -> int:
-    """Fills `out` with the places of the highest values, best first; returns how many it holds."""
-    size = min(len(out), len(values))
-    for place in range(size):
-        child = place
-        while child > 0 and values[place] <= values[out[(child - 1) // 2]]:
-            out[child] = out[(child - 1) // 2]
-            child = (child - 1) // 2
-        out[child] = place
-    if size:
-        least = values[out[0]]
-        for place in range(size, len(values)):
-            if values[place] > least:
-                _sift(values, out, size, place)
+def _floor(values: Array, count: int) -> float:
+    """A value that at least `count` others reach, and few more: the weakest of as many winners."""
+    lanes = -(-count // RUN) * RUN
+    winners = np.full(lanes, -np.inf, dtype=np.float32)
+    for start in range(0, len(values) - lanes + 1, lanes):
+        run = values[start : start + lanes]
+        for lane in range(lanes):
+            winners[lane] = run[lane] if run[lane] > winners[lane] else winners[lane]
+    return winners.min()
+
+
+@compiled
+def highest(values: Array, out: Array) -> int:
+    """Fills `out` with the places of the highest values, best first; returns how many it holds.
+
+    The earlier comes first on a tie, and one at -inf never.
+    """
+    size, least = 0, np.float32(-np.inf)
+    if len(values) > 4 * len(out) > 0:
+        least = np.nextafter(np.float32(_floor(values, len(out))), least)
+    for start in range(0, len(values) if len(out) else 0, RUN):
+        run = values[start : start + RUN]
+        if len(run) == RUN:
+            above = 0
+            for lane in range(RUN):
+                above += run[lane] > least
+            if not above:
+                continue
+        for lane in range(len(run)):
+            if not run[lane] > least:
+                continue
+            if size == len(out):
+                _sift(values, out, size, start + lane)
+            else:
+                child, size = size, size + 1
+                while child > 0 and run[lane] <= values[out[(child - 1) // 2]]:
+                    out[child] = out[(child - 1) // 2]
+                    child = (child - 1) // 2
+                out[child] = start + lane
+            if size == len(out):
                 least = values[out[0]]
     for last in range(size - 1, 0, -1):
         worst = out[0]
@@ -127,29 +285,36 @@ def best(scores: Array, count: int) -> Array:
     """Each row's `count` highest columns, the earlier first on a tie; -1 for those at -inf."""
     out = np.full((len(scores), count), -1, dtype=np.int64)
     for row in range(len(scores)):
-        for rank in range(_highest(scores[row], out[row])):
-            if scores[row, out[row, rank]] == -np.inf:
-                out[row, rank] = -1
+        highest(scores[row], out[row])
     return out
 
 
-def strongest(matrix: Matrix, count: int) -> Matrix:
+def strongest(matrix: Matrix | Array, count: int) -> Matrix:
     """Keeps the `count` entries of largest magnitude in each row."""
-    starts = np.r_[0, np.cumsum(np.minimum(np.diff(matrix.indptr), count))].astype(np.int32)
-    kept = _strongest(matrix.indptr, np.abs(matrix.data), starts)
-    entries = matrix.data[kept].astype(np.float32), matrix.indices[kept].astype(np.int32), starts
+    if isinstance(matrix, np.ndarray):
+        values, starts = matrix.ravel(), np.arange(len(matrix) + 1) * matrix.shape[1]
+    else:
+        values, starts = matrix.data, matrix.indptr.astype(np.int64)
+    kept_starts, kept = _strongest(starts, np.asarray(values, dtype=np.float32), count)
+    columns = kept % matrix.shape[1] if isinstance(matrix, np.ndarray) else matrix.indices[kept]
+    entries = values[kept].astype(np.float32), columns.astype(np.int32), kept_starts
     return Matrix(entries, shape=matrix.shape)
 
 
 @compiled
-def _strongest(starts: Array, sizes: Array, kept_starts: Array) -> Array:
-    kept = np.empty(kept_starts[-1], dtype=np.int64)
-    for row in range(len(starts) - 1):
-        out = kept[kept_starts[row] : kept_starts[row + 1]]
-        _highest(sizes[starts[row] : starts[row + 1]], out)
-        for rank in range(len(out)):
-            out[rank] += starts[row]
-    return kept
+def _strongest(starts: Array, values: Array, count: int) -> tuple[Array, Array]:
+    lengths = starts[1:] - starts[:-1]
+    kept = np.empty(np.minimum(lengths, count).sum(), dtype=np.int64)
+    kept_starts = np.zeros(len(starts), dtype=np.int32)
+    sizes = np.empty(lengths.max() if len(lengths) else 0, dtype=np.float32)
+    for row in range(len(lengths)):
+        own, first = values[starts[row] : starts[row + 1]], kept_starts[row]
+        for entry in range(len(own)):
+            sizes[entry] = abs(own[entry]) if own[entry] != 0 else -np.inf
+        size = highest(sizes[: len(own)], kept[first : first + min(count, len(own))])
+        kept[first : first + size] += starts[row]
+        kept_starts[row + 1] = first + size
+    return kept_starts, kept[: kept_starts[-1]]
 
 
 def blocks(rows: int, width: int) -> list[slice]:
@@ -178,6 +343,6 @@ def _shared(weights: Array, profiles: Compressed, rows: Array, count: int) -> tu
             products[place] = weights[columns[first + place]] * values[first + place]
             sizes[index] += products[place] > 0
         top = tops[index, : min(count, sizes[index])]
-        for rank in range(_highest(products, top)):
+        for rank in range(highest(products, top)):
             top[rank] = columns[first + top[rank]]
     return tops, sizes

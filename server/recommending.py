@@ -174,14 +174,14 @@ def list_for(
     lists = ranking.rank(loaded.model, name, query, request)
     told = reasons.reasons(loaded.model, query, lists, wording)
     items = []
-    each = lists.stations[0].tolist(), lists.parts[:, 0].T.tolist(), told
+    each = lists.stations[0].tolist(), lists.parts[0].tolist(), told
     for position, values, reason in zip(*each, strict=False):
         parts = dict(compress(zip(lists.names, values, strict=True), values))
         items.append(
             Item(
                 stations.keys[position],
                 stations.names[position],
-                sum(parts.values(), 0.0),
+                sum(values, 0.0),
                 parts,
                 reason,
             )

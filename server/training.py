@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from graph import modelfiles
+from graph import modelfiles, workers
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.stations import training
@@ -32,7 +32,10 @@ def train(
     names = tuple(dict.fromkeys(map(check_name, wanted)))
     progress("Reading the graph", 0)
     snapshot = shelf.snapshot(home)
-    model = training.train(snapshot, names, METRIC.get(home), progress=within(progress, 0.05, 0.8))
+    with workers.working(home.settings.scheduler):
+        model = training.train(
+            snapshot, names, METRIC.get(home), progress=within(progress, 0.05, 0.8)
+        )
     del snapshot
     model = replace(model, facts=model.facts | {"served": served}).save(folder(home))
     SERVED.set(home, served)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graph import metrics
+from graph import metrics, workers
 from graph.evaluation.results import Settings, Values
 from graph.histories import Histories
 from graph.progress import Progress, within
@@ -12,6 +12,7 @@ from graph.splits import Split
 from graph.stations import ranking, training
 from graph.stations.model import FUSION
 from graph.stations.parts import Parts
+from graph.stations.plans import Plan
 from graph.stations.request import Mode, Request
 from graph.stations.scorers.base import Query
 from profiles import kernels, matrices
@@ -119,17 +120,21 @@ class Trial:
             return {}
         sample = np.arange(0, len(self.rows), -(-len(self.rows) // LISTENERS_FOR_DETAILS))
         query, request = Query(self.histories, self.split.train.now), Request(LEAD_LENGTH, mode)
-        lists: dict[str, list[Array]] = {key: [] for key in recipes}
-        for run in ranking.runs(len(sample), query.catalogue, self.split.train.histories.size):
-            parts = Parts(
-                self.model.scorers, replace(query, histories=self.histories.take(sample[run]))
-            )
-            for key, fused in recipes.items():
-                with_rules = not key.startswith("beta")
-                lists[key].append(ranking.rank_parts(parts, fused, request, with_rules).stations)
-        wanted = self.wanted(mode)[sample]
+        scorers = self.model.scorers
+        plans = [
+            Plan(scorers, query.catalogue, fused, mode, rules=not key.startswith("beta"))
+            for key, fused in recipes.items()
+        ]
+
+        def of_run(run: slice) -> Array:
+            parts = Parts(scorers, replace(query, histories=query.histories.take(sample[run])))
+            return np.stack([ranking.rank_parts(parts, plan, request).stations for plan in plans])
+
+        runs = ranking.runs(len(sample), query.catalogue, self.split.train.histories.size)
+        lists, wanted = np.hstack(workers.each(of_run, runs)), self.wanted(mode)[sample]
         return {
-            key: self.figures(np.vstack(runs), wanted)[LEAD_LENGTH] for key, runs in lists.items()
+            key: self.figures(own, wanted)[LEAD_LENGTH]
+            for key, own in zip(recipes, lists, strict=True)
         }
 
 

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from graph import workers
 from graph.stations import ranking
+from graph.stations.eligibility import field
 from graph.stations.model import FUSION, Model
-from graph.stations.parts import Parts
+from graph.stations.parts import ExactParts
+from graph.stations.plans import plan
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.stations.scorers.content import taste_vectors
@@ -14,13 +17,19 @@ from profiles.matrices import Array
 
 def of_station(model: Model, query: Query, station: int) -> Array:
     """The chance that it is the listener's next new station; -inf if they know or dislike it."""
-    chances = np.full(query.histories.size, -np.inf)
-    for rows, fused in ranking.batches(model, FUSION, query.histories):
-        parts = Parts(model.scorers, Query(query.histories.take(rows), query.at))
-        scores = ranking.scored(parts, fused, Request(mode="new"))[0]
-        open_to = np.isfinite(scores[:, station])
+
+    def of_run(run: tuple[Array, bool]) -> Array:
+        parts = ExactParts(model.scorers, Query(query.histories.take(run[0]), query.at))
+        chosen = plan(model, query.catalogue, FUSION, run[1], "new")
+        scores = field(parts, chosen, Request(mode="new")).estimates
+        chances, open_to = np.full(len(scores), -np.inf), np.isfinite(scores[:, station])
         odds = np.exp(scores[open_to] - scores[open_to].max(axis=1, keepdims=True))
-        chances[rows[open_to]] = odds[:, station] / odds.sum(axis=1)
+        chances[open_to] = odds[:, station] / odds.sum(axis=1)
+        return chances
+
+    runs, chances = ranking.batches(model, FUSION, query.histories), np.empty(query.histories.size)
+    for (rows, _), own in zip(runs, workers.each(of_run, runs), strict=True):
+        chances[rows] = own
     return chances
 
 

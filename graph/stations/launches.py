@@ -1,5 +1,7 @@
 """Which stations are new, and the place in a list that is kept for them."""
 
+from bisect import bisect_left
+
 import numpy as np
 import polars as pl
 
@@ -15,8 +17,8 @@ MOST_NEW_SHARE = 0.1
 MOST_AT_ONCE = 100
 
 
-def _latest(catalogue: Catalogue) -> tuple[Array, Array]:
-    """The stations that could count as new, latest first, and when each was launched.
+def _latest(catalogue: Catalogue) -> tuple[Array, list[int]]:
+    """The stations that could count as new, latest first, and when each was launched, negated.
 
     That is at its first play, else when it was added or first heard. Stations that came with the
     first import or a directory, or that began when most others did, were only new to us.
@@ -36,13 +38,13 @@ def _latest(catalogue: Catalogue) -> tuple[Array, Array]:
     latest = stations.filter(later, launch.is_not_null(), pl.col("votes").is_null()).sort(
         "launch", "key", descending=True
     )
-    return latest["index"].to_numpy().astype(np.int64), latest["launch"].to_numpy()
+    return latest["index"].to_numpy().astype(np.int64), (-latest["launch"]).to_list()
 
 
 def just_launched(catalogue: Catalogue, at: int) -> Array:
     """Positions, latest first. If a great many began at once, it was their log that began."""
     positions, times = catalogue.derived(_latest)
-    new = positions[times > at - NEW_FOR]
+    new = positions[: bisect_left(times, NEW_FOR - at)]
     return (
         new
         if len(new) <= max(5, MOST_NEW_SHARE * catalogue.size)
@@ -50,10 +52,8 @@ def just_launched(catalogue: Catalogue, at: int) -> Array:
     )
 
 
-def give_exposure(lists: Array, new: Array, match: Array, open_to: Array) -> None:
-    """Puts into each list the `new` station that matches best, of those `open_to` its listener."""
-    match = np.where(open_to, match, 0)
-    lacking = ~np.isin(lists[:, :PLACE], new).any(axis=1) & (match.max(axis=1) >= LEAST_MATCH)
-    for row in np.flatnonzero(lacking):
-        station, rest = new[match[row].argmax()], lists[row, PLACE - 1 :]
-        rest[:] = np.r_[station, rest[rest != station]][: len(rest)]
+def to_expose(lists: Array, new: Array, match: Array) -> tuple[Array, Array]:
+    """The rows of the lists that lack a `new` station, and for each the one that matches best."""
+    lacking = ~(lists[:, :PLACE, None] == new).any(axis=(1, 2)) & (match.max(axis=1) >= LEAST_MATCH)
+    rows = np.flatnonzero(lacking)
+    return rows.astype(np.int32), new[match[rows].argmax(axis=1)].astype(np.int32)

@@ -23,7 +23,7 @@ def check_name(name: str) -> str:
     return name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     station_ids: Array
     """The stations that the arrays describe, in their order."""

@@ -4,53 +4,71 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from graph.fusion import Fusion, stacked
-from graph.stations.scorers.base import Query, Scorer, State
-from graph.stations.scorers.own import Own
+from graph.fusion import Fusion
+from graph.stations.scorers.base import Query, Scorer, Scores, State
+from profiles import kernels
 from profiles.matrices import Array
+
+Scorers = Mapping[str, tuple[Scorer, State]]
 
 
 class Parts:
-    def __init__(self, scorers: Mapping[str, tuple[Scorer, State]], query: Query) -> None:
+    def __init__(self, scorers: Scorers, query: Query) -> None:
         self.scorers, self.query = scorers, query
         self.shape = query.histories.stations.shape
-        self._scores: dict[str, Array | None] = {}
+        self._scores: dict[str, Scores | None] = {}
 
-    def __getitem__(self, name: str) -> Array | None:
-        """Listeners x stations, or one row for all of them; None if the part has no opinion."""
+    def scores(self, name: str) -> Scores | None:
+        """As the scorer gives them; None if the part has no opinion."""
         if name not in self._scores:
-            scores = None
-            if name in self.scorers:
-                scorer, state = self.scorers[name]
-                scores = scorer.score(state, self.query)
-            if scores is not None and scores.shape[1] < self.shape[1]:
-                scores = np.pad(scores, ((0, 0), (0, self.shape[1] - scores.shape[1])))
-            self._scores[name] = scores
+            fitted = self.scorers.get(name)
+            self._scores[name] = fitted[0].score(fitted[1], self.query) if fitted else None
         return self._scores[name]
 
-    def at(self, name: str, rows: Array, stations: Array) -> Array | None:
-        scores = self[name]
-        return None if scores is None else scores[rows if len(scores) > 1 else 0, stations]
+    def __getitem__(self, name: str) -> Array | None:
+        """Listeners x stations, or one row for all of them."""
+        if (scores := self.scores(name)) is None:
+            return None
+        if not isinstance(scores, np.ndarray):
+            scores = scores.everywhere()
+        if scores.shape[1] < self.shape[1]:
+            scores = np.pad(scores, ((0, 0), (0, self.shape[1] - scores.shape[1])))
+        self._scores[name] = scores
+        return scores
 
-    def total(self, fusion: Fusion) -> Array:
-        total = np.zeros(self.shape, dtype=np.float32)
+    def fill(self, name: str, rows: Array, stations: Array, out: Array) -> bool:
+        """Writes the exact scores of these pairs into `out`, unless the part has no opinion."""
+        if (scores := self.scores(name)) is None:
+            return False
+        if isinstance(scores, np.ndarray):
+            kernels.pick(scores, rows, stations, out)
+        else:
+            kernels.dots(scores.weights, scores.profiles, rows, stations, out)
+        return True
+
+    def at(self, name: str, stations: Array) -> Array | None:
+        """The exact scores for listeners x places."""
+        rows = np.repeat(np.arange(len(stations), dtype=np.int32), stations.shape[1])
+        out = np.empty(stations.shape, dtype=np.float32)
+        return (
+            out if self.fill(name, rows, stations.astype(np.int32).ravel(), out.ravel()) else None
+        )
+
+    def add_estimate(self, totals: Array, fusion: Fusion) -> Array:
+        """Adds the fusion's score of every station; it is exact but for products."""
         for name, term in fusion.items():
-            if (scores := self[name]) is not None:
-                total += term(scores)
-        return total
+            if isinstance(scores := self.scores(name), np.ndarray):
+                term.add_to(totals, scores)
+            elif scores is not None:
+                scores.add_estimate(totals, term)
+        return totals
 
-    def on_edges(self, fusion: Fusion) -> tuple[list[str], Array]:
-        """The parts that have an opinion, and their contributions beside each edge to a station."""
-        edges, raw = self.query.histories.stations, {}
-        for name in fusion:
-            if name in self.scorers and isinstance(scorer := self.scorers[name][0], Own):
-                raw[name] = scorer.on_edges(edges)
-            elif (scores := self.at(name, edges.owners, edges.targets)) is not None:
-                raw[name] = scores
-        return list(raw), stacked(fusion, raw, (edges.size,))
 
-    def listed(self, fusion: Fusion, stations: Array) -> tuple[list[str], Array]:
-        """The same, for listeners x places."""
-        rows = np.arange(len(stations))[:, None]
-        raw = {name: own for name in fusion if (own := self.at(name, rows, stations)) is not None}
-        return list(raw), stacked(fusion, raw, stations.shape)
+class ExactParts(Parts):
+    """Multiplies every product out, so that nothing is an estimate."""
+
+    def scores(self, name: str) -> Array | None:
+        scores = super().scores(name)
+        if scores is not None and not isinstance(scores, np.ndarray):
+            scores = self._scores[name] = scores.everywhere()
+        return scores

@@ -1,214 +1,197 @@
-"""From a model and a query to final lists. Serving and evaluation both come through here."""
+"""From a model and a query to final lists. Serving and evaluation both come through here.
+
+Estimates over the whole catalogue choose the candidates. Those and the listener's own stations
+are scored exactly, and more are taken for as long as one left out could still make the list.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from graph import fusion, workers
 from graph.catalogue import Catalogue
 from graph.histories import Histories
-from graph.stations import launches, recipe, selection
+from graph.stations import launches, selection
+from graph.stations.eligibility import FAR, Field, field, other_listings
 from graph.stations.model import FUSION, Model
 from graph.stations.parts import Parts
-from graph.stations.recipe import Recipe
-from graph.stations.request import Request, allowed, listed
+from graph.stations.plans import HEARD, UNHEARD, Plan, plan
+from graph.stations.request import Request
 from graph.stations.scorers.base import Query
-from profiles import kernels, matrices
+from profiles import kernels
 from profiles.matrices import Array
 
 STATIONS_TO_LEAD = 3
 """With fewer stations than this, a listener's artists and tags say more than fitted weights."""
-MUTED_SHARE = 0.25
-FAR = 100.0
-"""More than any two scores differ by."""
+SPARE_CANDIDATES = 20
+WIDENING = 5
+DEEPEST_SEARCH = 4_000
 
 
-@dataclass(frozen=True)
-class Lists:
+class Lists(NamedTuple):
     stations: Array
     """Listeners x places: catalogue positions, padded with -1."""
-    names: list[str]
+    names: tuple[str, ...]
     parts: Array
-    """Each named part's contribution: parts x listeners x places."""
+    """Each named part's contribution: listeners x places x parts."""
 
     @property
     def scores(self) -> Array:
-        return self.parts.sum(axis=0, dtype=np.float64)
+        return self.parts.sum(axis=2, dtype=np.float64)
 
 
-def rank(model: Model, name: str, query: Query, request: Request) -> Lists:
+def rank(
+    model: Model, name: str, query: Query, request: Request, reading: type[Parts] = Parts
+) -> Lists:
     """The lists of the named model, for any number of listeners."""
-    histories = query.histories
-    count = min(request.n, query.catalogue.size)
-    if histories.size == 1 and count:
-        fused = recipe.DEFAULT if _by_default(model, name, histories)[0] else model.recipe(name)
-        return rank_parts(Parts(model.scorers, query), fused, request, name == FUSION)
-    stations = np.full((histories.size, count), -1, dtype=np.int64)
+    histories, catalogue = query.histories, query.catalogue
+
+    def ranked(own: Query, by_default: bool) -> Lists:
+        chosen = plan(model, catalogue, name, by_default, request.mode)
+        return rank_parts(reading(model.scorers, own), chosen, request)
+
+    if histories.size == 1:
+        return ranked(query, bool(_by_default(model, name, histories)[0]))
+
+    def of_run(run: tuple[Array, bool]) -> Lists:
+        return ranked(replace(query, histories=histories.take(run[0])), run[1])
+
+    stations = np.full((histories.size, min(request.n, catalogue.size)), -1, dtype=np.int64)
     parts: dict[str, Array] = defaultdict(lambda: np.zeros(stations.shape, dtype=np.float32))
-    for rows, fused in batches(model, name, histories) if count else ():
-        batch = Parts(model.scorers, replace(query, histories=histories.take(rows)))
-        lists = rank_parts(batch, fused, request, name == FUSION)
+    each = batches(model, name, histories)
+    for (rows, _), lists in zip(each, workers.each(of_run, each), strict=True):
         stations[rows] = lists.stations
-        for part, values in zip(lists.names, lists.parts, strict=True):
-            parts[part][rows] = values
-    return Lists(
-        stations, list(parts), np.reshape(list(parts.values()), (len(parts), *stations.shape))
-    )
+        for index, part in enumerate(lists.names):
+            parts[part][rows] = lists.parts[:, :, index]
+    stacked = np.reshape(list(parts.values()), (len(parts), *stations.shape))
+    return Lists(stations, tuple(parts), np.moveaxis(stacked, 0, 2))
 
 
-def batches(model: Model, name: str, histories: Histories) -> list[tuple[Array, Recipe]]:
-    """The listeners' rows in runs few enough to score at once, each with the recipe for them."""
+def batches(model: Model, name: str, histories: Histories) -> list[tuple[Array, bool]]:
+    """The rows in runs few enough to score at once, and whether default weights serve them."""
     by_default = _by_default(model, name, histories)
-    groups = (by_default, recipe.DEFAULT), (~by_default, model.recipe(name))
     return [
-        (rows[run], fused)
-        for chosen, fused in groups
-        if len(rows := np.flatnonzero(chosen))
+        (rows[run], default)
+        for default in (True, False)
+        if len(rows := np.flatnonzero(by_default == default))
         for run in runs(len(rows), histories.catalogue, model.facts.get("listeners", 0))
     ]
 
 
 def runs(listeners: int, catalogue: Catalogue, neighbours: int) -> list[slice]:
-    return kernels.blocks(listeners, 4 * max(catalogue.size, catalogue.tag_count, neighbours // 4))
+    return kernels.blocks(listeners, 8 * max(catalogue.size, catalogue.tag_count, neighbours // 4))
 
 
 def _by_default(model: Model, name: str, histories: Histories) -> Array:
     if name != FUSION or model.learned is None:
         return np.zeros(histories.size, dtype=bool)
     stations, tracks = histories.stations, histories.tracks
-    known = stations.sums(stations.confidence * (stations.targets < len(model.station_ids)) > 0)
-    if not tracks.size and not histories.stated_tags.nnz:
-        return known == 0
-    has_more = (tracks.sums(tracks.known) > 0) | (np.diff(histories.stated_tags.indptr) > 0)
-    return known < np.where(has_more, STATIONS_TO_LEAD, 1)
-
-
-class Scored(NamedTuple):
-    scores: Array
-    """Listeners x stations, -inf where a station may not be listed."""
-    known: Array
-    """Whether the listener has heard or praised it."""
-    names: list[str]
-    on_edges: Array
-    """Those parts' contributions beside each of the listeners' edges, for heard stations."""
-
-
-def scored(parts: Parts, fused: Recipe, request: Request) -> Scored:
-    histories, catalogue = parts.query.histories, parts.query.catalogue
-    edges, mode = histories.stations, request.mode
-    if mode == "heard":
-        scores = np.full(parts.shape, -np.inf, dtype=np.float32)
-    else:
-        scores = parts.total(fused.cold if mode == "cold" else fused.unheard)
-    with_heard = mode in ("mixed", "heard")
-    names, on_edges = parts.on_edges(fused.heard if with_heard else {})
-    if with_heard and request.familiarity != 0.5:
-        lean = np.full((1, edges.size), _lean(request.familiarity), dtype=np.float32)
-        names, on_edges = [*names, "familiarity"], np.vstack([on_edges, lean])
-    known = np.zeros(parts.shape, dtype=bool)
-    places = edges.owners, edges.targets
-    listings = catalogue.derived(_other_listings)
-    _apply_history(
-        scores, known, places, edges.known, edges["disliked"], on_edges, with_heard, listings
-    )
-    if histories.stated_tags.nnz:
-        muted = (histories.stated_tags.toarray() < 0).astype(np.float32)
-        scores[(kernels.match(muted, catalogue.station_tags) >= MUTED_SHARE) & ~known] = -np.inf
-    if (passing := allowed(catalogue, request)) is not None:
-        scores[:, ~passing] = -np.inf
-    return Scored(scores, known, names, on_edges)
+    own = stations.starts, stations.targets, stations.confidence, len(model.station_ids)
+    return _little_known(*own, tracks.starts, tracks.known, histories.stated_tags.indptr)
 
 
 @kernels.compiled
-def _apply_history(
-    scores: Array,
-    known: Array,
-    places: tuple[Array, Array],
-    heard: Array,
-    disliked: Array,
-    on_edges: Array,
-    with_heard: bool,
-    listings: kernels.Compressed,
-) -> None:
-    """Gives heard stations their own scores, and bans every listing of one that may not come."""
-    rows, stations = places
-    starts, others, _ = listings
-    for edge in range(len(rows)):
-        if heard[edge]:
-            known[rows[edge], stations[edge]] = True
-            scores[rows[edge], stations[edge]] = 0
-            for part in range(len(on_edges)):
-                scores[rows[edge], stations[edge]] += on_edges[part, edge]
-    for edge in range(len(rows)):
-        if disliked[edge] or (heard[edge] and not with_heard):
-            for other in others[starts[stations[edge]] : starts[stations[edge] + 1]]:
-                scores[rows[edge], other] = -np.inf
-
-
-def rank_parts(parts: Parts, fused: Recipe, request: Request, with_rules: bool) -> Lists:
-    """`with_rules` adds variety and a place for a new station, which baselines go without."""
-    catalogue, edges = parts.query.catalogue, parts.query.histories.stations
-    scores, known, heard_names, on_edges = scored(parts, fused, request)
-    if request.sunk:
-        scores[:, listed(catalogue, request.sunk)] -= 3 * FAR
-    count = min(request.n, catalogue.size)
-    stations = selection.top(catalogue, scores, count, known if with_rules else None)
-    if with_rules and request.mode in ("mixed", "new") and count >= launches.PLACE:
-        _expose(parts, stations, scores, known)
-
-    unheard_names, unheard = parts.listed(
-        fused.cold if request.mode == "cold" else fused.unheard, stations
-    )
-    names = list(dict.fromkeys(unheard_names + heard_names))
-    contributions = np.zeros((len(names), *stations.shape), dtype=np.float32)
-    contributions[: len(unheard)] = unheard
-    slots = np.array([names.index(name) for name in heard_names], dtype=np.int64)
-    _credit_heard(contributions, stations, known, (edges.starts, edges.targets), slots, on_edges)
-    return Lists(stations, names, contributions)
-
-
-@kernels.compiled
-def _credit_heard(
-    contributions: Array,
+def _little_known(
+    starts: Array,
     stations: Array,
-    known: Array,
-    edges: tuple[Array, Array],
-    slots: Array,
-    on_edges: Array,
-) -> None:
-    """Replaces the contributions of the heard stations in the lists with those on their edges."""
-    starts, targets = edges
-    for row in range(len(stations)):
-        for place, station in enumerate(stations[row]):
-            if station >= 0 and known[row, station]:
-                edge = starts[row]
-                while targets[edge] != station:
-                    edge += 1
-                for part in range(len(contributions)):
-                    contributions[part, row, place] = 0
-                for part, slot in enumerate(slots):
-                    contributions[slot, row, place] = on_edges[part, edge]
+    confidence: Array,
+    fitted: int,
+    track_starts: Array,
+    known_tracks: Array,
+    tag_starts: Array,
+) -> Array:
+    """Whether each listener has too few of the `fitted` stations for learned weights to lead."""
+    little = np.empty(len(starts) - 1, dtype=np.bool_)
+    for row in range(len(little)):
+        known = 0
+        for edge in range(starts[row], starts[row + 1]):
+            known += confidence[edge] > 0 and stations[edge] < fitted
+        has_tags = tag_starts[row + 1] > tag_starts[row]
+        has_more = has_tags or known_tracks[track_starts[row] : track_starts[row + 1]].any()
+        little[row] = known < (STATIONS_TO_LEAD if has_more else 1)
+    return little
 
 
-def _lean(familiarity: float) -> float:
-    if familiarity in (0, 1):
-        return FAR * (2 * familiarity - 1)
-    return float(3 * np.log(familiarity / (1 - familiarity)))
+def rank_parts(parts: Parts, plan: Plan, request: Request) -> Lists:
+    catalogue, edges = parts.query.catalogue, parts.query.histories.stations
+    open_to = field(parts, plan, request)
+    names, terms = _leaning(plan, request)
+    count = min(request.n, catalogue.size)
+    stations = np.empty((parts.shape[0], count), dtype=np.int64)
+    lists = Lists(stations, names, np.zeros((*stations.shape, len(names)), dtype=np.float32))
+    kinds = catalogue.derived(selection.formats) if plan.rules else _NO_FORMATS
+    pending, depth = np.arange(len(stations)), count + SPARE_CANDIDATES
+    while len(pending):
+        depth = min(depth, catalogue.size)
+        places = selection.candidates(
+            open_to.estimates, pending, depth, edges.owners, edges.targets
+        )
+        raw = _raw(parts, plan, len(names), *places)
+        final = depth > DEEPEST_SEARCH or depth == catalogue.size
+        pending = selection.choose(
+            *(raw, terms, places[1], edges.starts, *open_to, pending, final),
+            *(catalogue.listing_groups, kinds, stations, lists.parts),
+        )
+        depth *= WIDENING
+    if plan.rules and request.mode in ("mixed", "new") and count >= launches.PLACE:
+        _expose(parts, plan, open_to, lists)
+    return lists
 
 
-def _other_listings(catalogue: Catalogue) -> kernels.Compressed:
-    """Stations x stations: each one's listings, itself included."""
-    size = catalogue.size
-    members = matrices.matrix(np.arange(size), catalogue.listing_groups, 1, (size, size))
-    return kernels.compressed(members @ matrices.transposed(members))
+_NO_FORMATS = np.empty(0, dtype=np.int32)
 
 
-def _expose(parts: Parts, stations: Array, scores: Array, known: Array) -> None:
+def _raw(parts: Parts, plan: Plan, count: int, rows: Array, stations: Array) -> Array:
+    """Parts x places, the places being every edge and then the candidates."""
+    edges = parts.query.histories.stations
+    raw = np.zeros((count, len(rows)), dtype=np.float32)
+    for index, name in plan.elsewhere:
+        parts.fill(name, rows, stations, raw[index])
+    for index, scorer in plan.on_edges:
+        if plan.own and np.count_nonzero(edges.known) < edges.size:
+            parts.fill(plan.names[index], rows, stations, raw[index])
+        else:
+            raw[index, : edges.size] = scorer.on_edges(edges)
+    if count > len(plan.names):
+        raw[-1] = 1
+    return raw
+
+
+def _leaning(plan: Plan, request: Request) -> tuple[tuple[str, ...], Array]:
+    """The plan's names and terms, and as one more part the lean toward or from heard stations."""
+    familiarity = request.familiarity
+    if familiarity == 0.5:
+        return plan.names, plan.terms
+    lean = FAR * (2 * familiarity - 1)
+    if 0 < familiarity < 1:
+        lean = 3 * np.log(familiarity / (1 - familiarity))
+    terms = np.empty((2, 1, 2), dtype=np.float32)
+    terms[UNHEARD], terms[HEARD] = fusion.linear(0), fusion.linear(lean)
+    return (*plan.names, "familiarity"), np.hstack([plan.terms, terms])
+
+
+def _expose(parts: Parts, plan: Plan, open_to: Field, lists: Lists) -> None:
     catalogue = parts.query.catalogue
-    new = launches.just_launched(catalogue, parts.query.at)
-    if len(new) and (match := parts["tags"]) is not None:
-        starts = catalogue.derived(_other_listings)[0]
-        # Another listing of a station that is in the list already would not be new to it.
-        open_to = (scores[:, new] > -FAR) & ~known[:, new] & (starts[new + 1] == starts[new] + 1)
-        launches.give_exposure(stations, new, match[:, new], open_to)
+    if not len(new := launches.just_launched(catalogue, parts.query.at)):
+        return
+    if (match := parts.at("tags", new[None].repeat(parts.shape[0], axis=0))) is None:
+        return
+    starts = catalogue.derived(other_listings)[0]
+    # Another listing of a station that is in the list already would not be new to it.
+    allowed = (open_to.estimates[:, new] > -FAR) & (starts[new + 1] == starts[new] + 1)
+    rows, stations = launches.to_expose(lists.stations, new, match * allowed)
+    if not len(rows):
+        return
+    values = np.zeros((len(lists.names), len(rows)), dtype=np.float32)
+    for index, name in enumerate(plan.names):
+        parts.fill(name, rows, stations, values[index])
+        values[index] = fusion.Term(*plan.terms[UNHEARD, index].tolist())(values[index])
+    for row, station, own in zip(rows, stations, values.T, strict=True):
+        listed, its_parts = (
+            side[row, launches.PLACE - 1 :] for side in (lists.stations, lists.parts)
+        )
+        kept = np.flatnonzero(listed != station)[: len(listed) - 1]
+        listed[1:], its_parts[1:] = listed[kept], its_parts[kept]
+        listed[0], its_parts[0] = station, own

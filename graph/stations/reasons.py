@@ -1,7 +1,7 @@
 """Why a station is in a list: its largest part for which the graph holds evidence to show."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from graph.stations.scorers.base import Query, strongest_links
 from graph.stations.scorers.clock import shifts
 from graph.stations.scorers.content import taste_vectors
 from profiles import kernels, matrices
-from profiles.matrices import Array, Matrix, Rows
+from profiles.matrices import Array, Matrix
 
 CROWD = 5
 """A reason speaks of other listeners only if it rests on at least this many."""
@@ -74,9 +74,11 @@ OF_A_STATION = Wording(
 )
 
 
-def _dense(row: Rows, width: int) -> Array:
+@kernels.compiled
+def _dense(columns: Array, values: Array, width: int) -> Array:
     weights = np.zeros(width, dtype=np.float32)
-    np.add.at(weights, row.indices, row.data)
+    for entry, column in enumerate(columns):
+        weights[column] += values[entry]
     return weights
 
 
@@ -117,7 +119,7 @@ class _Evidence:
     @cached_property
     def _artists(self) -> tuple[list[list[int]], list[int]]:
         liked = _dense(
-            self.histories.on_artists(self.histories.tracks.taste), self.catalogue.artist_count
+            *self.histories.on_artists(self.histories.tracks.taste)[1:], self.catalogue.artist_count
         )
         return self._shared(liked, self.catalogue.station_artists, 2)
 
@@ -125,7 +127,7 @@ class _Evidence:
     def _companions(self) -> list[list[int]]:
         if self.model.companions is None:
             return [[]] * len(self.stations)
-        own = _dense(self.histories.station_shares, self.catalogue.size)
+        own = _dense(*self.histories.station_shares[1:], self.catalogue.size)
         return self._shared(own, self.model.companions, 1)[0]
 
     def own(self) -> list[str | None]:
@@ -209,6 +211,7 @@ _TELLERS: dict[str, Teller] = {
 }
 _VIVID = {"on-air": 10, "artists": 2, "locale": 0.2}
 """How much a part says to a person, beside its size."""
+_NO_REASON = "Something different to try"
 _SILENT = {*recipe.FOR_HEARD, "feedback", "familiarity", "loyalty", "newcomers", "trend"}
 """The listener's own visits open every reason; the rest only correct other parts."""
 
@@ -217,21 +220,28 @@ def reasons(model: Model, query: Query, lists: Lists, wording: Wording) -> list[
     """One or two short sentences for each station in the list of the query's only listener."""
     stations = lists.stations[0][lists.stations[0] >= 0]
     evidence = _Evidence(model, query, stations, wording)
-    names = [name for name in lists.names if name not in _SILENT]
-    sizes = lists.parts[[lists.names.index(name) for name in names], 0].T
-    sizes = sizes * [_VIVID.get(name, 1) for name in names]
-    tellers = [_TELLERS.get(name, _Evidence.others) for name in names]
+    tellers, vividness = _voices(lists.names)
+    sizes = lists.parts[0] * vividness
     new = launches.just_launched(query.catalogue, query.at).tolist()
     told = []
     each = stations.tolist(), evidence.own(), sizes.tolist(), (-sizes).argsort().tolist()
     for place, (station, own, size, order) in enumerate(zip(*each, strict=False)):
-        opening = own or ("Just launched" if station in new else None)
-        sentences, least = [opening] if opening else [], 0.0
+        first, second, least = own or ("Just launched" if station in new else None), None, 0.0
         for part in order:
-            if size[part] <= least or len(sentences) == 2:
+            if size[part] <= least:
                 break
-            if (sentence := tellers[part](evidence, place)) and sentence not in sentences:
-                sentences.append(sentence)
-                least = max(least, SECOND_REASON_SHARE * size[part])
-        told.append(". ".join(sentences or ["Something different to try"]) + ".")
+            if (sentence := tellers[part](evidence, place)) and sentence != first:
+                if first:
+                    second = sentence
+                    break
+                first, least = sentence, SECOND_REASON_SHARE * size[part]
+        told.append(f"{first}. {second}." if second else f"{first or _NO_REASON}.")
     return told
+
+
+@cache
+def _voices(names: tuple[str, ...]) -> tuple[list[Teller], Array]:
+    """For each part: what speaks for it, and how loudly."""
+    vividness = [0 if name in _SILENT else _VIVID.get(name, 1) for name in names]
+    tellers = [_TELLERS.get(name, _Evidence.others) for name in names]
+    return tellers, np.array(vividness, dtype=np.float32)

@@ -69,7 +69,6 @@ PRIORS = ("audience", "trend", "newcomers", "loyalty")
 FOR_UNHEARD = (
     *CONTENT,
     *PRIORS,
-    "ibrs",
     "user-knn",
     "edlae",
     "edlae-tags",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from graph.catalogue import Catalogue
+from graph.fusion import contribution
 from profiles import kernels, matrices
 from profiles.matrices import Array
 
@@ -12,7 +13,7 @@ VARIETY_MARGIN = 4.5
 """A station gives way only to one that scores within this of it: variety never brings in the
 wholly unrelated."""
 DEFINING_SHARE = 0.3
-DEEPEST_SEARCH = 4_000
+ROUNDING = 1e-4
 
 
 def formats(catalogue: Catalogue) -> Array:
@@ -27,68 +28,122 @@ def formats(catalogue: Catalogue) -> Array:
     return np.where(peaks > 0, np.unique(signatures, return_inverse=True)[1], -1).astype(np.int32)
 
 
-def top(catalogue: Catalogue, scores: Array, count: int, exempt: Array | None) -> Array:
-    """Each row's list, padded with -1. A station at -inf is never listed.
+@kernels.compiled
+def candidates(
+    estimates: Array, pending: Array, depth: int, owners: Array, targets: Array
+) -> tuple[Array, Array]:
+    """The rows and stations to score: every edge, then each pending row's best `depth` or -1."""
+    size = len(owners) + len(pending) * depth
+    rows, stations = np.empty(size, dtype=np.int32), np.full(size, -1, dtype=np.int32)
+    for edge in range(len(owners)):
+        rows[edge], stations[edge] = owners[edge], targets[edge]
+    best = np.empty(depth, dtype=np.int64)
+    for index, row in enumerate(pending):
+        first = len(owners) + index * depth
+        rows[first : first + depth] = row
+        for rank in range(kernels.highest(estimates[row], best)):
+            stations[first + rank] = best[rank]
+    return rows, stations
 
-    `exempt` marks the stations that variety leaves alone; without it, it leaves all alone.
+
+@kernels.compiled
+def choose(
+    raw: Array,
+    terms: Array,
+    stations: Array,
+    starts: Array,
+    estimates: Array,
+    heard: Array,
+    offsets: Array,
+    pending: Array,
+    final: bool,
+    groups: Array,
+    kinds: Array,
+    lists: Array,
+    parts: Array,
+) -> Array:
+    """Fills the `pending` rows of `lists` and `parts`, given the `raw` scores of `candidates`.
+
+    Returns the rows that need more candidates, unless this try is `final`. A station left out is
+    taken to score at most the weakest candidate's estimate, plus the most that any estimate fell
+    short by.
     """
-    kinds = catalogue.derived(formats)
-    if exempt is None:
-        exempt = np.ones(scores.shape, dtype=bool)
-    lists = np.full((len(scores), count), -1, dtype=np.int64)
-    pending, groups = np.arange(len(scores)), catalogue.listing_groups
-    shortlists = kernels.best(scores, depth := count + 6)
-    while True:
-        last_try = depth > DEEPEST_SEARCH
-        pending = _arrange(shortlists, scores, groups, kinds, exempt, last_try, pending, lists)
-        if not len(pending):
-            return lists
-        shortlists = kernels.best(scores[pending], depth := depth * 8)
+    edges = len(heard)
+    depth, still = (len(stations) - edges) // len(pending), 0
+    picks = np.empty(lists.shape[1], dtype=np.int64)
+    for index, row in enumerate(pending):
+        own = starts[row + 1] - starts[row]
+        places, scores = np.empty(own + depth, np.int64), np.empty(own + depth, np.float32)
+        values = np.zeros((own + depth, len(raw)), dtype=np.float32)
+        weakest, shortfall = -np.inf, 0.0
+        for entry in range(own + depth):
+            side = int(entry < own)
+            place = starts[row] + entry if side else edges + index * depth + entry - own
+            places[entry] = station = stations[place]
+            if station < 0 or (side and not heard[place]):
+                scores[entry] = weakest = -np.inf
+                continue
+            scores[entry] = offsets[station] if len(offsets) else 0
+            for part in range(len(raw)):
+                weight, scale = terms[side, part, 0], terms[side, part, 1]
+                if weight != 0 and raw[part, place] != 0:
+                    values[entry, part] = contribution(raw[part, place], weight, scale)
+                    scores[entry] += values[entry, part]
+            if not side:
+                weakest = estimates[row, station]
+                shortfall = max(shortfall, scores[entry] - weakest)
+        ceiling = -np.inf if final else weakest + shortfall - ROUNDING * min(abs(weakest), 10)
+        if not _arrange(places, scores, own, ceiling, groups, kinds, picks):
+            pending[still], still = row, still + 1
+            continue
+        for place, pick in enumerate(picks):
+            lists[row, place] = places[pick] if pick >= 0 else -1
+            for part in range(len(raw) if pick >= 0 else 0):
+                parts[row, place, part] = values[pick, part]
+    return pending[:still]
 
 
 @kernels.compiled
 def _arrange(
-    shortlists: Array,
+    stations: Array,
     scores: Array,
+    heard: int,
+    ceiling: float,
     groups: Array,
     kinds: Array,
-    exempt: Array,
-    last_try: bool,
-    pending: Array,
-    lists: Array,
-) -> Array:
-    """Fills the `pending` rows' lists from their shortlists; returns those that need more."""
-    still = 0
-    for index, row in enumerate(pending):
-        waiting, chosen = shortlists[index], lists[row]
-        complete = waiting[-1] < 0
-        for place in range(len(chosen)):
-            first = pick = -1
-            settled = complete or last_try
-            for rank, station in enumerate(waiting):
-                if station < 0:
-                    continue
-                alike = 0
-                for earlier in chosen[:place]:
-                    if groups[earlier] == groups[station]:
-                        waiting[rank] = -1
-                    alike += kinds[earlier] == kinds[station]
-                if waiting[rank] < 0:
-                    continue
-                if first < 0:
-                    first = station
-                if scores[row, station] < scores[row, first] - VARIETY_MARGIN:
-                    settled = True
-                    break
-                room = ALIKE_IN_TEN * (place // 10 + 1)
-                if alike < room or kinds[station] < 0 or exempt[row, station]:
-                    pick = station
-                    break
-            if pick < 0 and not (settled and (first >= 0 or complete)):
-                pending[still] = row
-                still += 1
+    picks: Array,
+) -> bool:
+    """Picks entries for the list, or -1. False if one under the `ceiling` would be needed.
+
+    Variety leaves alone the first entries, which are `heard`, and all if there are no `kinds`.
+    """
+    waiting = np.empty(len(scores), dtype=np.int64)
+    waiting = waiting[: kernels.highest(scores, waiting)]
+    picks[:] = -1
+    for place in range(len(picks)):
+        first = -1
+        for rank, entry in enumerate(waiting):
+            if entry < 0:
+                continue
+            station, alike = stations[entry], 0
+            for earlier in picks[:place]:
+                if groups[stations[earlier]] == groups[station]:
+                    waiting[rank] = -1
+                alike += len(kinds) > 0 and kinds[stations[earlier]] == kinds[station]
+            if waiting[rank] < 0:
+                continue
+            if scores[entry] < ceiling or (
+                first >= 0 and scores[entry] < scores[first] - VARIETY_MARGIN
+            ):
                 break
-            chosen[place] = pick if pick >= 0 else first
-            if chosen[place] < 0:
+            first = int(entry) if first < 0 else first
+            if alike < ALIKE_IN_TEN * (place // 10 + 1) or kinds[station] < 0 or entry < heard:
+                picks[place] = entry
                 break
-    return pending[:still]
+        if picks[place] < 0:
+            if first < 0:
+                return ceiling == -np.inf
+            if ceiling >= scores[first] - VARIETY_MARGIN:
+                return False
+            picks[place] = first
+    return True

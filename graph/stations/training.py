@@ -1,23 +1,26 @@
 """Tunes on a validation slice, then fits to everything."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
-from graph import fusion
-from graph.progress import Progress, quietly
+from graph import fusion, workers
+from graph.progress import Progress, quietly, within
 from graph.snapshot import Snapshot
 from graph.stations import reasons, recipe, weighing
 from graph.stations.model import FUSION, Model, check_name
 from graph.stations.recipe import Recipe
 from graph.stations.scorers import SCORERS
-from graph.stations.scorers.base import Scorer, State
+from graph.stations.scorers.base import Scorer
 from graph.stations.scorers.fmhost import BETAS
 from graph.stations.validation import Validation
 
 STANDARD = (FUSION, "frs", "ibrs", "cbrs", "popular")
 """What `skywave train` fits. Any other model is fitted when it is asked for."""
-LISTENERS_FOR_BETA = 600
+LISTENERS_FOR_BETA = 300
+T = TypeVar("T")
 
 
 def beta_recipes() -> list[Recipe]:
@@ -52,30 +55,51 @@ def train(
     validation = Validation(snapshot, metric, seed) if enough and tried | tunable else None
     if validation and validation.size >= fusion.LEAST_LISTS:
         facts["validation_listeners"] = validation.size
-        trial: dict[str, tuple[Scorer, State]] = {}
-        for index, name in enumerate(sorted(tried | tunable)):
-            progress(f"Tuning {name}", 0.05 + 0.4 * index / len(tried | tunable))
-            if fitted := validation.best_variant(name, SCORERS[name]):
-                trial[name], chosen[name] = fitted, fitted[0]
-        if "frs" in names:
-            progress("Tuning beta", 0.45)
-            beta = BETAS[validation.figures(trial, beta_recipes(), LISTENERS_FOR_BETA).argmax()]
-        if FUSION in names:
-            progress("Fitting the fusion's weights", 0.5)
-            learned = weighing.fit(validation, trial)
-        del trial
+        chosen, learned, beta = _tuned(validation, tried | tunable, names, within(progress, 0, 0.7))
     del validation
 
     needed = set(alone)
     if FUSION in names:
         needed |= {*recipe.DEFAULT.parts, *(learned.parts if learned else ())}
-    scorers = {}
-    for index, name in enumerate(sorted(needed)):
-        progress(f"Fitting {name}", 0.7 + 0.3 * index / len(needed))
-        if (state := chosen[name].fit(snapshot)) is not None:
-            scorers[name] = chosen[name], state
+    states = _for_each(
+        needed, lambda n: chosen[n].fit(snapshot), within(progress, 0.7, 1, "Fitting ")
+    )
+    scorers = {name: (chosen[name], state) for name, state in states.items()}
     companions = reasons.companions(snapshot)
     return Model(snapshot.catalogue.ids, tuple(names), scorers, learned, beta, companions, facts)
+
+
+def _tuned(
+    validation: Validation, parts: set[str], names: Collection[str], progress: Progress
+) -> tuple[dict[str, Scorer], Recipe | None, float]:
+    """Each scorer's settings, the fusion's weights, and beta."""
+    trial = _for_each(
+        parts, lambda n: validation.best_variant(SCORERS[n]), within(progress, 0.1, 0.6, "Tuning ")
+    )
+
+    def best_beta() -> float:
+        if "frs" not in names:
+            return 0.5
+        pair = {name: own for name, own in trial.items() if name in ("ibrs", "cbrs")}
+        return BETAS[validation.figures(pair, beta_recipes(), LISTENERS_FOR_BETA).argmax()]
+
+    progress("Fitting the fusion's weights", 0.6)
+    learned, beta = workers.side_by_side(
+        lambda: weighing.fit(validation, trial) if FUSION in names else None, best_beta
+    )
+    return SCORERS | {name: scorer for name, (scorer, _) in trial.items()}, learned, beta
+
+
+def _for_each(names: set[str], fit: Callable[[str], T | None], progress: Progress) -> dict[str, T]:
+    """The fits that found something to learn from."""
+    order = sorted(names)
+
+    def step(index: int) -> T | None:
+        progress(order[index], index / len(order))
+        return fit(order[index])
+
+    fitted = workers.side_by_side(*(partial(step, index) for index in range(len(order))))
+    return {name: own for name, own in zip(order, fitted, strict=True) if own is not None}
 
 
 def untrained(snapshot: Snapshot) -> Model:

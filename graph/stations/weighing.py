@@ -1,19 +1,21 @@
 """Fits the fusion's weights on validation lists: for unheard, heard and cold stations."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from graph import fusion, metrics
+from graph import fusion, metrics, workers
 from graph.fusion import Examples, Term
-from graph.stations import ranking, recipe
-from graph.stations.parts import Parts
+from graph.stations import recipe
+from graph.stations.eligibility import field
+from graph.stations.parts import Parts, Scorers
+from graph.stations.plans import Plan
 from graph.stations.recipe import Recipe
 from graph.stations.request import Mode, Request
-from graph.stations.validation import Scorers, Validation
+from graph.stations.validation import Validation
 from profiles import kernels
-from profiles.matrices import Array
+from profiles.matrices import Array, Matrix
 
 LIKELY = 120
 """Candidates in a list: those that a rough fusion likes best, where the top ten is decided."""
@@ -27,20 +29,24 @@ LEAST_TAG_WEIGHT = Term(1.0, 1.0)
 
 def fit(validation: Validation, scorers: Scorers) -> Recipe | None:
     """None if validation has too few lists for any group."""
-    gathered: dict[Mode, list[Examples]] = {"new": [], "cold": [], "mixed": []}
     tried: dict[Mode, Collection[str]] = {"new": recipe.FOR_UNHEARD, "cold": recipe.FOR_COLD}
     if not validation.cold_are_obscure:
         tried["cold"] = (*recipe.FOR_COLD, "ibrs")  # it leans to rich profiles, as audiences do
-    for rows, parts in validation.batches(scorers):
-        for mode, names in tried.items():
-            candidates = _candidates(validation, parts, mode, names)
-            gathered[mode].append(_examples(validation, parts, rows, mode, candidates, names))
-        names = (*recipe.FOR_UNHEARD, *recipe.FOR_HEARD)
-        gathered["mixed"].append(_examples(validation, parts, rows, "mixed", _heard(parts), names))
-    new, cold, heard = (_joined(batches) for batches in gathered.values())
+    wanted, withheld, seed = validation.wanted, validation.withheld, validation.seed
 
-    unheard = _fitted(new, validation.metric, recipe.CONTENT | recipe.COLLABORATIVE)
-    cold_terms = _fitted(cold, validation.metric, recipe.CONTENT)
+    def gather(rows: slice, parts: Parts) -> list[Examples]:
+        random, gathered = np.random.default_rng([seed, rows.start]), []
+        for mode, names in tried.items():
+            candidates = _candidates(parts, mode, names, withheld, random)
+            gathered.append(_examples(parts, wanted[mode][rows], candidates, names))
+        names = (*recipe.FOR_UNHEARD, *recipe.FOR_HEARD)
+        return [*gathered, _examples(parts, wanted["mixed"][rows], _heard(parts), names)]
+
+    new, cold, heard = map(_joined, zip(*validation.each_run(scorers, gather), strict=True))
+    unheard, cold_terms = workers.side_by_side(
+        lambda: _fitted(new, validation.metric, recipe.CONTENT | recipe.COLLABORATIVE),
+        lambda: _fitted(cold, validation.metric, recipe.CONTENT),
+    )
     unheard_terms = unheard or recipe.CONTENT | recipe.COLLABORATIVE
     mixed = _beside(heard, new, unheard_terms)
     returns = heard.hits.any(axis=1).sum() >= fusion.LEAST_LISTS
@@ -77,53 +83,55 @@ def _fitted(examples: Examples, metric: str, defaults: dict[str, Term]) -> dict[
     return {"tags": LEAST_TAG_WEIGHT} | unjudged | terms
 
 
-def _candidates(validation: Validation, parts: Parts, mode: Mode, names: Collection[str]) -> Array:
-    rough = ranking.scored(parts, recipe.plain({}), Request(mode=mode))[0]
+def _candidates(
+    parts: Parts, mode: Mode, names: Collection[str], withheld: Array, random: np.random.Generator
+) -> Array:
+    nothing = Plan({}, parts.query.catalogue, recipe.plain({}), mode)
+    rough = field(parts, nothing, Request(mode=mode)).estimates
     if mode == "new":
-        rough[:, validation.withheld] = -np.inf
-    is_open = np.isfinite(rough)
+        rough[:, withheld] = -np.inf
+    pool = np.flatnonzero(rough.max(axis=0) == 0)
+    barred = rough.copy()
     for name in SHORTLISTING:
-        if name in names and (scores := parts[name]) is not None:
-            peaks = np.max(
-                np.broadcast_to(scores, rough.shape), axis=1, where=is_open, initial=1e-9
-            )
-            rough += scores / peaks[:, None] * (0.1 if name in ("audience", "tags") else 1)
+        if name in names and len(pool) and (scores := parts[name]) is not None:
+            _add_by_peak(rough, barred, scores, 0.1 if name in ("audience", "tags") else 1.0)
     likely = kernels.best(rough, min(LIKELY, rough.shape[1]))
     rows = np.arange(len(rough))[:, None]
-    is_open[rows, likely] = False
-    pool = np.flatnonzero(is_open.any(axis=0))
-    random = (
-        validation.random.choice(pool, (len(rough), RANDOM))
-        if len(pool)
-        else np.zeros((len(rough), RANDOM), dtype=np.int64)
-    )
-    return np.hstack([likely, np.where(is_open[rows, random], random, -1)])
+    barred[rows, likely] = -np.inf
+    others = random.choice(pool if len(pool) else 1, (len(rough), RANDOM))
+    return np.hstack([likely, np.where(barred[rows, others] == 0, others, -1)])
+
+
+@kernels.compiled
+def _add_by_peak(totals: Array, barred: Array, scores: Array, weight: float) -> None:
+    """Adds each row of scores, scaled so that its best open station gets `weight`."""
+    best, open_ones = np.empty(1, dtype=np.int64), np.empty(totals.shape[1], dtype=np.float32)
+    for row in range(len(totals)):
+        own, total = scores[row if len(scores) > 1 else 0], totals[row]
+        for station in range(len(total)):
+            open_ones[station] = own[station] + barred[row, station]
+        peak = open_ones[best[0]] if kernels.highest(open_ones, best) else 0
+        scale = np.float32(weight / max(peak, 1e-9))
+        for station in range(len(total)):
+            total[station] += own[station] * scale
 
 
 def _heard(parts: Parts) -> Array:
     edges = parts.query.histories.stations
-    strengths = np.full(parts.shape, -np.inf, dtype=np.float32)
-    strengths[edges.owners[edges.known], edges.targets[edges.known]] = edges.taste[edges.known]
-    return kernels.best(strengths, min(MOST_HEARD, parts.shape[1]))
+    strongest = kernels.strongest(edges.matrix(edges.known * (edges.taste + 1e-6)), MOST_HEARD)
+    lengths = np.diff(strongest.indptr)
+    stations = np.full((len(lengths), MOST_HEARD), -1, dtype=np.int64)
+    stations[np.arange(MOST_HEARD) < lengths[:, None]] = strongest.indices
+    return stations
 
 
-def _examples(
-    validation: Validation,
-    parts: Parts,
-    rows: slice,
-    mode: Mode,
-    candidates: Array,
-    names: Iterable[str],
-) -> Examples:
-    wanted, owners = validation.wanted[mode][rows], np.arange(len(candidates))[:, None]
-    raw = {
-        name: values for name in names if (values := parts.at(name, owners, candidates)) is not None
-    }
+def _examples(parts: Parts, wanted: Matrix, candidates: Array, names: Iterable[str]) -> Examples:
+    raw = {name: values for name in names if (values := parts.at(name, candidates)) is not None}
     base = np.where(candidates >= 0, 0, -np.inf).astype(np.float32)
     return Examples(raw, metrics.hits(candidates, wanted), base, np.diff(wanted.indptr), candidates)
 
 
-def _joined(batches: list[Examples]) -> Examples:
+def _joined(batches: Sequence[Examples]) -> Examples:
     names = dict.fromkeys(name for batch in batches for name in batch.raw)
     raw = {
         name: np.vstack([batch.raw.get(name, np.zeros_like(batch.base)) for batch in batches])

@@ -1,6 +1,7 @@
 """Reads the graph for scoring."""
 
 import itertools
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -141,12 +142,11 @@ def _one_listener_query() -> CompoundSelect:
 
 def one_listener(database: Database, key: str | None, tracks: int) -> tuple[Array, ListenerEdges]:
     """A listener's id (0 if they have no edges) and edges, for a catalogue of `tracks` tracks."""
-    found = database.rows(_one_listener_query(), key=key, tracks=tracks)
-    rows = _floats(found) if found else np.empty((0, 3 + len(EDGE_COLUMNS)))
-    ids = np.array([found[0][1] if found else 0])
-    if not any(row[0] for row in found):
-        return ids, ListenerEdges(rows[:, 1:], rows[:0, 1:], rows[:0, 1:])
-    return ids, ListenerEdges(*(rows[rows[:, 0] == kind, 1:] for kind in range(3)))
+    found = sorted(database.rows(_one_listener_query(), key=key, tracks=tracks))
+    rows = _floats(found)[:, 1:] if found else np.empty((0, 2 + len(EDGE_COLUMNS)))
+    first_track, first_tag = bisect_left(found, (1,)), bisect_left(found, (2,))
+    edges = ListenerEdges(rows[:first_track], rows[first_track:first_tag], rows[first_tag:])
+    return np.array([found[0][1] if found else 0]), edges
 
 
 def tracks_named(connection: Connection, named: Iterable[tuple[str, str]]) -> list[int]:

@@ -6,15 +6,17 @@ The `implicit` library has no bias terms, so the conjugate-gradient step is writ
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
+from graph import workers
 from graph.snapshot import Snapshot
+from graph.stations.products import Factors, factor_state
 from graph.stations.scorers.base import Query, Scorer, State
 from profiles import kernels, matrices
 from profiles.matrices import Array, Matrix, Rows
 
 STEPS_IN_TRAINING = 3
 STEPS_FROM_NOTHING = 10
+ROWS_IN_A_PARTITION = 10_000
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,30 @@ class Als(Scorer):
         stations = np.random.default_rng(0).normal(0, 0.01, shape).astype(np.float32)
         stations[np.diff(by_station.indptr) == 0] = 0
         for _ in range(self.epochs):
-            self._solve(confidence, self._fixed(stations), listeners, STEPS_IN_TRAINING)
-            self._solve(by_station, self._fixed(listeners), stations, STEPS_IN_TRAINING)
-        return self._fixed(stations)
+            listeners = self._improved(listeners, confidence, self._fixed(stations))
+            stations = self._improved(stations, by_station, self._fixed(listeners))
+        fixed = self._fixed(stations)
+        return fixed | factor_state(np.column_stack([fixed["features"], fixed["biases"]]))
 
-    def score(self, state: State, query: Query) -> Array | None:
+    def score(self, state: State, query: Query) -> Factors | None:
         edges = query.histories.stations
         if not edges.size:
             return None
         confidence = edges.rows(edges.confidence)
-        listeners = np.zeros((query.histories.size, self.factors + 1), dtype=np.float32)
+        listeners = np.zeros((query.histories.size, self.factors + 2), dtype=np.float32)
+        listeners[:, -1] = 1  # takes in the station's bias
         self._solve(confidence, state, listeners, STEPS_FROM_NOTHING)
-        return listeners @ state["features"].T + state["biases"]
+        return Factors.of(listeners, state)
+
+    def _improved(self, side: Array, confidence: Matrix, fixed: State) -> Array:
+        """Given the other side, each partition of this one is solved by itself."""
+
+        def solved(partition: tuple[Matrix, Array]) -> Array:
+            self._solve(partition[0], fixed, own := partition[1].copy(), STEPS_IN_TRAINING)
+            return own
+
+        partitions = workers.partitions(len(side), ROWS_IN_A_PARTITION)
+        return np.vstack(workers.each(solved, [(confidence[p], side[p]) for p in partitions]))
 
     def _fixed(self, side: Array) -> State:
         """One side as the other sees it: a 1 in place of its bias, which becomes an offset."""
@@ -69,7 +83,7 @@ class Als(Scorer):
         _conjugate_gradient(kernels.compressed(confidence), arrays, self.alpha, out, steps)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernels.vectorised
 def _dot(left: Array, right: Array) -> np.float32:
     total = np.float32(0)
     for index in range(len(left)):
@@ -77,24 +91,24 @@ def _dot(left: Array, right: Array) -> np.float32:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernels.vectorised
 def _add(total: Array, factor: float | np.float32, vector: Array) -> None:
     single = np.float32(factor)
     for index in range(len(total)):
         total[index] += single * vector[index]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernels.vectorised
 def _conjugate_gradient(
     confidence: kernels.Compressed, fixed: tuple[Array, ...], alpha: float, out: Array, steps: int
 ) -> None:
     starts, columns, weights = confidence
     features, biases, gram, pull = fixed
-    size = out.shape[1]
+    size = features.shape[1]
     residual, direction = np.empty(size, np.float32), np.empty(size, np.float32)
     image = np.empty(size, np.float32)
     for row in range(len(out)):
-        solution = out[row]
+        solution = out[row, :size]
         for index in range(size):
             residual[index] = pull[index] - _dot(gram[index], solution)
         for entry in range(starts[row], starts[row + 1]):

@@ -3,19 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from graph import workers
 from graph.catalogue import Catalogue
 from graph.histories import Histories
 from graph.snapshot import Snapshot
+from graph.stations.products import Factors, Product
 from profiles import kernels
-from profiles.matrices import Array, Matrix
+from profiles.matrices import Array, Matrix, Rows
 
 State = dict[str, Any]
 """Arrays and sparse matrices by name: all that is saved of a fitted scorer."""
+Scores = Array | Product | Factors
 T = TypeVar("T")
 
 
@@ -45,21 +48,28 @@ class Query:
 class Scorer(ABC):
     """Its fields are its settings. One that reads only the catalogue needs no `fit`."""
 
+    personal: ClassVar[bool] = True
+    """False if `score` says the same to everybody, so that it can be worked out ahead."""
+
     def fit(self, snapshot: Snapshot) -> State | None:
         """None if the graph holds nothing for this scorer to learn from."""
         return {}
 
     @abstractmethod
-    def score(self, state: State, query: Query) -> Array | None:
-        """Listeners x stations, or a single row that holds for all of them; None for no opinion.
+    def score(self, state: State, query: Query) -> Scores | None:
+        """Listeners x stations as float32, or one row for all of them; None for no opinion.
 
         0 is neutral, and the scale does not depend on which other stations exist. Columns may stop
-        short of the stations added since the fit.
+        short of the stations added since the fit. Return a `Product` if it is dear to multiply out.
         """
 
     def variants(self) -> list["Scorer"]:
         """The settings that training chooses between."""
         return [self]
+
+    def draft(self) -> "Scorer":
+        """A quicker fit that would choose the same one of the `variants`."""
+        return self
 
 
 class StationToStation(Scorer):
@@ -67,11 +77,13 @@ class StationToStation(Scorer):
 
     def score(self, state: State, query: Query) -> Array | None:
         shares = query.histories.station_shares
-        return kernels.spread(shares, state["links"], query.catalogue.size) if shares.nnz else None
+        return kernels.spread(shares, state["links"]) if shares.nnz else None
 
 
 class Prior(Scorer):
     """A scorer whose fit is one figure, `prior`, for each station."""
+
+    personal = False
 
     def score(self, state: State, query: Query) -> Array | None:
         return state["prior"][None]
@@ -81,25 +93,36 @@ def prior(figures: Array) -> State | None:
     return {"prior": figures.astype(np.float32)} if figures.any() else None
 
 
-def strongest_links(size: int, count: int, block: Callable[[slice], Matrix]) -> Matrix:
+def strongest_links(size: int, count: int, block: Callable[[slice], Matrix | Array]) -> Matrix:
     """A square matrix made a run of rows at a time, keeping `count` links from each to others."""
 
     def pruned(rows: slice) -> Matrix:
-        links = block(rows)
-        origins = np.repeat(np.arange(rows.start, rows.stop), np.diff(links.indptr))
-        links.data[links.indices == origins] = 0
+        links, origins = block(rows), np.arange(rows.start, rows.stop)
+        if isinstance(links, np.ndarray):
+            links[origins - rows.start, origins] = 0
+        else:
+            links.data[links.indices == np.repeat(origins, np.diff(links.indptr))] = 0
         return kernels.strongest(links, count)
 
-    links = sparse.vstack([pruned(rows) for rows in kernels.blocks(size, size // 4)], format="csr")
-    links.eliminate_zeros()
-    return links
+    return sparse.vstack(workers.each(pruned, kernels.blocks(size, size // 2)), format="csr")
 
 
-def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> Matrix:
-    """Keeps in each row the `count` most similar listeners, other than that listener."""
-    nearest = kernels.best(similarity, min(count + 1, similarity.shape[1]))
-    weights = np.take_along_axis(similarity, nearest, axis=1).clip(0)
-    others = ids[nearest] != own_ids[:, None]
-    weights *= others & (others.cumsum(axis=1) <= count)
-    starts = np.arange(len(nearest) + 1, dtype=np.int32) * nearest.shape[1]
-    return Matrix((weights.ravel(), nearest.ravel().astype(np.int32), starts), similarity.shape)
+def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> Rows:
+    """Keeps in each row `count` entries: the most similar listeners, other than that listener."""
+    return Rows(*_nearest_others(similarity, own_ids, ids, count))
+
+
+@kernels.compiled
+def _nearest_others(
+    similarity: Array, own_ids: Array, ids: Array, count: int
+) -> kernels.Compressed:
+    starts = np.arange(len(similarity) + 1).astype(np.int32) * np.int32(count)
+    others, weights = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
+    nearest = np.empty(count + 1, dtype=np.int64)
+    for row in range(len(similarity)):
+        entry = starts[row]
+        for other in nearest[: kernels.highest(similarity[row], nearest)]:
+            if ids[other] != own_ids[row] and entry < starts[row + 1]:
+                others[entry], weights[entry] = other, max(similarity[row, other], 0)
+                entry += 1
+    return starts, others, weights

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from graph.snapshot import IS_DATED, IS_LISTEN, Snapshot
+from graph.stations.products import Factors, Product, factor_state
 from graph.stations.scorers.base import Query, Scorer, State
 from graph.stations.scorers.content import taste_vectors
 from profiles import kernels, matrices
@@ -43,17 +44,25 @@ class Hours(Scorer):
         ).toarray()
         usual = (counts.sum(axis=1, keepdims=True) + 1) / (counts.sum() + 24)
         lift = (counts / usual + 5) / (counts.sum(axis=0) + 5)
-        return {"lift": (lift - 1).astype(np.float32)}
+        return factor_state((lift - 1).T)
 
-    def score(self, state: State, query: Query) -> Array | None:
-        edges = query.histories.stations
-        x, y = edges["clock_x"], edges["clock_y"]
-        hours = np.floor(np.arctan2(y, x) * (12 / np.pi)).astype(np.int64) % 24
-        shares = np.zeros((query.histories.size, 24), dtype=np.float32)
-        np.add.at(shares, (edges.owners, hours), np.sqrt(np.hypot(x, y)))
-        shares *= (1 - self.present) / (shares.sum(axis=1, keepdims=True) + 1)
-        shares[:, query.at // HOUR % 24] += self.present
-        return shares @ state["lift"]
+    def score(self, state: State, query: Query) -> Factors:
+        edges, hour = query.histories.stations, query.at // HOUR % 24
+        shares = _hours(edges.starts, edges["clock_x"], edges["clock_y"], hour, self.present)
+        return Factors.of(shares, state)
+
+
+@kernels.compiled
+def _hours(starts: Array, x: Array, y: Array, hour: int, present: float) -> Array:
+    """Listeners x hours: each edge counts at the mean hour of its visits."""
+    shares = np.zeros((len(starts) - 1, 24), dtype=np.float32)
+    for row in range(len(shares)):
+        for edge in range(starts[row], starts[row + 1]):
+            usual = int(np.floor(np.arctan2(y[edge], x[edge]) * (12 / np.pi))) % 24
+            shares[row, usual] += np.sqrt(np.hypot(x[edge], y[edge]))
+        shares[row] *= (1 - present) / (shares[row].sum() + 1)
+        shares[row, hour] += present
+    return shares
 
 
 @dataclass(frozen=True)
@@ -82,10 +91,12 @@ class OnAir(Scorer):
             now, tagged = profiles(dayparts == daypart)
             shift = matrices.scale_rows(now - all_day, tagged / (tagged + self.plays_to_believe))
             state[str(daypart)] = kernels.strongest(shift, self.tags_kept)
+            state[f"{daypart} by tag"] = matrices.transposed(state[str(daypart)])
         return state if all_day.nnz else None
 
-    def score(self, state: State, query: Query) -> Array | None:
-        return kernels.match(query.derived(taste_vectors), shifts(state, query.at))
+    def score(self, state: State, query: Query) -> Product:
+        by_tag = state[f"{query.at % DAY // DAYPART} by tag"]
+        return Product(query.derived(taste_vectors), shifts(state, query.at), by_tag)
 
 
 def shifts(state: State, at: int) -> matrices.Matrix:

@@ -6,40 +6,49 @@ visits faded, so that the model predicts what is heard now.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
 
+from graph import workers
+from graph.catalogue import positions_by_id
 from graph.snapshot import Snapshot
-from graph.stations.scorers.base import Query, Scorer, State, strongest_links
+from graph.stations.scorers.base import Scorer, State, StationToStation, strongest_links
 from profiles import kernels, matrices
 from profiles.algebra import inverse
 from profiles.decay import DAY
 from profiles.matrices import Array, Matrix
 
 LARGEST_INVERSE = 4_000
-LARGEST_DUAL = 64_000_000
-"""Cells in the dual form's dense factor."""
+DRAFT_STATIONS = 700
+LISTENERS_IN_A_PARTITION = 50_000
+NEIGHBOURHOODS_AT_ONCE = 16
 TAGS_AS_LISTENERS = 1_000
 NEIGHBOURHOOD = 400
-LINKS_KEPT = 150
+LINKS_KEPT = 200
 USUAL_BREADTH = 20
 TARGET_HALF_LIFE = 21 * DAY
 
 
 @dataclass(frozen=True)
-class Ease(Scorer):
+class Ease(StationToStation):
     penalty: float = 40.0
     dropout: float = 0.0
     """EDLAE's p / (1 - p): the penalty grows by this much of a station's own weight."""
     tag_weight: float = 0.0
     discount: float = 0.0
     """Scores are divided by the station's audience to this power."""
+    most_stations: int = 0
+    """If not 0, only this many of the best known are linked."""
 
     def variants(self) -> list[Scorer]:
         if self.tag_weight:
             return [self]
         return [replace(self, penalty=self.penalty * factor) for factor in (1, 0.2, 5)]
+
+    def draft(self) -> Scorer:
+        return replace(self, most_stations=DRAFT_STATIONS)
 
     def fit(self, snapshot: Snapshot) -> State | None:
         inputs, targets = _listener_rows(snapshot)
@@ -52,21 +61,31 @@ class Ease(Scorer):
         targets = matrices.scale_columns(targets, (snapshot.audience() + 1) ** -self.discount)
         own_weights = matrices.with_values(inputs, inputs.data**2).sum(axis=0)
         penalties = (self.penalty + self.dropout * own_weights).astype(np.float32)
-        rows, stations = inputs.shape
-        if stations <= LARGEST_INVERSE:
-            return {"links": exact(inputs, targets, penalties)}
-        if rows <= LARGEST_INVERSE and rows * stations <= LARGEST_DUAL:
-            return dual(inputs, targets, penalties)
-        return {"links": local(inputs, targets, penalties)}
+        used = _heaviest(own_weights, self.most_stations or len(own_weights))
+        problem = inputs[:, used], targets[:, used], penalties[used]
+        if len(used) <= LARGEST_INVERSE:
+            links = exact(*problem)
+            if not self.most_stations and len(penalties) <= LARGEST_INVERSE:
+                whole = np.zeros((len(penalties), len(penalties)), dtype=np.float32)
+                whole[np.ix_(used, used)] = links
+                return {"links": whole}
+            kept = kernels.strongest(links, LINKS_KEPT)
+        else:
+            kept = (dual if inputs.shape[0] <= LARGEST_INVERSE else local)(*problem)
+        return {"links": _among_all(kept, used, used, len(penalties))}
 
-    def score(self, state: State, query: Query) -> Array | None:
-        shares = query.histories.station_shares
-        if not shares.nnz:
-            return None
-        if "links" in state:
-            return kernels.spread(shares, state["links"], query.catalogue.size)
-        scores = kernels.through(kernels.spread(shares, state["in"]), state["out"])
-        return scores - kernels.spread(shares, state["diagonal"])
+
+def _heaviest(weights: Array, count: int) -> Array:
+    """The places of at most `count` weights above zero, in order."""
+    return np.sort(np.argsort(-weights, kind="stable")[: min(count, np.count_nonzero(weights))])
+
+
+def _among_all(links: Matrix, rows: Array, columns: Array, size: int) -> Matrix:
+    """Links between some stations, as a matrix over `size` stations."""
+    lengths = np.zeros(size + 1, dtype=np.int32)
+    lengths[rows + 1] = np.diff(links.indptr)
+    starts = lengths.cumsum(dtype=np.int32)
+    return Matrix((links.data, columns.astype(np.int32)[links.indices], starts), (size, size))
 
 
 def _listener_rows(snapshot: Snapshot) -> tuple[Matrix, Matrix]:
@@ -85,24 +104,56 @@ def _tag_rows(snapshot: Snapshot) -> Matrix:
 
 
 def exact(inputs: Matrix, targets: Matrix, penalties: Array) -> Array:
-    """B, dense."""
-    by_station = matrices.transposed(inputs)
-    precision = inverse(kernels.spread(by_station, inputs), penalties)
-    links = precision @ kernels.spread(by_station, targets)
-    links -= precision * (np.diag(links) / np.diag(precision))
-    np.fill_diagonal(links, 0)
+    """B, dense. X'X and X'T are sums over listeners, taken a partition at a time."""
+
+    def products(rows: slice) -> Array:
+        return _products(inputs[rows], targets[rows])
+
+    sums = workers.each(products, workers.partitions(inputs.shape[0], LISTENERS_IN_A_PARTITION))
+    return _solved(reduce(np.add, sums), penalties, np.arange(len(penalties))).T
+
+
+def _products(inputs: Matrix, targets: Matrix) -> Array:
+    """X'X and T'X."""
+    out = np.zeros((2, inputs.shape[1], inputs.shape[1]), dtype=np.float32)
+    for own, side in zip(out, (inputs, targets), strict=True):
+        kernels.add_spread(own, matrices.transposed(side), inputs)
+    return out
+
+
+def _solved(products: Array, penalties: Array, columns: Array) -> Array:
+    """The given columns of B, as rows."""
+    precision, diagonal = inverse(products[0], penalties), (np.arange(len(columns)), columns)
+    links, own = products[1][columns] @ precision, precision[columns]
+    own *= (links[diagonal] / own[diagonal])[:, None]
+    links -= own
+    links[diagonal] = 0
     return links
 
 
-def dual(inputs: Matrix, targets: Matrix, penalties: Array) -> State:
-    """B = in @ out - diagonal, inverting listeners x listeners instead (Woodbury's identity)."""
-    by_station, aims = matrices.transposed(inputs), matrices.transposed(targets)
-    scaled = matrices.scale_rows(by_station, 1 / penalties)
-    inward = kernels.spread(scaled, inverse(kernels.spread(inputs, scaled), 1.0))
-    own_precision = 1 / penalties - scaled.multiply(inward).sum(axis=1)
-    outward = aims + matrices.scale_rows(scaled, aims.multiply(inward).sum(axis=1) / own_precision)
-    diagonal = sparse.diags_array(outward.multiply(inward).sum(axis=1), format="csr")
-    return {"in": inward, "out": matrices.transposed(outward), "diagonal": diagonal}
+def dual(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
+    """The strongest links of B to the best-known stations, by inverting listeners x listeners.
+
+    With S = L^-1 X' and K = (X S + I)^-1, Woodbury's identity gives P X' = S K.
+    """
+    scaled = matrices.scale_rows(matrices.transposed(inputs), 1 / penalties)
+    kernel = inverse(kernels.spread(inputs, scaled), 1.0)
+    known = _heaviest(targets.sum(axis=0), LARGEST_INVERSE)
+    own, aims = scaled[known], matrices.transposed(targets)[known]
+    inward = kernels.spread(own, kernel)
+    own_precision = 1 / penalties[known] - own.multiply(inward).sum(axis=1)
+    inward *= (aims.multiply(inward).sum(axis=1) / own_precision)[:, None]
+    outward = np.ascontiguousarray(kernels.add_spread(inward, aims, kernel).T)
+    size, places = len(penalties), positions_by_id(known)
+
+    def strongest(rows: slice) -> Matrix:
+        links = kernels.spread(scaled[rows], outward)
+        itself = places.take(np.arange(rows.start, rows.stop), mode="clip")
+        links[itself >= 0, itself[itself >= 0]] = 0
+        return kernels.strongest(links, LINKS_KEPT)
+
+    links = sparse.vstack(workers.each(strongest, kernels.blocks(size, 8 * len(known))), "csr")
+    return _among_all(links, np.arange(size), known, size)
 
 
 def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
@@ -115,19 +166,28 @@ def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
     size = inputs.shape[1]
     damped = matrices.scale_columns(inputs, (penalties + by_station.sum(axis=1)) ** -0.5)
     nearest = strongest_links(size, NEIGHBOURHOOD - 1, lambda rows: by_station[rows] @ damped)
-    audiences = np.diff(by_station.indptr)
-    unsolved = np.diff(nearest.indptr) > 0
-    order, columns = [np.flatnonzero(~unsolved)], [Matrix((int((~unsolved).sum()), size))]
-    for station in np.argsort(-audiences, kind="stable"):
-        if not unsolved[station]:
-            continue
-        members = np.r_[station, matrices.row(nearest, station)[0]]
-        links = exact(by_station[members].T.tocsr(), aims[members].T.tocsr(), penalties[members])
-        near = len(members) if len(members) < NEIGHBOURHOOD else NEIGHBOURHOOD // 2
-        solved = np.flatnonzero(unsolved[members[:near]])
-        unsolved[members[solved]] = False
-        kept = kernels.strongest(Matrix(links.T[solved]), LINKS_KEPT)
-        order.append(members[solved])
-        columns.append(Matrix((kept.data, members[kept.indices], kept.indptr), (len(solved), size)))
-    by_column = sparse.vstack(columns, "csr", dtype=np.float32)
-    return matrices.transposed(by_column[np.argsort(np.concatenate(order))])
+    unsolved, neighbourhoods = np.diff(nearest.indptr) > 0, []
+    for station in np.argsort(-np.diff(by_station.indptr), kind="stable"):
+        if unsolved[station]:
+            members = np.r_[station, matrices.row(nearest, station)[0]]
+            near = len(members) if len(members) < NEIGHBOURHOOD else NEIGHBOURHOOD // 2
+            neighbourhoods.append((members, np.flatnonzero(unsolved[members[:near]])))
+            unsolved[members[:near]] = False
+
+    def columns(group: list[tuple[Array, Array]]) -> Matrix:
+        found = []
+        for members, solved in group:
+            products = _products(by_station[members].T.tocsr(), aims[members].T.tocsr())
+            kept = kernels.strongest(_solved(products, penalties[members], solved), LINKS_KEPT)
+            found.append(
+                Matrix((kept.data, members[kept.indices], kept.indptr), (len(solved), size))
+            )
+        return sparse.vstack(found, "csr")
+
+    if not neighbourhoods:
+        return Matrix((size, size), dtype=np.float32)
+    groups = workers.partitions(len(neighbourhoods), NEIGHBOURHOODS_AT_ONCE)
+    found = sparse.vstack(workers.each(columns, [neighbourhoods[group] for group in groups]), "csr")
+    order = np.concatenate([members[solved] for members, solved in neighbourhoods])
+    by_column = _among_all(found[np.argsort(order)], np.sort(order), np.arange(size), size)
+    return matrices.transposed(by_column)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from graph.snapshot import Snapshot
+from graph.stations.products import Product
 from graph.stations.scorers.base import Query, Scorer, State
+from graph.stations.scorers.content import by_tags
 from profiles import kernels, matrices
 from profiles.algebra import inverse
-from profiles.matrices import Array
+from profiles.matrices import Matrix
 
 
 @dataclass(frozen=True)
@@ -18,33 +21,32 @@ class Filled(Scorer):
     With F the tag vectors of stations that have listeners, the score is x D F (F'F + penalty)^-1 f
     for any station f. D divides by the root of a station's audience: hearing a small station says
     more. The inverse discounts tags that tend to come together, which a cosine counts twice.
+    All before f is multiplied out at training, keeping the strongest tags in each station's row.
     """
 
     penalty: float = 3.0
     most_tags: int = 3_000
+    tags_kept: int = 48
 
     def fit(self, snapshot: Snapshot) -> State | None:
-        audience = snapshot.audience()
-        vectors = snapshot.catalogue.tag_vectors[np.flatnonzero(audience)]
-        uses = np.bincount(vectors.indices, minlength=vectors.shape[1])
+        audience, vectors = snapshot.audience(), snapshot.catalogue.tag_vectors
+        heard = np.flatnonzero(audience)
+        uses = np.bincount(vectors[heard].indices, minlength=vectors.shape[1])
         tags = matrices.commonest(uses, self.most_tags, least=3)
         if not len(tags):
             return None
-        vectors = vectors[:, tags]
-        gram = kernels.spread(matrices.transposed(vectors), vectors)
-        discount = ((audience + 0.5) ** -0.5).astype(np.float32)
-        return {"tags": tags, "precision": inverse(gram, self.penalty), "discount": discount}
+        common = vectors[:, tags]
+        gram = kernels.spread(matrices.transposed(common[heard]), common[heard])
+        precision = inverse(gram, self.penalty)
+        common = matrices.scale_rows(common, (audience + 0.5) ** -0.5)
+        runs = kernels.blocks(len(audience), 8 * len(tags))
+        rows = (kernels.spread(common[run], precision) for run in runs)
+        kept = sparse.vstack([kernels.strongest(run, self.tags_kept) for run in rows], "csr")
+        columns = tags.astype(np.int32)[kept.indices]
+        return {"tags": Matrix((kept.data, columns, kept.indptr), vectors.shape)}
 
-    def score(self, state: State, query: Query) -> Array | None:
-        shares, stations, tags = (
-            query.histories.station_shares,
-            query.catalogue.tag_vectors,
-            state["tags"],
-        )
+    def score(self, state: State, query: Query) -> Product | None:
+        shares, catalogue = query.histories.station_shares, query.catalogue
         if not shares.nnz:
             return None
-        discounts = state["discount"].take(shares.indices, mode="clip")
-        profile = kernels.spread(shares._replace(data=shares.data * discounts), stations)
-        weights = np.zeros_like(profile)
-        weights[:, tags] = kernels.through(profile[:, tags], state["precision"])
-        return kernels.through(weights, query.catalogue.vectors_by_tag)
+        return by_tags(kernels.spread(shares, state["tags"], catalogue.tag_count), catalogue)

@@ -42,10 +42,13 @@ class Locale(Scorer):
             return None
         edges = query.histories.stations
         weights = kernels.spread(edges.rows(edges.confidence), stations)
-        said = [*map(places.language, query.languages), places.country(query.country or "")]
-        known = [columns[place] for place in set(said) if place in columns]
-        weights[:, known] += SAID
-        if not weights.any():
+        known = []
+        if query.languages or query.country:
+            said = {*map(places.language, query.languages), places.country(query.country or "")}
+            known = [columns[place] for place in said if place in columns]
+            weights[:, known] += SAID
+        if not np.count_nonzero(weights):
             return None
-        weights /= edges.sums(edges.confidence)[:, None] + SAID * bool(known) + DOUBT
-        return kernels.through(weights, query.catalogue.derived(stations_by_place)).clip(0, 2)
+        weights /= edges.sums(edges.confidence)[:, None] + (SAID * bool(known) + DOUBT)
+        scores = kernels.through(weights, query.catalogue.derived(stations_by_place))
+        return np.minimum(scores, 2, out=scores)

@@ -15,13 +15,15 @@ from graph.stations.scorers.base import (
     strongest_links,
 )
 from profiles import kernels, matrices
-from profiles.matrices import Array, Matrix
+from profiles.matrices import Array, Matrix, Rows
 
 Measure = Literal["cosine", "pearson", "adjusted"]
 """Pearson centres each row and compares shared columns only; adjusted cosine centres columns."""
 
 SHARED_TO_BELIEVE = 10
 """A correlation over this many shared columns counts half."""
+MOST_TO_COMPARE = 1_000
+"""Of a station's or an artist's listeners, a seeded sample of this many can be neighbours."""
 
 
 def _means(rows: Matrix) -> Array:
@@ -36,7 +38,14 @@ def prepared(rows: Matrix, measure: Measure, column_means: Array) -> Matrix:
     return matrices.unit_rows(rows)
 
 
-def similarities(rows: Matrix, columns: Matrix, measure: Measure) -> Array:
+def _sampled(listeners: Matrix) -> Matrix:
+    """The transpose, with the first listeners of each column."""
+    columns = matrices.transposed(listeners)
+    ranks = np.arange(columns.nnz) - np.repeat(columns.indptr[:-1], np.diff(columns.indptr))
+    return matrices.only(columns, ranks < MOST_TO_COMPARE)
+
+
+def similarities(rows: Matrix | Rows, columns: Matrix, measure: Measure) -> Array:
     """Between `prepared` rows and the transpose of others."""
     products = kernels.spread(rows, columns)
     if measure != "pearson":
@@ -65,7 +74,7 @@ class UserKnn(Scorer):
         stations, artists = histories.stations, histories.artist_taste
         broad = np.diff(artists.indptr) > 1
         offered = stations.confidence * ((snapshot.edge_trust == 1) | broad[stations.owners])
-        useful = np.flatnonzero(stations.sums(offered))
+        useful = np.random.default_rng(0).permutation(np.flatnonzero(stations.sums(offered)))
         if not len(useful):
             return None
         confidence = stations.matrix(offered)[useful]
@@ -74,21 +83,31 @@ class UserKnn(Scorer):
             "ids": histories.ids[useful],
             "confidence": confidence,
             "means": means,
-            "by_station": matrices.transposed(prepared(confidence, self.measure, means)),
-            "by_artist": matrices.transposed(matrices.unit_rows(artists[useful])),
+            "by_station": _sampled(prepared(confidence, self.measure, means)),
+            "by_artist": _sampled(matrices.unit_rows(artists[useful])),
         }
 
     def score(self, state: State, query: Query) -> Array | None:
         histories = query.histories
-        own = prepared(histories.confidence, self.measure, state["means"])
+        stations, tracks = histories.stations, histories.tracks
+        if self.measure == "cosine":
+            own = kernels.unit(stations.rows(stations.confidence))
+        else:
+            own = prepared(histories.confidence, self.measure, state["means"])
         similarity = similarities(own, state["by_station"], self.measure)
-        if histories.tracks.owners.size:
-            artists = matrices.unit_rows(histories.artist_taste)
-            similarity += kernels.spread(artists, state["by_artist"])
+        if tracks.size:
+            artists = kernels.unit(kernels.summed(histories.on_artists(tracks.taste)))
+            kernels.add_spread(similarity, artists, state["by_artist"])
         nearest = nearest_others(similarity, histories.ids, state["ids"], self.neighbours)
-        nearest.data **= 2
-        totals = nearest.data.reshape(histories.size, -1).sum(axis=1, keepdims=True)
-        return kernels.spread(nearest, state["confidence"]) / (totals + self.doubt)
+        _weigh(nearest.data.reshape(histories.size, -1), self.doubt)
+        return kernels.spread(nearest, state["confidence"])
+
+
+@kernels.compiled
+def _weigh(similarities: Array, doubt: float) -> None:
+    for row in similarities:
+        row *= row
+        row /= row.sum() + doubt
 
 
 @dataclass(frozen=True)
@@ -108,7 +127,7 @@ class ItemKnn(StationToStation):
         audience = snapshot.audience()
         belief = np.sqrt(audience / (audience + SHARED_TO_BELIEVE)).astype(np.float32)
 
-        def block(rows: slice) -> Matrix:
-            return Matrix(similarities(stations[rows], columns, self.measure).clip(0) * belief)
+        def block(rows: slice) -> Array:
+            return similarities(stations[rows], columns, self.measure).clip(0) * belief
 
         return {"links": strongest_links(len(belief), self.neighbours, block)}

@@ -82,7 +82,6 @@ class Boosts(Scorer):
     """How much of a station lies in the tags that the listener boosted, less those they muted."""
 
     def score(self, state: State, query: Query) -> Array | None:
-        stated = query.histories.stated_tags
-        if not stated.nnz:
+        if not query.histories.states_tags:
             return None
-        return kernels.spread(stated.sign(), query.catalogue.vectors_by_tag)
+        return kernels.spread(query.histories.stated_tags.sign(), query.catalogue.vectors_by_tag)

@@ -55,12 +55,13 @@ class PlaylistWalk(Scorer):
         return sparse.vstack(pruned, "csr")
 
     def score(self, state: State, query: Query) -> Array | None:
-        histories, width = query.histories, query.catalogue.size
+        histories = query.histories
         stations, tracks = histories.stations, histories.tracks
         if not tracks.size:
-            return kernels.spread(stations.rows(stations.habit), state["from_station"], width)
-        scores = kernels.spread(stations.rows(stations.taste), state["from_station"], width)
-        scores += kernels.spread(tracks.rows(tracks.taste), state["from_track"], width)
-        scores += kernels.spread(histories.on_artists(tracks.taste), state["from_artist"], width)
-        total = stations.sums(stations.taste) + tracks.sums(tracks.taste)
-        return scores * matrices.ratio(1.0, total).astype(np.float32)[:, None]
+            return kernels.spread(stations.rows(stations.habit), state["from_station"])
+        totals = stations.sums(stations.taste) + tracks.sums(tracks.taste)
+        scales = (1 / (totals + 1e-30)).astype(np.float32)
+        on_stations, on_tracks = (e.taste * scales.take(e.owners) for e in (stations, tracks))
+        scores = kernels.spread(stations.rows(on_stations), state["from_station"])
+        kernels.add_spread(scores, tracks.rows(on_tracks), state["from_track"])
+        return kernels.add_spread(scores, histories.on_artists(on_tracks), state["from_artist"])

@@ -79,5 +79,7 @@ def _votes(catalogue: Catalogue) -> Array | None:
 class Votes(Scorer):
     """A public directory's votes: the prior where there is no audience of our own."""
 
+    personal = False
+
     def score(self, state: State, query: Query) -> Array | None:
         return query.catalogue.derived(_votes)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from graph.snapshot import Snapshot
+from graph.stations.products import Product
 from graph.stations.scorers.base import Query, Scorer, State
-from graph.stations.scorers.content import taste_vectors
+from graph.stations.scorers.content import by_tags, taste_vectors
 from graph.words import company
 from graph.words.lexicon import tag_texts
 from graph.words.nearness import nearest
 from profiles import kernels, matrices
-from profiles.matrices import Array
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,10 @@ class Related(Scorer):
         # A tag with many near-synonyms hands on no more than its own weight.
         return {"links": matrices.scale_rows(links, 1 / np.maximum(links.sum(axis=1), 1))}
 
-    def score(self, state: State, query: Query) -> Array | None:
+    def score(self, state: State, query: Query) -> Product | None:
         if not state:
             return None
-        moved = kernels.through(query.derived(taste_vectors), state["links"])
-        return kernels.through(moved, query.catalogue.vectors_by_tag)
+        moved = kernels.through(
+            query.derived(taste_vectors), state["links"], query.catalogue.tag_count
+        )
+        return by_tags(moved, query.catalogue)

@@ -84,9 +84,8 @@ def test_the_three_forms_of_edlae_solve_the_same_regressions(seed):
         gram = inputs[:, others].T @ inputs[:, others] + np.diag(penalties[others])
         expected[others, column] = np.linalg.solve(gram, inputs[:, others].T @ targets[:, column])
     given_ = sparse.csr_array(inputs), sparse.csr_array(targets), penalties
-    dual = ease.dual(*given_)
     np.testing.assert_allclose(ease.exact(*given_), expected, atol=1e-4)
-    np.testing.assert_allclose(dual["in"] @ dual["out"] - dual["diagonal"], expected, atol=1e-4)
+    np.testing.assert_allclose(ease.dual(*given_).toarray(), expected, atol=1e-4)
     np.testing.assert_allclose(ease.local(*given_).toarray(), expected, atol=1e-4)
 
 
@@ -111,7 +110,9 @@ def test_als_solves_a_listeners_weighted_least_squares(graph):
     gram = features.T @ (weights[:, None] * features) + als.penalty * np.eye(6)
     factors = np.linalg.solve(gram, features.T @ (weights * ((confidence > 0) - state["biases"])))
     expected = features @ factors + state["biases"]
-    np.testing.assert_allclose(als.score(state, Query(listener, 0))[0], expected, atol=1e-4)
+    np.testing.assert_allclose(
+        als.score(state, Query(listener, 0)).everywhere()[0], expected, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
