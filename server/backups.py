@@ -74,7 +74,8 @@ def restore(home: Home, file: Path, force: bool = False, progress: Progress = qu
         _flush(ready)
         _require_free(target, force)
         # Whenever this stops, no model stands beside a database that it was not fitted to.
-        for name in _MODELS, _VISITS, *_OUTDATED:
+        folders = (_VISITS,) if home.shared else (_MODELS, _VISITS)
+        for name in *folders, *_OUTDATED:
             with suppress(FileNotFoundError):
                 (home.folder / name).rename(unpacked / f"former-{name}")
         if isinstance(target, SQLite):
@@ -82,7 +83,7 @@ def restore(home: Home, file: Path, force: bool = False, progress: Progress = qu
             _flush(place)
         else:
             _fill(home, ready, unpacked, progress)
-        for name in (_VISITS,) if home.shared else (_SECRET, _MODELS, _VISITS):
+        for name in folders if home.shared else (_SECRET, *folders):
             with suppress(FileNotFoundError):
                 (unpacked / name).replace(home.folder / name)
         _flush(home.folder)

@@ -144,7 +144,7 @@ def backend_at(address: str | Path) -> Backend:
     if isinstance(address, Path):
         return SQLite(address)
     try:
-        url = make_url(address.strip())
+        url = make_url(address)
     except (exc.ArgumentError, ValueError):
         url = make_url("unknown://")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):

@@ -147,9 +147,7 @@ class Postgres(Backend):
         if code in ("54000", "22003"):
             return SkywaveError("A name or a number is too large for the database.")
         if code == "25006" or isinstance(error, psycopg.OperationalError):
-            return UnavailableError(
-                f"The database is not available ({_reason(error)}). Try again when it is back."
-            )
+            return UnavailableError(f"The database is not available ({_reason(error)}).")
         return None
 
     def executor(self, driver_connection: Any) -> Execute:

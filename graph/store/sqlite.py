@@ -110,14 +110,17 @@ class SQLite(Backend):
         connection.exec_driver_sql("BEGIN")
 
     def begin_writing(self, connection: Connection) -> None:
-        with self._turnstile:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        try:
+            with self._turnstile:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        except Timeout:
+            raise UnavailableError(BUSY) from None
 
     def explain(self, error: BaseException) -> Exception | None:
         kind = getattr(error, "sqlite_errorname", "")
         if kind in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
             return DiskFullError(FULL)
-        if kind.startswith("SQLITE_BUSY") or isinstance(error, Timeout):
+        if kind.startswith("SQLITE_BUSY"):
             return UnavailableError(BUSY)
         if kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return UnavailableError(f"The database is damaged ({error}): restore a backup.")

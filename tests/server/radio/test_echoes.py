@@ -9,6 +9,7 @@ from graph.store import lookup, rebuild
 from server import clock, exporting, importing
 from server.sources import icecast, visits
 from server.sources.batch import Options
+from tests import filling
 
 pytestmark = pytest.mark.usefixtures("stations", "names")
 
@@ -69,7 +70,7 @@ def test_it_counts_once_whichever_arrives_first(home, play, report, player_first
     with home.database.reading() as connection:
         hashed = visits.listener_key(home.secret, ADDRESS, AGENT)
         assert lookup.listener_id(connection, hashed) is None
-        stored = "\n".join(connection.connection.driver_connection.iterdump())
+    stored = repr(filling.contents(home))
     assert ADDRESS not in stored
     assert hashed not in stored
 
