@@ -6,17 +6,20 @@ argument `listener`.
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from graph import modelfiles
 from graph.errors import NotFoundError
 from graph.progress import Progress, quietly
+from graph.records import ANONYMOUS_PREFIX
 from graph.store import personal
 from server import clock, jobs, training
 from server.accounts import users
+from server.accounts.viewer import is_own_key
 from server.home import Home
 from server.jobs.tables import jobs as job_table
-from server.uploads import shelf
+from server.live import hook
+from server.uploads import searching, shelf
 
 RETRAINING = "retrain_after_erasure"
 
@@ -27,6 +30,8 @@ class Erasure(NamedTuple):
     account: str | None
     retraining: jobs.Job | None
     """None if no model can have learned from them."""
+    discarded: list[str]
+    """An admin's uploads that named them and were still waiting."""
 
 
 def erase(home: Home, listener: str) -> Erasure:
@@ -34,18 +39,25 @@ def erase(home: Home, listener: str) -> Erasure:
     if user := users.of_listener(home, listener):
         users.remove(home, user.id)  # first, because it refuses the only admin
     shelf.forget_listener(home, listener)
-    for job in _jobs_about(home, listener):
+    # Any visitor may erase themselves, which must not make the server read an admin's files.
+    named_in = searching.naming(home, listener) if user or not is_own_key(listener) else []
+    for upload in named_in:
+        shelf.discard(home, upload)
+    if listener.startswith(ANONYMOUS_PREFIX):
+        hook.store_visits(home)  # or those that wait would bring them back
+    about_them = _jobs_about(home, listener)
+    for job in about_them:
         jobs.cancel(home, job)
     with home.database.writing() as connection:
         met = personal.first_met(connection, listener)
         rows = personal.erase(connection, listener)
-        _blank_jobs(connection, listener, user)
-    if not rows and not user:
+        _blank_jobs(connection, about_them, user)
+    if not (rows or user or named_in):
         raise NotFoundError(f"There is no listener {listener!r}.")
     home.database.backend.wipe_deleted()
     learned = met is not None and _trained_since(home, met)
     retraining = jobs.enqueue(home, RETRAINING) if learned else None
-    return Erasure(rows, user.name if user else None, retraining)
+    return Erasure(rows, user.name if user else None, retraining, [u.name for u in named_in])
 
 
 def retrain(home: Home, progress: Progress = quietly) -> None:
@@ -57,16 +69,14 @@ def retrain(home: Home, progress: Progress = quietly) -> None:
         modelfiles.remove(family, older - {modelfiles.current(family)})
 
 
-_ABOUT = job_table.c.arguments["listener"].as_string()
-
-
 def _jobs_about(home: Home, listener: str) -> list[int]:
     with home.database.reading() as connection:
-        return list(connection.scalars(job_table.select().where(listener == _ABOUT)))
+        rows = connection.execute(select(*job_table.c["id", "arguments"]))
+        return [job for job, arguments in rows if arguments.get("listener") == listener]
 
 
-def _blank_jobs(connection: Connection, listener: str, user: users.User | None) -> None:
-    about = job_table.update().where(listener == _ABOUT)
+def _blank_jobs(connection: Connection, ids: list[int], user: users.User | None) -> None:
+    about = job_table.update().where(job_table.c.id.in_(ids))
     connection.execute(
         about.values(arguments={}, result=None, error=None, step="", title=job_table.c.kind)
     )
@@ -77,6 +87,8 @@ def _blank_jobs(connection: Connection, listener: str, user: users.User | None) 
 
 def _trained_since(home: Home, time: int) -> bool:
     """So a visitor who comes and goes between two trainings cannot start one."""
+    if home.mirror:
+        home.mirror.catch_up()  # another server may just have trained
     kept = (v for family in home.models.glob("*") for v in modelfiles.versions(family))
     under_way = (job for kind in ("train", RETRAINING) for job in jobs.recent(home, kind, 5))
     return any(int(v) >= time for v in kept) or any(job.status == "running" for job in under_way)

@@ -17,6 +17,8 @@ def command(listener: str, later: bool) -> None:
     erased = erasing.erase(home, listener)
     account = f" and the account {erased.account!r}" if erased.account else ""
     click.echo(f"Erased {listener!r}: {erased.rows.get('listens', 0):,} events{account}.")
+    for name in erased.discarded:
+        click.echo(f"Discarded the upload {name!r}, which named them.")
     if erased.retraining and not later:
         with showing_progress() as progress:
             erasing.retrain(home, progress)

@@ -1,14 +1,24 @@
 """Erasing a listener leaves no trace of them, and everybody else as they were."""
 
+import io
+
 import pytest
 from click.testing import CliRunner
+from sqlalchemy import inspect, text
 
 from graph.errors import SkywaveError
-from graph.store import personal, writer
+from graph.store import lookup, personal, writer
+from graph.store.tables import metadata
 from server import erasing, exporting, jobs, training
 from server.accounts import users
 from server.commands import skywave
+from server.experiments import managing, recording
+from server.experiments.design import Plan
+from server.live import hook, scrobbles, sources
 from server.radio import feedback, outages
+from server.sources import visits
+from server.uploads import flow, shelf
+from server.uploads.shelf import Scope
 
 ANN = "ann-7f3c9"
 
@@ -28,30 +38,84 @@ def run(*arguments):
     return CliRunner().invoke(skywave, arguments)
 
 
-def test_the_command_erases_every_trace_and_retrains(home, client, make_user, bearer):
+def traces(home, *words):
+    """The tables and the files in the home that hold any of the words."""
+    with home.database.reading() as connection:
+        held = {
+            name: repr(connection.execute(text(f'SELECT * FROM "{name}"')).all()).encode()
+            for name in inspect(connection).get_table_names()
+        }
+    held |= {str(path): path.read_bytes() for path in home.folder.rglob("*") if path.is_file()}
+    return {name for name, content in held.items() if any(w.encode() in content for w in words)}
+
+
+def ids_left(home, listener_id):
+    with home.database.reading() as connection:
+        return {
+            table.name
+            for table in metadata.sorted_tables
+            if "listener_id" in table.c
+            and connection.execute(table.select().filter_by(listener_id=listener_id)).first()
+        }
+
+
+@pytest.mark.both_engines
+def test_the_command_erases_every_trace_and_retrains(home, client, make_user, bearer, caplog):
+    caplog.set_level("INFO")
+    others = [{"listener": key, "station": "blue", "time": 1_700_000_000_000} for key in "cdef"]
+    writer.write(home.database, "listens", others)
     make_user(name="Annabel", listener=ANN)
-    token = bearer(listener=ANN)
+    token, station = bearer(listener=ANN), bearer(station="blue")
     feedback.on_tags(home, ANN, {"jazz": "boost"})
     outages.report(home, "iron", ANN, ANN)
+    client.post("/api/v1/listens", json=[{"listener": ANN}], headers=station)
+    client.get("/api/v1/stations/blue/audience", headers=station)
+    song = {"track_metadata": {"artist_name": "Miles Davis", "track_name": "So What"}}
+    scrobbles.submit(home, ANN, {"listen_type": "playing_now", "payload": [song]})
+    sent = {
+        Scope("listener", ANN): ["artist\nMiles Davis\n"],
+        Scope("admin"): [f"listener,station\n{key},blue\n" for key in (ANN, f"{ANN}0"[1:])],
+    }
+    sent[Scope("admin")].append(f"who,what\n{ANN},blue\n")
+    for scope, files in sent.items():
+        flow.receive(home, scope, [("a.csv", io.BytesIO(file.encode())) for file in files])
+    jobs.run_pending(home)
     jobs.cancel(home, jobs.enqueue(home, "train", {"listener": ANN}, title=f"For {ANN}").id)
     with home.database.writing() as connection:
-        connection.exec_driver_sql("CREATE TABLE later (listener TEXT)")
-        connection.exec_driver_sql("INSERT INTO later VALUES (?), ('bob')", (ANN,))
+        connection.execute(text("CREATE TABLE later (listener TEXT)"))
+        connection.execute(text("INSERT INTO later VALUES (:key), ('bob')"), {"key": ANN})
+        listener_id = lookup.listener_id(connection, ANN)
     before = training.train(home).version
+    managing.start(home, Plan(a="fusion", b="popular"))
+    assert client.get(f"/api/v1/listeners/{ANN}/recommendations", headers=token).status_code == 200
+    recording.flush(home)
+    assert traces(home, ANN) >= {"impressions", "uploads", "playing_now", "jobs", "stream_faults"}
+    assert ids_left(home, listener_id) >= {"listens", "listener_tags", "hearsay", "rosters"}
 
-    assert "2 events and the account 'Annabel'" in run("erase", ANN).stdout
-    files = [path for path in home.folder.rglob("*") if path.is_file()]
-    assert not [p for p in files if ANN.encode() in p.read_bytes() or b"Annabel" in p.read_bytes()]
+    said = run("erase", ANN).stdout
+    assert "3 events and the account 'Annabel'" in said and said.count("Discarded") == 2
+    assert traces(home, ANN, "Annabel") == ids_left(home, listener_id) == set()
+    assert ANN not in caplog.text and "Annabel" not in caplog.text
+    assert len(shelf.listed(home)) == 1
     assert client.get(f"/api/v1/listeners/{ANN}/recommendations", headers=token).status_code == 401
     with home.database.reading() as connection:
-        assert connection.exec_driver_sql("SELECT * FROM later").all() == [("bob",)]
-        assert connection.exec_driver_sql("SELECT * FROM listener_tags").all() == []
+        assert connection.execute(text("SELECT * FROM later")).all() == [("bob",)]
         assert set(personal.station_edges(connection, "bob")) == {"blue", "iron"}
     assert run("check").exit_code == 0
     [model] = training.versions(home)
-    assert (model["version"] != before, model["listeners"]) == (True, 1)
+    assert (model["version"] != before, model["listeners"]) == (True, 5)
+    assert all(int(path.parent.name) > int(before) for path in home.models.rglob("manifest.json"))
     assert not any(job.active for job in jobs.recent(home))
     assert "There is no listener" in run("erase", ANN).stderr
+
+
+def test_visits_that_icecast_has_just_reported_do_not_bring_a_listener_back(home):
+    source = sources.save(home, "icecast", "http://icecast.test")
+    form = {"action": "listener_remove", "mount": "/blue", "duration": "600", "ip": "203.0.113.9"}
+    hook.receive(home, source, form)
+    key = visits.listener_key(home.secret, "203.0.113.9", "")
+    assert erasing.erase(home, key).rows["listens"] == 1
+    assert (hook.store_visits(home), traces(home, key)) == (0, set())
 
 
 def test_erase_me_asks_for_the_password_and_queues_the_training(home, client_as, password):
