@@ -14,6 +14,8 @@ from server.live.tables import mounts
 from server.sources import visits
 from server.sources.batch import Batch, Options
 
+LONGEST_NAME = 200
+
 
 def met(home: Home) -> dict[int, dict[str, str]]:
     """By source id, each mount's station."""
@@ -32,7 +34,8 @@ def stations_of(
     If another server has a mount of that name, the source's name goes in front.
     """
     mapped = {**linked, **source.settings["mounts"]}
-    wanted = [name for name in names if name in mapped or not source.settings["only_mapped"]]
+    usable = (name for name in names if name.isprintable() and len(name) <= LONGEST_NAME)
+    wanted = [name for name in usable if name in mapped or not source.settings["only_mapped"]]
     known = met(home).get(source.id, {})
     if all(name in known and mapped.get(name, known[name]) == known[name] for name in wanted):
         return {name: known[name] for name in wanted}

@@ -15,15 +15,15 @@ _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _OTHERS = bytes(byte for byte in range(256) if byte not in b'"[]{}')
 
 
-def check_count(values: int) -> None:
+def check_count(values: int, most: int = MAX_VALUES) -> None:
     """Before a document is built, with the number of marks that may each start a value."""
-    if values > MAX_VALUES:
-        raise SkywaveError(f"It holds more than {MAX_VALUES:,} values: split it.")
+    if values > most:
+        raise SkywaveError(f"It holds more than {most:,} values: split it.")
 
 
-def check(text: bytes) -> None:
+def check(text: bytes, most: int = MAX_VALUES) -> None:
     opened = text.count(b"[") + text.count(b"{")
-    check_count(opened + text.count(b","))
+    check_count(opened + text.count(b","), most)
     if opened > MAX_NESTING and _is_too_deep(text):
         raise SkywaveError(f"It is nested more than {MAX_NESTING} deep.")
 

@@ -22,7 +22,7 @@ from server.sources.batch import Options, check_rows
 
 MAX_DOCUMENT_BYTES = 256 << 20
 """JSON, XML and workbooks are held in memory whole; tables and logs are not."""
-MAX_LINE_CHARACTERS = 1 << 20
+MAX_LINE_CHARACTERS = 1_000_000
 MAX_MEMBERS = 10_000
 BLOCK = 8 << 20
 _SAMPLE = 1 << 16
@@ -89,7 +89,7 @@ class Source:
         try:
             return documents.parsed(self.text)
         except orjson.JSONDecodeError as error:
-            lines = (_parsed(line.rstrip(",")) for _, line in self.lines())
+            lines = (_parsed(line.rstrip(",")) for _, line in self.lines(any_length=True))
             if (first := next(lines)) is not None:
                 return [first, *lines]
             if self.head.lstrip()[1:].lstrip().startswith(("{", "[", '"')):
@@ -119,16 +119,17 @@ class Source:
             mark = "\ufeff"
             while text := stream.read(BLOCK):
                 rest = stream.readline(MAX_LINE_CHARACTERS)
-                if len(rest) == MAX_LINE_CHARACTERS:
-                    raise SkywaveError("A line is longer than a million characters.")
+                _check_line(rest)
                 self.position = cast(IO[bytes], stream.buffer).tell()
                 yield io.StringIO((text + rest).lstrip(mark), newline="").readlines()
                 mark = ""
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def lines(self, any_length: bool = False) -> Iterator[tuple[int, str]]:
         """Each line of a small file that is not blank, trimmed, with its number."""
         for number, line in enumerate(io.StringIO(self.text, newline=""), 1):
             check_rows(number)
+            if not any_length:
+                _check_line(line)
             if line := line.strip():
                 yield number, line
 
@@ -138,6 +139,11 @@ def _parsed(line: str) -> Any:
         return documents.parsed(line)
     except orjson.JSONDecodeError:
         return None
+
+
+def _check_line(line: str) -> None:
+    if len(line) >= MAX_LINE_CHARACTERS:
+        raise SkywaveError("A line is longer than a million characters.")
 
 
 def _check_size(size: int, limit: int) -> None:

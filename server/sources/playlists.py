@@ -11,7 +11,7 @@ from profiles.names import fold
 from server.sources.batch import DUPLICATE, Batch, Noise, Options, as_list, dig, from_records
 from server.sources.files import Source
 from server.sources.tracklists import split_label, tracklist
-from server.sources.validation import station_key
+from server.sources.validation import USUAL_MAX_CHARACTERS, station_key
 
 _AUDIO = re.compile(r"(?i)\.(mp3|flac|ogg|oga|opus|m4a|aac|wav|aiff?|wma|ape|wv|mp4)$")
 STREAM_ADDRESS = re.compile(r"(?i)(https?|mms[ht]?|rt[sm]ps?|icyx?)://")
@@ -85,7 +85,7 @@ def _batches(format: str, entries: list[_Entry], options: Options) -> list[Batch
         name = entry.label or entry.location.partition("://")[2].strip("/;")
         row = {"line": entry.line, "name": name, "url": entry.location, "tags": entry.genres}
         row["station"] = entry.station or station_key(name, entry.location)
-        plain = fold(_MIRROR.sub("", name))
+        plain = fold(_MIRROR.sub("", name[:USUAL_MAX_CHARACTERS]))
         if not STREAM_ADDRESS.match(entry.location):
             row["problem"] = "not a stream's address"
         elif plain in seen and format == "pls":  # a station's own file lists its mirrors

@@ -31,6 +31,7 @@ _SPELLING = r"""(?x)^
     \s*(?P<zone>[a-z]{1,5})?
     \s*(?:(?P<sign>[-+−])(?P<east>\d\d?):?(?P<east_minutes>\d\d)?)?
     (?:\s*\([^)]*\))?$"""
+_UNIX = r"^[1-9][0-9]{8,12}$"
 _GROUPED_NUMBER = r"^\d{1,3}([,. ]\d{3}){3,}$"
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 
@@ -62,6 +63,10 @@ class Clock:
 
     def read(self, texts: pl.Series, lines: pl.Series) -> pl.DataFrame:
         """`time` in milliseconds, null if unreadable, and `floating` if it has no offset."""
+        if texts.str.contains(_UNIX).all():
+            count = texts.cast(pl.Int64)
+            time = count.zip_with(count >= 10**11, count * SECOND)
+            return pl.DataFrame({"time": time, "floating": texts.is_null()})
         text = pl.col("text")
         rows = pl.DataFrame({"text": texts, "line": lines})
         # Nearly every large file is in one of these spellings, which polars reads directly.

@@ -12,9 +12,13 @@ from werkzeug.wsgi import LimitedStream
 from graph.errors import SkywaveError
 from server.sources import documents
 
+MAX_VALUES = 20_000
+"""A schema looks at every item of a list before it looks at the length."""
+MAX_VALUES_IN_ROWS = 2_000_000
+
 
 def _check_json(body: bytes) -> None:
-    documents.check(body)
+    documents.check(body, MAX_VALUES)
     if b"\\u0000" in body and (at := body.replace(b"\\\\", b"  ").find(b"\\u0000")) >= 0:
         raise SkywaveError(f"Text cannot hold a NUL character, as at byte {at:,} of the body.")
 
@@ -40,7 +44,10 @@ class Request(flask.Request):
 
     def get_json(self, force: bool = False, silent: bool = False, cache: bool = True) -> Any:
         """A route that forces it checks each row's text itself, and can name the faulty one."""
-        (documents.check if force else _check_json)(super().get_data())
+        if force:
+            documents.check(super().get_data(), MAX_VALUES_IN_ROWS)
+        else:
+            _check_json(super().get_data())
         self._checked = True
         return super().get_json(force=force, silent=silent, cache=cache)
 

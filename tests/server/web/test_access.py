@@ -6,24 +6,15 @@
 import csv
 import io
 import re
-import socket
-from datetime import datetime
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 
-from graph.store import writer
-from profiles.decay import DAY, MINUTE
-from server import clock, jobs
-from server.live import sources
-from server.shows import scheduling
+from server import jobs
+from tests.server.web.everything import ANN, EVIL, filled, routes
 
 TABLE = Path(__file__).with_name("access.txt")
-ANN = "ann-key"
-EVIL = """=<x-evil onevil=1>"' onevil="1"""
-BROKEN = f"{EVIL}\r\nfile:///evil"
-
 ROLES = {
     "bob": ("listener", {"listener": "bob"}),
     "ann": ("listener", {"listener": ANN}),
@@ -60,24 +51,10 @@ GROUPS = {
     "jazz's staff": either("dj", "owner", "admin"),
     "jazz's owners": either("owner", "admin"),
     "admins": either("admin"),
+    "admin's token": tokens("admin"),
     "nobody without the hook's password": set(),
 }
 
-# What stands for each <part> of a route: the first whose text is in the route. Any other is 1.
-PARTS = [
-    ("listeners/", "key", ANN),
-    ("/1/user/", "key", ANN),
-    ("", "key", "jazz"),
-    ("/admin/graph", "kind", "station"),
-    ("/admin/jobs", "kind", "upload_sweep"),
-    ("/admin/sources", "kind", "icecast"),
-    ("", "kind", "artist"),
-    ("/audience/", "name", "chart"),
-    ("", "name", "studio"),
-    ("", "ending", "csv"),
-    ("", "filename", "js/skywave.js"),
-    ("", "role", "admin"),
-]
 QUERY = {"station": "jazz", "q": EVIL, "artist": EVIL, "title": EVIL, "tag": EVIL, "next": EVIL}
 FORM = QUERY | {"setting": "mute", "event": "like"}
 JSON = FORM | {"like": True, "refused": True}
@@ -95,21 +72,6 @@ def expected():
     return allowed
 
 
-def routes(app):
-    return {
-        f"{method} " + re.sub(r"<[^<>]*:(\w+)>", r"<\1>", rule.rule)
-        for rule in app.url_map.iter_rules()
-        for method in rule.methods - {"HEAD", "OPTIONS"}
-    }
-
-
-def filled(route):
-    def part(match):
-        return next((text for at, name, text in PARTS if name == match[1] and at in route), "1")
-
-    return re.sub(r"<(\w+)>", part, route).split(" ")
-
-
 def test_the_table_has_every_route(app):
     missing, gone = routes(app) - set(expected()), set(expected()) - routes(app)
     assert not missing, "\n".join(
@@ -120,57 +82,6 @@ def test_the_table_has_every_route(app):
         ]
     )
     assert not gone, "\n".join([f"Remove these lines from {TABLE}:", *sorted(gone)])
-
-
-@pytest.fixture
-def no_network(monkeypatch):
-    """Yields an address on loopback that is the test's own. Even that must not be called."""
-    tried = []
-
-    def refuse(*arguments, **_):
-        tried.append(arguments)
-        raise OSError("This test reaches nothing.")
-
-    with socket.create_server(("127.0.0.1", 0)) as stand_in:
-        for name in "connect", "connect_ex":
-            monkeypatch.setattr(socket.socket, name, refuse)
-        monkeypatch.setattr(socket, "getaddrinfo", refuse)
-        yield f"http://127.0.0.1:{stand_in.getsockname()[1]}"
-    assert not tried
-
-
-@pytest.fixture
-def radio(home, make_user, bearer, no_network):
-    make_user(name="spare"), bearer()  # number 1 of each, for the admin's routes to delete
-    start = clock.now() - 2 * DAY
-    details = {"name": BROKEN, "description": BROKEN, "tags": [EVIL, "jazz"], "country": EVIL}
-    urls = {"jazz": "javascript:evil()", "rock": " JavaScript:evil()//http://", EVIL: "data:,evil"}
-    stations = [{"station": key, "url": url, **details} for key, url in urls.items()]
-    songs = [{"artist": f"{EVIL} {n}", "title": f"{BROKEN} {n}"} for n in range(6)]
-    songs[0] = {"artist": EVIL, "title": EVIL}
-    plays = [
-        {"station": key, "time": time + n * 4 * MINUTE, **song}
-        for key in urls
-        for time in (start, clock.now() - 21 * MINUTE)
-        for n, song in enumerate(songs)
-    ]
-    listens = [
-        {"listener": listener, "time": start, "seconds": 1500.0, **what}
-        for listener in (ANN, "bob", EVIL, "c", "d", "e")
-        for what in (
-            *({"station": key} for key in urls),
-            {"station": "jazz", "event": "favourite"},
-            {"station": "jazz", "event": "like", **songs[1]},
-        )
-    ]
-    library = [{"station": "jazz", "path": f"{EVIL}{n}.mp3", **s} for n, s in enumerate(songs)]
-    tags = [{"artist": song["artist"], "tag": EVIL} for song in songs]
-    stored = {"stations": stations, "plays": plays, "listens": listens, "library": library}
-    for kind, rows in (stored | {"tags": tags}).items():
-        writer.write(home.database, kind, rows)
-    show = scheduling.ShowPlan(EVIL, datetime(2024, 1, 1, 20), 60, True, EVIL, EVIL)
-    scheduling.schedule(home, "jazz", show)
-    sources.save(home, "icecast", no_network, "studio")
 
 
 @pytest.fixture
