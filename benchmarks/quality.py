@@ -77,15 +77,18 @@ def fitted_als(
     return model
 
 
-def best_als(train: pl.DataFrame, test: pl.DataFrame, modes: list[str]) -> dict[str, float]:
+def best_als(
+    train: pl.DataFrame, test: pl.DataFrame, modes: list[str]
+) -> dict[str, tuple[float, tuple[int, int, int]]]:
+    """For each mode, the best NDCG on the test part and its settings."""
     matrix, listeners, stations = interactions(train)
-    best = dict.fromkeys(modes, 0.0)
+    best = dict.fromkeys(modes, (0.0, ALS_GRID[0]))
     for settings in ALS_GRID:
         model = fitted_als(matrix, *settings)
         for mode in modes:
             tops = model.recommend(np.arange(len(listeners)), matrix, 10, mode == "new")[0]
             lists = dict(zip(listeners, stations.to_numpy()[tops].tolist(), strict=True))
-            best[mode] = max(best[mode], ndcg(lists, train, test, mode))
+            best[mode] = max(best[mode], (ndcg(lists, train, test, mode), settings))
     return best
 
 
@@ -100,7 +103,7 @@ def main(data: Path) -> None:
             skywave(home, "import", *files)
             skywave(home, "train")
             for mode in modes:
-                cells = [f"{als[mode]:.3f}" if mode in als else "cannot"]
+                cells = [f"{als[mode][0]:.3f}" if mode in als else "cannot"]
                 for model in MODELS:
                     options = "--all", "--mode", mode, "--model", model, "--format", "csv"
                     lists = by_listener(

@@ -122,7 +122,11 @@ class Catalogue:
 
     @cached_property
     def _taggings(self) -> pl.DataFrame:
-        return self.content.track_tags.join(self.content.tracks, left_on="track_id", right_on="id")
+        """Sorted, so that sums over it come out the same every time."""
+        tagged = self.content.track_tags.join(
+            self.content.tracks, left_on="track_id", right_on="id"
+        )
+        return tagged.sort("track_id", "tag_id", "weight")
 
     def _tag_shares(self, taggings: pl.DataFrame, owner: str, count: int) -> Matrix:
         owners, tag_ids, weights = (taggings[c].to_numpy() for c in (owner, "tag_id", "weight"))
@@ -154,7 +158,7 @@ class Catalogue:
     @cached_property
     def repertoire(self) -> Matrix:
         """Each station's shares of tracks, leaning to what it has played lately."""
-        edges = self.content.station_tracks.sort("station_id")
+        edges = self.content.station_tracks.sort("station_id", "track_id")
         ids = edges["station_id"].to_numpy()
         starts = np.r_[np.unique(ids, return_index=True)[1], len(ids)]
         times, recent, lasting = np.array(

@@ -26,6 +26,8 @@ WARINESS = 6.0
 LEAST_Z = 0.75
 LEAST_GAIN = 0.001
 """A part stays if it adds this many standard errors, and this share, to the metric."""
+LEAST_WEIGHT = 0.02
+"""Nor does it stay if it moves scores by less than this, as a standard deviation."""
 CLEAR_Z = 2.0
 CUTOFF = 10
 
@@ -160,7 +162,7 @@ def fit(
     return {
         name: Term(weight * terms[name].weight, terms[name].scale)
         for name, weight in zip(names, weights.tolist(), strict=True)
-        if weight != 0
+        if abs(weight) >= LEAST_WEIGHT
     }
 
 

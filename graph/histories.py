@@ -94,10 +94,10 @@ def _placed(table: Array, ids: Array, positions: Array, width: int) -> tuple[Arr
     kept = kept[np.argsort(keys[kept], kind="mergesort")]
     owners, targets = np.empty(len(kept), np.int32), np.empty(len(kept), np.int32)
     values = np.empty((table.shape[1] - 2, len(kept)))
-    for edge, row in enumerate(kept):
-        owners[edge], targets[edge] = divmod(keys[row], width)
+    for edge, source in enumerate(kept):
+        owners[edge], targets[edge] = divmod(keys[source], width)
         for column in range(len(values)):
-            values[column, edge] = table[row, column + 2]
+            values[column, edge] = table[source, column + 2]
     return owners, targets, values
 
 

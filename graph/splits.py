@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from graph import edges
-from graph.frames import ListenerEdges, edge_rows
+from graph.frames import ListenerEdges
 from graph.histories import Histories
-from graph.snapshot import IS_DATED, Snapshot
+from graph.snapshot import IS_DATED, Snapshot, derived_edges, pair_with
 from profiles import matrices
 from profiles.decay import DAY
 from profiles.matrices import Array, Matrix
@@ -33,7 +32,7 @@ class Split:
     @cached_property
     def wanted(self) -> Matrix:
         """Listeners x stations: 1 where the hidden listens show that the listener cared for it."""
-        stations = edge_rows(edges.listener_stations(self.held), "station_id")
+        stations = derived_edges(self.held, "station_id")
         direct = ListenerEdges(stations, stations[:0], self.train.edges.tags[:0])
         listeners = self.train.listeners["id"].to_numpy()
         return matrices.binary(Histories.of(self.train.catalogue, listeners, direct).confidence)
@@ -45,8 +44,8 @@ def _split(
     if withheld is None:
         withheld = np.zeros(snapshot.catalogue.size, dtype=bool)
     mask = snapshot.listens.select(hidden).to_series()
-    train = snapshot.with_log(snapshot.listens.filter(~mask), plays)
-    return Split(train, snapshot.listens.filter(mask), withheld)
+    held = snapshot.listens.filter(mask)
+    return Split(snapshot.with_log(snapshot.listens.filter(~mask), plays, held), held, withheld)
 
 
 def _at(snapshot: Snapshot, stations: Array | None) -> pl.Expr:
@@ -72,7 +71,7 @@ def holdout(
     listeners = histories.ids[histories.stations.owners[chosen]]
     stations = snapshot.catalogue.ids[histories.stations.targets[chosen]]
     pairs = pl.Series((listeners << 32) + stations).implode()
-    hidden = (pl.col("listener_id") * 2**32 + pl.col("station_id")).is_in(pairs)
+    hidden = pair_with("station_id").is_in(pairs)
     return _split(snapshot, hidden | _at(snapshot, withheld), withheld)
 
 

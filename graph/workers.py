@@ -33,7 +33,7 @@ def working(scheduler: str | None = None) -> Iterator[None]:
     """Within it, `each` uses the Dask scheduler at that address, if one is given."""
     with ExitStack() as stack:
         stack.enter_context(_linear_algebra().limit(limits=1, user_api="blas"))
-        if scheduler and _cluster.get() is None:
+        if scheduler and are_local():
             stack.callback(_cluster.reset, _cluster.set(stack.enter_context(_connected(scheduler))))
         yield
 
@@ -46,6 +46,10 @@ def each(work: Callable[[T], R], pieces: Sequence[T], *, heavy: bool = False) ->
     if (client := _cluster.get()) is not None:
         return _on_cluster(client, work, pieces)
     return _in_threads(work, pieces, 1 if heavy else MOST_THREADS)
+
+
+def are_local() -> bool:
+    return _cluster.get() is None
 
 
 def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
@@ -96,18 +100,23 @@ def _connected(scheduler: str) -> Iterator[Any]:
 
 def _on_cluster(client: Any, work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     import cloudpickle
-    from distributed import KilledWorker, wait
+    from distributed import KilledWorker
 
     shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
     futures = [client.submit(_run, shared, cloudpickle.dumps(p), pure=False) for p in pieces]
     try:
-        while not all(future.done() for future in futures):
-            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-            with suppress(TimeoutError):
-                wait(futures, timeout=5)
-        return client.gather(futures)
+        return [_awaited(client, future) for future in futures]
     except (OSError, CancelledError, KilledWorker) as error:
         raise SkywaveError(f"The Dask cluster could not finish the work: {error}") from error
+
+
+def _awaited(client: Any, future: Any) -> Any:
+    """Dask itself would wait for ever on a cluster that has no worker left."""
+    while not future.done():
+        with suppress(TimeoutError):
+            return future.result(timeout=CONNECT_SECONDS)
+        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+    return future.result()
 
 
 def _run(work: Callable[[T], R], piece: bytes) -> R:

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
+from graph import workers
 from graph.catalogue import Catalogue
 from graph.errors import SkywaveError
 from graph.histories import Histories
@@ -23,6 +24,8 @@ from server.loading import Loaded
 from server.words import shelf
 
 LISTENERS_AT_ONCE = 5_000
+LISTENERS_FOR_A_CLUSTER = 50_000
+"""More, since the model is sent along each time."""
 
 
 @dataclass
@@ -201,8 +204,9 @@ def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Lo
 
 def audiences(home: Home, stations: Catalogue) -> Iterator[tuple[pl.Series, Histories]]:
     """Every listener's key and history, in order of key, a few thousand at a time."""
+    at_once = LISTENERS_AT_ONCE if workers.are_local() else LISTENERS_FOR_A_CLUSTER
     with home.database.reading() as connection:
-        for listeners in reader.listeners(connection).iter_slices(LISTENERS_AT_ONCE):
+        for listeners in reader.listeners(connection).iter_slices(at_once):
             ids = listeners["id"].to_numpy()
             yield (
                 listeners["key"],

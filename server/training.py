@@ -18,6 +18,8 @@ from server.words import shelf
 
 SERVED = Option("served_model", FUSION)
 METRIC = Option("tuned_metric", "ndcg")
+LARGEST_SIDE_BY_SIDE = 2**29
+"""In bytes of database. Beyond it, the families of models take turns to spare memory."""
 
 
 def train(
@@ -27,23 +29,44 @@ def train(
 
     `serve` promotes that station model: it becomes the default, now and in later trainings.
     """
+    for name in filter(None, (*also, serve)):
+        check_name(name)
+    reached = "Reading the graph", 0.0
+
+    def reported(step: str, share: float) -> None:
+        nonlocal reached
+        progress(*(reached := (step, max(share, reached[1]))))
+
+    def stations() -> Model:
+        return _train_stations(home, within(reported, 0, 0.8), also, serve)
+
+    def others(report: Progress) -> None:
+        forecasting.train(home, within(report, 0.8, 0.95))
+        activity.train(home, within(report, 0.95, 1))
+
+    with workers.working(home.settings.scheduler):
+        if home.database.size() <= LARGEST_SIDE_BY_SIDE:
+            return workers.side_by_side(stations, lambda: others(lambda *_: progress(*reached)))[0]
+        model = stations()
+        others(reported)
+        return model
+
+
+def _train_stations(
+    home: Home, progress: Progress, also: Collection[str], serve: str | None
+) -> Model:
     served = serve or SERVED.get(home)
     wanted = *training.STANDARD, served, *also, *ledger.models_needed(home)
     names = tuple(dict.fromkeys(map(check_name, wanted)))
     progress("Reading the graph", 0)
-    snapshot = shelf.snapshot(home)
-    with workers.working(home.settings.scheduler):
-        model = training.train(
-            snapshot, names, METRIC.get(home), progress=within(progress, 0.05, 0.8)
-        )
-    del snapshot
+    model = training.train(
+        shelf.snapshot(home), names, METRIC.get(home), progress=within(progress, 0.05, 1)
+    )
     model = replace(model, facts=model.facts | {"served": served}).save(folder(home))
     SERVED.set(home, served)
     if not set(ledger.models_needed(home)) <= set(names):  # an experiment began meanwhile
-        return train(home, progress, also)
+        return _train_stations(home, progress, also, None)
     ledger.begin_if_ready(home, names)
-    forecasting.train(home, within(progress, 0.8, 0.95))
-    activity.train(home, within(progress, 0.95, 1))
     return model
 
 

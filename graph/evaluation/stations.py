@@ -1,16 +1,16 @@
 """The protocols for station lists."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from graph import metrics, splits
+from graph import metrics, splits, workers
 from graph.errors import SkywaveError
 from graph.evaluation.results import Measured, Settings, Values, intervals
 from graph.evaluation.trials import LEAD_LENGTH, Trial, flattened
 from graph.histories import Edges, Histories
-from graph.progress import Progress, within
+from graph.progress import Progress, quietly, within
 from graph.snapshot import Snapshot
 from graph.splits import Split
 from graph.stations.model import described
@@ -122,11 +122,10 @@ def _run(
     settings: Settings,
     progress: Progress,
 ) -> Measured:
-    measured, details, facts = [], [], {}
-    for index in range(folds):
+    def tried(index: int) -> tuple[dict[str, Values], dict[str, Values], dict[str, Any]]:
         label = f"Fold {index + 1} of {folds}: " if folds > 1 else ""
         trial = Trial(
-            *fold(index), settings, within(progress, index / folds, (index + 1) / folds, label)
+            *fold(index), settings, within(report, index / folds, (index + 1) / folds, label)
         )
         values = trial.measure(mode)
         if mode == "mixed":
@@ -137,16 +136,21 @@ def _run(
                     values[name] |= flattened(
                         trial.figures(trial.lists(name, part), wanted), prefix
                     )
-        measured.append(values)
-        details.append(trial.details(mode))
         facts = {"weights": described(trial.model.recipe("fusion")), "tuned_beta": trial.model.beta}
+        return values, trial.details(mode), facts
+
+    # Several folds go to a cluster whole, and cannot report from there; one sends its pieces.
+    report = progress if workers.are_local() or folds == 1 else quietly
+    progress("Running the folds", 0)
+    outcomes = workers.each(tried, range(folds), heavy=True) if folds > 1 else [tried(0)]
+    measured, details, facts = zip(*outcomes, strict=True)
     models = _joined(measured)
     if np.isnan(next(iter(models.values()))[LEAD]).all():
         raise SkywaveError(_TOO_LITTLE)
-    return Measured(models, LEAD, details=_explained(_joined(details), facts, settings.seed))
+    return Measured(models, LEAD, details=_explained(_joined(details), facts[-1], settings.seed))
 
 
-def _joined(folds: list[dict[str, Values]]) -> dict[str, Values]:
+def _joined(folds: Sequence[dict[str, Values]]) -> dict[str, Values]:
     """The folds' units, one after another. A part that a fold did not use added nothing there."""
     joined = {}
     for name in dict.fromkeys(name for fold in folds for name in fold):

@@ -54,6 +54,7 @@ def command(
     import numpy as np
     import polars as pl
 
+    from graph import workers
     from graph.stations.request import Request
     from graph.store import reader
     from server import recommending, spreadsheet
@@ -62,6 +63,8 @@ def command(
     from server.radio import outages
 
     home = Home()
+    if everyone or model:
+        click.get_current_context().with_resource(workers.working(home.settings.scheduler))
     request = Request(**filters, sunk=outages.sunk(home))
     with home.database.reading() as connection:
         context = recommending.Context(model, moment(at) if at else reader.newest_time(connection))

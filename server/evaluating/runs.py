@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Row, select
 
+from graph import workers
 from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Settings, summarise
 from graph.metrics import TUNABLE
@@ -54,7 +55,8 @@ def evaluate(home: Home, protocol: str, settings: Settings, progress: Progress =
     progress("Reading the graph", 0)
     snapshot = shelf.snapshot(home)
     measure = pkgutil.resolve_name(PROTOCOLS[protocol].function)
-    measured = measure(snapshot, settings, within(progress, 0.05, 0.95))
+    with workers.working(home.settings.scheduler):
+        measured = measure(snapshot, settings, within(progress, 0.05, 0.95))
     progress("Working out intervals", 0.95)
     result = {"settings": asdict(settings), **summarise(measured, settings.seed)}
     result["seconds"] = round(time.monotonic() - started, 1)

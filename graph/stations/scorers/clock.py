@@ -30,18 +30,17 @@ class Hours(Scorer):
         trusted = snapshot.histories.ids[
             snapshot.histories.stations.owners[snapshot.edge_trust > 0]
         ]
-        visits = (
-            snapshot.listens.filter(IS_LISTEN, IS_DATED, pl.col("station_id") != 0)
-            .filter(pl.col("listener_id").is_in(np.unique(trusted)))
-            .select("listener_id", "station_id", hour=pl.col("time") // HOUR % 24)
-            .unique()
+        listener, station, time = pl.col("listener_id"), pl.col("station_id"), pl.col("time")
+        counted = IS_LISTEN & IS_DATED & (station != 0) & listener.is_in(np.unique(trusted))
+        visit = ((listener.cast(pl.Int64) * 2**26 + station) * 32 + time // HOUR % 24).filter(
+            counted
         )
-        if visits.is_empty():
+        visits = snapshot.listens.select(visit.sort().unique()).to_series().to_numpy()
+        if not len(visits):
             return None
-        stations = catalogue.positions(visits["station_id"].to_numpy())
-        counts = matrices.matrix(
-            visits["hour"].to_numpy(), stations, 1, (24, catalogue.size)
-        ).toarray()
+        stations = catalogue.positions(visits // 32 % 2**26)
+        counts = np.bincount(visits % 32 * catalogue.size + stations, minlength=24 * catalogue.size)
+        counts = counts.reshape(24, -1)
         usual = (counts.sum(axis=1, keepdims=True) + 1) / (counts.sum() + 24)
         lift = (counts / usual + 5) / (counts.sum(axis=0) + 5)
         return factor_state((lift - 1).T)

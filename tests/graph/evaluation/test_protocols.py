@@ -12,8 +12,6 @@ from graph.snapshot import Snapshot
 from graph.stations import training, weighing
 from graph.store.writer import write
 from server.commands import skywave
-from server.home import Home
-from server.settings import Settings
 from tests.networks import plant, snapshot
 
 
@@ -33,14 +31,14 @@ SPLITS = {
 
 @pytest.mark.parametrize("protocol", SPLITS)
 def test_training_is_what_it_would_be_had_the_hidden_part_never_been_stored(
-    home, tmp_path, protocol
+    home, new_home, protocol
 ):
     plant(home)
     whole = snapshot(home)
     split = SPLITS[protocol](whole)
     assert len(split.held) > 100
 
-    other = Home(Settings(home=tmp_path / "other"))
+    other = new_home()
     plant(other, listeners=0)
     keys = [
         dict(nodes.select("id", "key").rows())

@@ -14,7 +14,6 @@ from graph.store.writer import write
 from profiles.decay import DAY
 from server import admirers, loading, recommending, training
 from server.home import Home
-from server.settings import Settings
 from tests.networks import GENRES, START, add_stations, genres, hear, items, listed, plant, snapshot
 
 
@@ -192,8 +191,8 @@ def test_thin_and_empty_data(home):
     assert (newcomer.personal, newcomer.items[0].station) == (False, "s1")
 
 
-def test_the_order_of_arrival_does_not_change_a_trained_list(planted, tmp_path):
-    other = Home(Settings(home=tmp_path))
+def test_the_order_of_arrival_does_not_change_a_trained_list(planted, new_home):
+    other = new_home()
     graph = snapshot(planted)
     for key in reversed(graph.catalogue.keys):
         write(other.database, "stations", [{"station": key}])

@@ -48,7 +48,7 @@ def create_app() -> Flask:
     listeners, heard, counts = np.array(rows).T
     width = max(stations) + 1
     visits = sparse.csr_matrix((np.log1p(counts), (listeners, heard)), (listeners.max() + 1, width))
-    model = AlternatingLeastSquares(64, 30, 6, num_threads=1, random_state=0)
+    model = AlternatingLeastSquares(64, 30, 6, iterations=3, num_threads=1, random_state=0)
     model.fit(visits, show_progress=False)
     app = Flask(__name__)
 

@@ -1,0 +1,1 @@
+"""Skywave beside its peers. See `__main__`."""

@@ -1,0 +1,37 @@
+"""How often the served list is the one that scoring every station exactly would give."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.speed.datasets import Dataset
+from benchmarks.speed.figures import Row
+from graph.histories import Histories
+from graph.stations import ranking
+from graph.stations.model import FUSION
+from graph.stations.parts import ExactParts, Parts
+from graph.stations.request import Request
+from graph.stations.scorers.base import Query
+from graph.store import reader
+from server import loading
+
+LISTENERS = 2_000
+MODES = "mixed", "new", "cold"
+
+
+def top_ten(data: Dataset, rounds: int) -> Iterator[Row]:
+    home = data.trained()
+    loaded = loading.loaded(home)
+    with home.database.reading() as connection:
+        everyone = reader.listeners(connection)["id"].to_numpy()
+        ids = np.random.default_rng(0).permutation(everyone)[:LISTENERS]
+        histories = Histories.of(loaded.catalogue, ids, reader.listener_edges(connection, ids))
+        query = Query(histories, reader.newest_time(connection))
+    shares = []
+    for mode in MODES:
+        served, exact = (
+            ranking.rank(loaded.model, FUSION, query, Request(10, mode), reading).stations
+            for reading in (Parts, ExactParts)
+        )
+        shares.append(f"{(served == exact).all(axis=1).mean():.2%}")
+    yield Row(f"Top ten as if exact ({', '.join(MODES)})", ", ".join(shares))
