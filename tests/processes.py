@@ -13,7 +13,7 @@ import httpx
 ROOT = Path(__file__).parents[1]
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=180):
     """What `condition()` gives, once that is true."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -79,16 +79,16 @@ class Counters(Storage):
 
 def _file(path: Path) -> Engine:
     """It does not wait for the disk, and its journal keeps its room for when that is full."""
-    path.touch(mode=0o600)
+    table = CreateTable(rate_counters, if_not_exists=True)
 
     def connect() -> sqlite3.Connection:
+        path.touch(mode=0o600)
         connection = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
-        connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST;")
+        connection.executescript(
+            f"PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST; {table}"
+        )
         return connection
 
-    engine = create_engine(
+    return create_engine(
         "sqlite://", creator=connect, poolclass=QueuePool, pool_size=1, max_overflow=0
     )
-    with engine.connect() as connection:
-        connection.execute(CreateTable(rate_counters, if_not_exists=True))
-    return engine

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -10,10 +11,12 @@ from typing import Any, cast
 
 import limits
 from flask import Flask, current_app, request
-from limits.storage import storage_from_string
+from limits.storage import MemoryStorage, storage_from_string
 from limits.strategies import FixedWindowRateLimiter
+from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import TooManyRequests
 
+from graph.errors import UnavailableError
 from server.home import Home
 from server.web.context import current_home
 from server.web.counters import Counters
@@ -26,6 +29,7 @@ def install(app: Flask) -> None:
     address = home.settings.rate_limit_storage
     storage = storage_from_string(address) if address else Counters(home)
     app.extensions["rates"] = FixedWindowRateLimiter(storage)
+    app.extensions["spare rates"] = FixedWindowRateLimiter(MemoryStorage())
 
 
 def rate_limit(rate: str) -> Callable[[View], View]:
@@ -50,15 +54,30 @@ def rate_limit(rate: str) -> Callable[[View], View]:
 
 def spend(rate: str, *subject: str) -> None:
     """Counts one use by the subject, and refuses the request if that is past the rate."""
-    limiter, limit, key = current_app.extensions["rates"], limits.parse(rate), _key(subject)
-    if not limiter.hit(limit, key):
-        seconds = max(1, math.ceil(limiter.get_window_stats(limit, key).reset_time - time.time()))
+    limit, key = limits.parse(rate), _key(subject)
+
+    def refused_until(limiter: FixedWindowRateLimiter) -> float | None:
+        return None if limiter.hit(limit, key) else limiter.get_window_stats(limit, key).reset_time
+
+    if (until := _counted(refused_until)) is not None:
+        seconds = max(1, math.ceil(until - time.time()))
         wait = f"{math.ceil(seconds / 60)} minutes" if seconds > 60 else "a minute"
         raise TooManyRequests(f"Too many tries. Try again in {wait}.", retry_after=seconds)
 
 
 def forgive(rate: str, *subject: str) -> None:
-    current_app.extensions["rates"].clear(limits.parse(rate), _key(subject))
+    _counted(lambda limiter: limiter.clear(limits.parse(rate), _key(subject)))
+
+
+def _counted(use: Callable[[FixedWindowRateLimiter], float | None]) -> float | None:
+    """While the counters cannot be written, as on a full disk, each worker counts for itself."""
+    try:
+        return use(current_app.extensions["rates"])
+    except (UnavailableError, SQLAlchemyError, OSError) as error:
+        spare = current_app.extensions["spare rates"]
+        if spare.hit(limits.parse("1/minute"), "warnings"):
+            logging.getLogger(__name__).warning("Counting rates in memory for now: %s", error)
+        return use(spare)
 
 
 def client_network() -> str:

@@ -26,7 +26,7 @@ def test_the_demo_serves_on_loopback_only(home):
         serve(home, "0.0.0.0", 0, demo=True)
 
 
-def test_each_home_keeps_a_secret_of_its_own(home, tmp_path):
-    other = Home(home.settings.model_copy(update={"home": tmp_path / "other"}))
+def test_each_home_keeps_a_secret_of_its_own(home, new_home):
+    other = new_home()
     assert len(home.secret) == 32
     assert Home().secret == home.secret != other.secret
