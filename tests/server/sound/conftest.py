@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from graph.store import writer
@@ -36,10 +38,21 @@ def analysed_once(tmp_path_factory, new_home):
     forecasting.train(home)
     outcome = analysis.analyse(home, "jazz")
     backups.back_up(home, place / "home.zip")
+    shutil.copytree(home.folder / "spectrograms", place / "spectrograms")
     return place, outcome
 
 
 @pytest.fixture
 def home(home, analysed_once):
     backups.restore(home, analysed_once[0] / "home.zip")
+    shutil.copytree(analysed_once[0] / "spectrograms", home.folder / "spectrograms")
     return home
+
+
+@pytest.fixture
+def folder(home, analysed_once, tmp_path):
+    """A copy of the music to change, which the station now reads."""
+    original = analysed_once[0] / "music"
+    copy = shutil.copytree(original, tmp_path / "music")
+    library.scan(home, "jazz", str(copy), str(original))
+    return copy
