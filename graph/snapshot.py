@@ -15,7 +15,6 @@ from graph.histories import Histories
 from graph.records import UNDATED, Event
 from graph.store import hearsay, log, reader, tables
 from graph.words.lexicon import Lexicon
-from profiles.decay import EDGE_COLUMNS
 from profiles.matrices import Array, Matrix
 
 NOW_QUANTILE = 0.999
@@ -23,9 +22,10 @@ NOW_QUANTILE = 0.999
 
 IS_LISTEN = pl.col("event").eq(Event.listen.value)
 IS_DATED = pl.col("time").ne(UNDATED)
+LISTENERS_READ_AT_ONCE = 10_000
 LISTENS_IN_A_PARTITION = 250_000
 _NARROW: dict[Any, Any] = {
-    **dict.fromkeys(("listener_id", "station_id", "track_id"), pl.Int32),
+    **dict.fromkeys(("listener_id", "station_id", "track_id", "spelling_id"), pl.Int32),
     "event": pl.Int8,
 }
 _DERIVE = {"station_id": edges.listener_stations, "track_id": edges.listener_tracks}
@@ -36,36 +36,39 @@ def pair_with(target: str) -> pl.Expr:
     return pl.col("listener_id").cast(pl.Int64) * 2**32 + pl.col(target)
 
 
-def derived_edges(
-    listens: pl.DataFrame,
-    target: str,
-    stored: Array | None = None,
-    changed: pl.DataFrame | None = None,
-) -> Array:
-    """Listeners' edges to stations or tracks, derived a partition of listeners at a time.
-
-    With `changed` listens, the edges in `stored` that none of those lies on are kept as they are.
-    """
-    kept, wanted = np.empty((0, 2 + len(EDGE_COLUMNS))), pl.col(target) != 0
-    if stored is not None and changed is not None:
-        pairs = changed.filter(wanted).select(pair_with(target).unique()).to_series()
-        own = pl.Series((stored[:, 0].astype(np.int64) << 32) + stored[:, 1].astype(np.int64))
-        kept = stored[~own.is_in(pairs.implode()).to_numpy()]
-        wanted = pair_with(target).is_in(pairs.implode())
-    listens = listens.filter(wanted)
-    count = -(-len(listens) // LISTENS_IN_A_PARTITION)
+def derived_edges(listens: pl.DataFrame, target: str) -> list[Array]:
+    """Listeners' edges to stations or tracks, for one partition of the listeners after another."""
+    count = -(-len(listens) // LISTENS_IN_A_PARTITION) or 1
     pieces = [listens.filter(pl.col("listener_id") % count == index) for index in range(count)]
-    del listens
-    rows = workers.each(lambda piece: edge_rows(_DERIVE[target](piece), target), pieces, heavy=True)
-    return np.concatenate([kept, *rows])
+    return workers.each(lambda piece: edge_rows(_DERIVE[target](piece), target), pieces, heavy=True)
+
+
+def _derived_beside(
+    listens: pl.DataFrame, target: str, known: Histories, changed: pl.DataFrame | None
+) -> Array:
+    """With `changed` listens, the `known` edges that none of those lies on are kept as they are."""
+    if changed is None:
+        return np.concatenate(derived_edges(listens, target))
+    own = known.stations if target == "station_id" else known.tracks
+    owners = known.ids[own.owners]
+    targets = known.catalogue.ids[own.targets] if target == "station_id" else own.targets
+    pairs = (
+        changed.filter(pl.col(target) != 0).select(pair_with(target).unique()).to_series().implode()
+    )
+    kept = np.flatnonzero(~pl.Series((owners << 32) + targets).is_in(pairs).to_numpy())
+    anew = derived_edges(listens.filter(pair_with(target).is_in(pairs)), target)
+    rows = np.empty((len(kept) + sum(map(len, anew)), 2 + len(own.values)))
+    for column, values in enumerate((owners, targets, *own.values)):
+        rows[: len(kept), column] = values[kept]
+    np.concatenate(anew, out=rows[len(kept) :])
+    return rows
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    content: Content
     listeners: pl.DataFrame
     """`id` and `key`, in order of key: the rows of `histories`."""
-    edges: ListenerEdges
+    histories: Histories
     listens: pl.DataFrame
     plays: pl.DataFrame
     lexicon: Lexicon | None = None
@@ -73,23 +76,48 @@ class Snapshot:
 
     @classmethod
     def read(cls, connection: Connection) -> "Snapshot":
-        listens, plays = (log.events(connection, table) for table in (tables.listens, tables.plays))
-        listeners = reader.listeners(connection)
+        audiences = cls._without_log(connection, reader.content(connection), stations_only=False)
+        listeners, owner = audiences.listeners, tables.listens.c.listener_id
+        ids = workers.partitions(
+            int(audiences.histories.ids.max(initial=0)) + 1, LISTENERS_READ_AT_ONCE
+        )
+        within = (owner.between(run.start, run.stop - 1) for run in ids)
+        listens = pl.concat(
+            log.events(connection, tables.listens, own).cast(_NARROW) for own in within
+        )
         doubled = hearsay.with_doubles(connection, listeners, listens)
         listeners, listens = doubled or (listeners, listens)
-        listens = listens.drop("spelling_id").cast(_NARROW)
-        direct = reader.listener_edges(connection)
-        snapshot = cls(reader.content(connection), listeners, direct, listens, plays)
+        listens, plays = (
+            listens.cast(_NARROW).drop("spelling_id"),
+            log.events(connection, tables.plays),
+        )
+        snapshot = cls(listeners, audiences.histories, listens, plays)
         return snapshot.with_log(listens) if doubled else snapshot
 
     @classmethod
     def of_audiences(cls, connection: Connection, content: Content) -> "Snapshot":
         """Who has heard which station, without the log or the tracks, which take long to read."""
+        return cls._without_log(connection, content, stations_only=True)
+
+    @classmethod
+    def _without_log(
+        cls, connection: Connection, content: Content, stations_only: bool
+    ) -> "Snapshot":
         listens, plays = (
             log.events(connection, t, false()) for t in (tables.listens, tables.plays)
         )
-        direct = reader.listener_edges(connection, stations_only=True)
-        return cls(content, reader.listeners(connection), direct, listens, plays)
+        listeners = reader.listeners(connection)
+        direct = reader.listener_edges(connection, stations_only=stations_only)
+        histories = Histories.of(Catalogue(content), listeners["id"].to_numpy(), direct)
+        return cls(listeners, histories, listens, plays)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.histories.catalogue
+
+    @property
+    def content(self) -> Content:
+        return self.catalogue.content
 
     def with_log(
         self,
@@ -114,20 +142,15 @@ class Snapshot:
         firsts = pl.concat([heard, aired]).group_by("id").min()
         stations = content.stations.drop("first_time").join(firsts, on="id", how="left")
         stations = stations.with_columns(heard=pl.col("id").is_in(heard["id"].implode()))
-        direct = self.edges._replace(
-            stations=derived_edges(listens, "station_id", self.edges.stations, changed),
-            tracks=derived_edges(listens, "track_id", self.edges.tracks, changed),
+        catalogue = Catalogue(replace(content, stations=stations))
+        own, tags = self.histories, self.histories.stated_tags.tocoo()
+        direct = ListenerEdges(
+            _derived_beside(listens, "station_id", own, changed),
+            _derived_beside(listens, "track_id", own, changed),
+            np.column_stack([own.ids[tags.row], tags.col, tags.data]).astype(np.float64),
         )
-        content = replace(content, stations=stations)
-        return Snapshot(content, self.listeners, direct, listens, plays, self.lexicon)
-
-    @cached_property
-    def catalogue(self) -> Catalogue:
-        return Catalogue(self.content)
-
-    @cached_property
-    def histories(self) -> Histories:
-        return Histories.of(self.catalogue, self.listeners["id"].to_numpy(), self.edges)
+        histories = Histories.of(catalogue, self.listeners["id"].to_numpy(), direct)
+        return Snapshot(self.listeners, histories, listens, plays, self.lexicon)
 
     @cached_property
     def edge_trust(self) -> Array:

@@ -32,8 +32,8 @@ class Split:
     @cached_property
     def wanted(self) -> Matrix:
         """Listeners x stations: 1 where the hidden listens show that the listener cared for it."""
-        stations = derived_edges(self.held, "station_id")
-        direct = ListenerEdges(stations, stations[:0], self.train.edges.tags[:0])
+        stations = np.concatenate(derived_edges(self.held, "station_id"))
+        direct = ListenerEdges(stations, stations[:0], stations[:0])
         listeners = self.train.listeners["id"].to_numpy()
         return matrices.binary(Histories.of(self.train.catalogue, listeners, direct).confidence)
 

@@ -202,11 +202,16 @@ def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Lo
     return replace(loaded, model=fitted, catalogue=snapshot.catalogue)
 
 
-def audiences(home: Home, stations: Catalogue) -> Iterator[tuple[pl.Series, Histories]]:
+def audiences(
+    home: Home, stations: Catalogue, only: pl.Series | None = None
+) -> Iterator[tuple[pl.Series, Histories]]:
     """Every listener's key and history, in order of key, a few thousand at a time."""
     at_once = LISTENERS_AT_ONCE if workers.are_local() else LISTENERS_FOR_A_CLUSTER
     with home.database.reading() as connection:
-        for listeners in reader.listeners(connection).iter_slices(at_once):
+        everyone = reader.listeners(connection)
+        if only is not None:
+            everyone = everyone.filter(pl.col("key").is_in(only.implode()))
+        for listeners in everyone.iter_slices(at_once):
             ids = listeners["id"].to_numpy()
             yield (
                 listeners["key"],

@@ -3,6 +3,7 @@
 import numpy as np
 
 from graph import workers
+from graph.histories import Histories
 from graph.stations import ranking
 from graph.stations.eligibility import field
 from graph.stations.model import FUSION, Model
@@ -13,6 +14,22 @@ from graph.stations.scorers.base import Query
 from graph.stations.scorers.content import taste_vectors
 from profiles import kernels, matrices
 from profiles.matrices import Array
+
+
+def nearness(model: Model, histories: Histories, station: int) -> Array:
+    """A rough guide to `of_station` at a cost for each edge, not for each station: how far a
+    listener's stations share its audience, and their stations and artists its tags."""
+    catalogue, stations, tracks = histories.catalogue, histories.stations, histories.tracks
+    tags = catalogue.tag_vectors[[station]].toarray()[0]
+    alike = catalogue.tag_vectors @ tags
+    if model.companions is not None and station < model.companions.shape[0]:
+        others, weights = matrices.row(model.companions, station)
+        alike[others] += weights / weights.max(initial=0)
+    by_artist = (catalogue.artist_vectors @ tags)[catalogue.artist_of[tracks.targets]]
+    heard = stations.sums(stations.share * alike[stations.targets])
+    near = heard + tracks.sums(tracks.habit * by_artist) + histories.stated_tags.sign() @ tags
+    near[stations.owners[stations.targets == station]] = -np.inf
+    return near
 
 
 def of_station(model: Model, query: Query, station: int) -> Array:

@@ -104,7 +104,7 @@ def strongest_links(size: int, count: int, block: Callable[[slice], Matrix | Arr
             links.data[links.indices == np.repeat(origins, np.diff(links.indptr))] = 0
         return kernels.strongest(links, count)
 
-    return sparse.vstack(workers.each(pruned, kernels.blocks(size, size // 2)), format="csr")
+    return sparse.vstack(workers.each(pruned, kernels.blocks(size, 2 * size)), format="csr")
 
 
 def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> Rows:

@@ -165,7 +165,9 @@ def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
     by_station, aims = matrices.transposed(inputs), matrices.transposed(targets)
     size = inputs.shape[1]
     damped = matrices.scale_columns(inputs, (penalties + by_station.sum(axis=1)) ** -0.5)
-    nearest = strongest_links(size, NEIGHBOURHOOD - 1, lambda rows: by_station[rows] @ damped)
+    nearest = strongest_links(
+        size, NEIGHBOURHOOD - 1, lambda rows: kernels.spread(by_station[rows], damped)
+    )
     unsolved, neighbourhoods = np.diff(nearest.indptr) > 0, []
     for station in np.argsort(-np.diff(by_station.indptr), kind="stable"):
         if unsolved[station]:
