@@ -11,7 +11,6 @@ import multiprocessing
 import os
 import random
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -36,8 +35,7 @@ from server.home import Home
 from server.settings import Settings
 from tests import networks
 from tests.postgres import Postgres
-
-MANAGE = Path(__file__).parents[1] / "manage.py"
+from tests.processes import Served, below
 
 # Forked with the libraries loaded, so that no kill is spent on a program that is only starting.
 _FORKS = multiprocessing.get_context("forkserver")
@@ -270,29 +268,18 @@ class Serving(Victim):
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(
-            [sys.executable, MANAGE, "serve", "--port=0", "--workers=1", "--no-jobs"],
-            env=os.environ | environment(self.home),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            start_new_session=True,
-        )
-        announced = next(line for line in self.process.stdout if "http://" in line)
-        url = next(word for word in announced.split() if word.startswith("http://"))
-        self.client = httpx.Client(base_url=url, headers=self.headers, timeout=60, trust_env=False)
+        self.server = Served(self.home, "--no-jobs").__enter__()
 
     def stop(self):
-        os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-        self.process.stdout.close()
+        for pid in self.server.process.pid, *below(self.server.process.pid):
+            os.kill(pid, signal.SIGKILL)
 
     def close(self):
-        self.stop()
+        self.server.__exit__()
         super().close()
 
     def post(self, rows):
-        self.client.post("/api/v1/listens", json=rows).raise_for_status()
+        self.server.http.post("/api/v1/listens", json=rows, headers=self.headers).raise_for_status()
         self.acknowledged += rows
 
     def kill(self):
@@ -316,6 +303,7 @@ class Serving(Victim):
         self.stop()
         for poster in posters:
             poster.join()
+        self.server.__exit__()
         self.start()
         assert len(doubtful) == len(posters), "A client was refused before the kill."
         if not self.home.database.path:
