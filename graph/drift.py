@@ -26,7 +26,7 @@ def profiles_over_time(catalogue: Catalogue, events: pl.DataFrame) -> tuple[Arra
     step = max(-(-days // (MOST_MOMENTS - 1)), 1)
     moments = last - DAY * np.arange(0, days + 1, step)[::-1]
     # Each moment stands in as a listener who has the events up to it.
-    ids = np.arange(len(moments))
+    ids, events = np.arange(len(moments)), events.sort("time")
     so_far = pl.concat(
         events.filter(pl.col("time") <= moment).with_columns(listener_id=pl.lit(row, pl.Int64))
         for row, moment in enumerate(moments.tolist())

@@ -5,11 +5,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, or_, select
 
 from graph import edges
 from graph.records import Event
 from graph.store import bulk, tables
+
+_PAIRED = 2**32
+"""Makes one number of a listener's id and a station's."""
 
 
 class Derivation(NamedTuple):
@@ -45,21 +48,25 @@ def events(connection: Connection, log: Table, *conditions: ColumnElement[Any]) 
 def _near(log: Table) -> Select[Any]:
     spelling = tables.spellings.c
     same_track = log.c.spelling_id.in_(
-        select(spelling.id).where(bulk.among(spelling.track_id, bindparam("track_id")))
+        select(spelling.id).where(bulk.among(spelling.track_id, bindparam("tracks")))
     )
-    # Adding 0 keeps SQLite on the narrower index.
-    same_station = bulk.among(log.c.station_id + 0, bindparam("station_id"))
     if log is tables.plays:
+        # Adding 0 keeps SQLite on the narrower index.
+        same_station = bulk.among(log.c.station_id + 0, bindparam("stations"))
         return _with_tracks(log).where(same_track, same_station)
-    same_listener = bulk.among(log.c.listener_id, bindparam("listener_id"))
-    at_station = and_(log.c.station_id + 0 != 0, same_station)
-    return _with_tracks(log).where(same_listener, or_(at_station, same_track))
+    same_listener = bulk.among(log.c.listener_id, bindparam("listeners"))
+    same_pair = bulk.among(log.c.listener_id * _PAIRED + log.c.station_id, bindparam("pairs"))
+    return _with_tracks(log).where(same_listener, or_(same_pair, same_track))
 
 
 def events_near(connection: Connection, log: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """At least every stored event that shares an edge with one of `rows`."""
-    ids = {name: rows[name] for name in ("listener_id", "station_id", "track_id") if name in rows}
-    return bulk.read(connection, _near(log), **ids)
+    stations, tracks = rows["station_id"], rows["track_id"]
+    if log is tables.plays:
+        return bulk.read(connection, _near(log), tracks=tracks, stations=stations)
+    listeners, at = rows["listener_id"], stations.to_numpy()
+    pairs = pl.Series((listeners.to_numpy() * _PAIRED + at)[at != 0])
+    return bulk.read(connection, _near(log), tracks=tracks, listeners=listeners, pairs=pairs)
 
 
 def store_edges(

@@ -77,25 +77,22 @@ def with_spelling_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFram
     if rows["artist"].null_count() == len(rows):
         return rows.hstack([_zeros(name, len(rows)) for name in ("spelling_id", "track_id")])
     spelled = ["artist", "title"]
-
-    def stored(wanted: pl.DataFrame) -> pl.DataFrame:
-        return bulk.read(connection, _SPELLINGS, artists=wanted["artist"], titles=wanted["title"])
-
-    found = rows.join(known := stored(rows), on=spelled, how="left", maintain_order="left")
+    found = with_stored_spellings(connection, rows)
     if found["spelling_id"].null_count() > rows["artist"].null_count():
         new = found.filter(pl.col("spelling_id").is_null()).select(spelled).drop_nulls()
         new = with_track_ids(connection, new.unique().sort(spelled))
-        guests = credits.guests_of(connection, new)
-        resolve_again(connection, guests)
+        resolve_again(connection, credits.guests_of(connection, new))
         bulk.insert(connection, tables.spellings, new)
-        if guests.is_empty():
-            known = pl.concat([known, stored(new)]).unique("spelling_id")
-        else:
-            known = stored(rows)
-        found = rows.join(known, on=spelled, how="left", maintain_order="left")
+        found = with_stored_spellings(connection, rows)
     if found["spelling_id"].has_nulls():
         return found.with_columns(pl.col("spelling_id", "track_id").fill_null(0))
     return found
+
+
+def with_stored_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    """As `with_spelling_ids`, but it creates nothing, and leaves null what it does not find."""
+    known = bulk.read(connection, _SPELLINGS, artists=rows["artist"], titles=rows["title"])
+    return rows.join(known, on=["artist", "title"], how="left", maintain_order="left")
 
 
 def with_track_ids(
@@ -202,10 +199,14 @@ def _named(
     preferred = names.preferred_tag if table is tables.tags else names.preferred_name
     sources = [rows] if afresh else [rows, known]
     offered = pl.concat([frame.select(*unique, shown) for frame in sources])
-    grouped = offered.group_by(unique).agg(pl.col(shown).unique())
-    best = [texts[0] if len(texts) == 1 else preferred(texts) for texts in grouped[shown].to_list()]
-    nodes = grouped.with_columns(pl.Series(shown, best, dtype=pl.String))
+    nodes = offered.unique()
+    if (rivalled := nodes.select(unique).is_duplicated()).any():
+        rivals = nodes.filter(rivalled).group_by(unique).agg(shown)
+        best = pl.Series(shown, map(preferred, rivals[shown].to_list()), dtype=pl.String)
+        nodes = pl.concat([nodes.filter(~rivalled), rivals.with_columns(best)])
     changed = nodes.join(known, on=[*unique, shown], how="anti")
+    if changed.is_empty():
+        return rows.join(known.select(*unique, "id"), on=unique)
     bulk.upsert(connection, table, changed.join(known.drop(shown), on=unique))
     bulk.insert(connection, table, changed.join(known, on=unique, how="anti").sort(unique))
     return rows.join(bulk.read(connection, query).select(*unique, "id"), on=unique)

@@ -14,6 +14,7 @@ from graph.store.database import Database
 
 ROWS_PER_COMMIT = 100_000
 MAX_ROWS_PER_COMMIT = 400_000
+NAMES_PER_COMMIT = 25_000
 
 
 class Tally(NamedTuple):
@@ -40,15 +41,43 @@ def write(
     given = records(kind, rows)
     merge_repeats, store = _KINDS[kind]
     distinct = merge_repeats(given)
-    added = 0
+    added, names_as_of = 0, None
+    if kind in ("listens", "plays") and len(distinct) > step and not dry_run:
+        distinct, names_as_of = _spelled_ahead(database, distinct)
     for start in range(0, len(distinct), step):
         progress(f"Storing {kind}", start / len(distinct))
         with database.writing(keep=not dry_run) as connection:
+            if names_as_of is not None and names_as_of != _names_revision(connection):
+                distinct, names_as_of = distinct.drop("spelling_id", "track_id"), None
             added += store(connection, distinct.slice(start, step))
     return Tally(added, len(given) - added)
 
 
 # Events
+
+
+def _spelled_ahead(database: Database, rows: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
+    """Finds each spelling once for all transactions. The ids hold while the revision stands."""
+    if rows["artist"].null_count() == len(rows):
+        return rows, None
+    spelled = rows.select("artist", "title").drop_nulls().unique().sort("artist", "title")
+    for some in spelled.iter_slices(NAMES_PER_COMMIT):
+        with database.writing() as connection:
+            nodes.with_spelling_ids(connection, some)
+    with database.reading() as connection:
+        revision, ids = (
+            _names_revision(connection),
+            nodes.with_stored_spellings(connection, spelled),
+        )
+    if ids["spelling_id"].has_nulls():
+        return rows, None
+    rows = rows.join(ids, on=["artist", "title"], how="left", maintain_order="left")
+    return rows.with_columns(pl.col("spelling_id", "track_id").fill_null(0)), revision
+
+
+def _names_revision(connection: Connection) -> int:
+    """Moves when a spelling goes to another track, and never for events alone."""
+    return revisions.current(connection).get("library", 0)
 
 
 _FILLED = (
@@ -73,15 +102,16 @@ def _distinct_events(rows: pl.DataFrame, *own: pl.Expr) -> pl.DataFrame:
     key = [name for name in rows.columns if name not in amounts]
     # Grouping by text is slow, so only rows whose hash repeats are grouped.
     filled = [name for name in key if rows[name].null_count() < len(rows)]
-    repeated = rows.select(filled or key).hash_rows().is_duplicated()
-    if repeated.any():
+    hashes = rows.select(filled or key).hash_rows()
+    if len(repeats := _repeats(hashes)):
+        repeated = hashes.is_in(pl.Series(repeats).implode())
         merged = rows.filter(repeated).group_by(key).agg(pl.max(*amounts))
         rows = pl.concat([rows.filter(~repeated), merged.select(rows.columns)])
     if len(rows) <= ROWS_PER_COMMIT:
         return rows
     # With each owner's rows together, a transaction reads few histories.
     owners = pl.Enum(rows[key[0]].unique().sort())
-    return rows[rows[key[0]].cast(owners).to_physical().arg_sort()]
+    return rows[np.argsort(rows[key[0]].cast(owners).to_physical().to_numpy(), kind="stable")]
 
 
 def _distinct_listens(rows: pl.DataFrame) -> pl.DataFrame:
@@ -135,7 +165,8 @@ def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
 
 def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """Stores events and their edges. Returns those that were new, or raised an amount."""
-    rows = nodes.with_spelling_ids(connection, rows)
+    if "spelling_id" not in rows:
+        rows = nodes.with_spelling_ids(connection, rows)
     if floating := rows["wall"].to_numpy().any():
         rows = zones.resolved(connection, rows)
     stored = log.events_near(connection, table, rows)
@@ -160,8 +191,12 @@ def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.Data
 
 def _may_share(rows: pl.DataFrame, others: pl.DataFrame, key: list[str]) -> bool:
     """False only if no key is in both."""
-    ours, theirs = (frame.select(key).hash_rows().to_numpy() for frame in (rows, others))
-    return bool(np.isin(theirs, ours).any())
+    return len(_repeats(pl.concat([rows.select(key), others.select(key)]).hash_rows())) > 0
+
+
+def _repeats(hashes: pl.Series) -> np.ndarray:
+    ordered = np.sort(hashes.to_numpy())
+    return ordered[1:][ordered[1:] == ordered[:-1]]
 
 
 def _raising(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl.DataFrame:
