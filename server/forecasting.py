@@ -58,7 +58,6 @@ class Planner:
     def __init__(self, home: Home, station_id: int, timeline: Timeline) -> None:
         self._home, self._station_id, self.timeline = home, station_id, timeline
         self._fitted = track_state.fitted(home)
-        self._artist_of = np.zeros(0, np.int32)
 
     @property
     def known(self) -> Array:
@@ -68,7 +67,7 @@ class Planner:
     def append(self, track_id: int, time: int) -> None:
         track_ids = np.array([track_id])
         self.timeline = self.timeline.extended(
-            np.array([time]), track_ids, self._artists(track_ids)
+            np.array([time]), track_ids, track_state.artists_of(self._home, track_ids)
         )
 
     def moment(self, time: int) -> Moment:
@@ -81,23 +80,11 @@ class Planner:
     def score(self, track_ids: Array, time: int) -> Scores:
         """Log-odds, up to a constant, that each track starts at `time`. None need have aired."""
         track_ids, timeline = np.asarray(track_ids, dtype=np.int64), self.moment(time).timeline
-        return self._fitted.fused.score(
-            self._station_id, timeline, track_ids, self._artists(track_ids), time
-        )
+        artist_ids = track_state.artists_of(self._home, track_ids)
+        return self._fitted.fused.score(self._station_id, timeline, track_ids, artist_ids, time)
 
     def reason(self, track_id: int, time: int) -> str:
         return reasons.on_station(self.moment(time).timeline, np.array([track_id]), time)[0]
-
-    def _artists(self, track_ids: Array) -> Array:
-        if (lacking := int(track_ids.max(initial=0)) + 1 - len(self._artist_of)) > 0:
-            self._artist_of = np.pad(self._artist_of, (0, lacking))
-        new = track_ids[self._artist_of[track_ids] == 0]
-        aired = self.timeline.places(new) >= 0
-        self._artist_of[new[aired]] = self.timeline.artists(new[aired])
-        if not aired.all():
-            with self._home.database.reading() as connection:
-                self._artist_of[new[~aired]] = sequences.artists_of(connection, new[~aired])
-        return self._artist_of[track_ids]
 
 
 def planner(home: Home, station_key: str, at: int | None = None) -> Planner:

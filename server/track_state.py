@@ -50,6 +50,7 @@ class _State:
         self.fitted: tuple[str | None, Fitted] = None, Fitted()
         self.libraries: tuple[int, Array] = 0, np.zeros(0, np.int64)
         self.space: Space | None = None
+        self.artist_of = np.zeros(0, np.int32)
 
 
 _STATES: WeakKeyDictionary[Home, _State] = WeakKeyDictionary()
@@ -81,6 +82,18 @@ def space(home: Home) -> Space:
         plain = model.space(catalogue, state.libraries[1])
         held = state.space = replace(plain, factors=factors, by_sound=by_sound)
     return held
+
+
+def artists_of(home: Home, track_ids: Array) -> Array:
+    """Each is read once, as a track keeps its artist: a merge moves spellings to another track."""
+    state = _state(home)
+    artist_of = state.artist_of
+    if (lacking := int(track_ids.max(initial=0)) + 1 - len(artist_of)) > 0:
+        artist_of = state.artist_of = np.pad(artist_of, (0, lacking))
+    if len(unread := track_ids[artist_of[track_ids] == 0]):
+        with home.database.reading() as connection:
+            artist_of[unread] = sequences.artists_of(connection, unread)
+    return artist_of[track_ids]
 
 
 def read_timeline(

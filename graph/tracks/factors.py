@@ -7,6 +7,7 @@ from profiles import matrices
 from profiles.matrices import Array, Matrix
 
 WIDTH = 64
+SPARE_AXES = 10
 DOUBT = 15.0
 """A track found in this many groups has a vector whose squared length is a half."""
 
@@ -18,17 +19,32 @@ def _balanced(groups: Matrix) -> Matrix:
 
 def fit(groups: Matrix) -> Array:
     """A row for each column of `groups`, a 0/1 matrix of sets of tracks that belong together."""
-    from sklearn.utils.extmath import randomized_svd
-
     used = np.flatnonzero(groups.sum(axis=0))
     directions = np.zeros((groups.shape[1], WIDTH), np.float32)
     if len(used):
         rank = min(WIDTH, max(1, min(groups.shape[0], len(used)) // 2))
-        balanced = _balanced(groups[:, used])
-        with threadpool_limits(1):  # its thin factorisations lose more to threads than they gain
-            axes = randomized_svd(balanced, rank, n_iter=3, random_state=0)[2]
-        directions[used, :rank] = axes.T
+        directions[used, :rank] = leading_axes(_balanced(groups[:, used]), rank, rounds=3)
     return directions
+
+
+def leading_axes(rows: Matrix, rank: int, rounds: int) -> Array:
+    """Columns x `rank`: the leading right singular vectors, by a randomised subspace iteration.
+
+    Only the shorter side is ever factorised. scikit-learn's, which does both, takes longer to
+    import than this takes to run.
+    """
+    is_wide = rows.shape[0] < rows.shape[1]
+    tall = matrices.transposed(rows) if is_wide else rows
+    shape = tall.shape[1], min(rank + SPARE_AXES, tall.shape[1])
+    basis = np.random.default_rng(0).standard_normal(shape, np.float32)
+    with threadpool_limits(1):  # thin factorisations lose more to threads than they gain
+        for _ in range(rounds + 1):
+            basis = np.linalg.qr(tall.T @ (tall @ basis)).Q
+        images = tall @ basis
+        variances, turns = np.linalg.eigh(images.T @ images)
+    variances, turns = variances[::-1][:rank], turns[:, ::-1][:, :rank]
+    turns = turns * (variances > 1e-5 * variances[0])  # beyond the rank there is only rounding
+    return images @ (turns / np.sqrt(variances.clip(1e-12))) if is_wide else basis @ turns
 
 
 def refined(directions: Array, groups: Matrix) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graph.tracks import factors
 from graph.tracks.space import Points, Space
 from profiles import kernels
 from profiles.matrices import Array
@@ -32,16 +33,13 @@ class Index:
     @classmethod
     def build(cls, space: Space, track_ids: Array) -> "Index":
         import faiss
-        from sklearn.utils.extmath import randomized_svd
 
         random = np.random.default_rng(0)
         vectors, rows = space.tag_rows(random.permutation(track_ids)[:TAG_SAMPLE])
         projection = np.zeros((vectors.shape[1], TAG_WIDTH), np.float32)
         if (sample := vectors[rows]).nnz:
-            axes = randomized_svd(sample, min(TAG_WIDTH, *sample.shape), n_iter=2, random_state=0)[
-                2
-            ]
-            projection[:, : len(axes)] = axes.T
+            rank = min(TAG_WIDTH, *sample.shape)
+            projection[:, :rank] = factors.leading_axes(sample, rank, rounds=2)
         cells, width = max(len(track_ids) // CELL_SIZE, 1), TAG_WIDTH + space.factors.shape[1]
         index = faiss.index_factory(width, f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
         faiss.extract_index_ivf(index).cp.niter = 6

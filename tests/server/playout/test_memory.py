@@ -1,0 +1,65 @@
+"""What a worker keeps between picks stays equal to what a new one would read."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graph.store import lookup, writer
+from profiles.decay import DAY, HOUR, MINUTE
+from server import clock, forecasting
+from server.home import Home
+from server.playout import logs
+from server.playout.desk import Desk
+
+START = 1_704_067_200_000
+plays = st.fixed_dictionaries(
+    {
+        "time": st.integers(0, 400).map(lambda step: START + step * MINUTE // 2),
+        "title": st.sampled_from(["Blue", "BLUE", "Red", "Green"]),
+        "in_set": st.sampled_from([False] * 9 + [True]),
+    }
+)
+
+
+def remembered(home, station, before):
+    with home.database.reading() as connection:
+        span = home, connection, lookup.station(connection, station).id, before
+        whole, with_gaps = logs.played_tracks(*span), logs.played_tracks(*span, [START // HOUR + 1])
+    timeline = forecasting.planner(home, station, before).timeline
+    return whole.tolist(), with_gaps.tolist(), timeline.plays[["time", "track"]].tolist()
+
+
+def test_logs_follow_plays_in_any_order(home):
+    stations = iter(range(10_000))
+
+    @given(st.lists(st.tuples(plays, st.sampled_from([HOUR, DAY, DAY])), min_size=1, max_size=5))
+    def check(steps):
+        station = f"s{next(stations)}"
+        for play, ahead in steps:
+            writer.write(home.database, "plays", [play | {"station": station, "artist": "Ana"}])
+            fresh = Home(home.settings)
+            fresh.database = home.database
+            assert remembered(home, station, START + ahead) == remembered(
+                fresh, station, START + ahead
+            )
+
+    check()
+
+
+def test_credits_follow_new_spellings_and_artists_by_the_next_hour(home, stock, monkeypatch):
+    stock("Ana - Blue", "Brandy & Monica - Mine", "Cy - Red")
+
+    def credits(hours):
+        monkeypatch.setattr(clock, "now", lambda: START + hours * HOUR)
+        pool = Desk(home, "jazz").pool
+        return pool, [set(song.traits["artist"]) for song in pool.songs]
+
+    first, before = credits(0)
+    assert before == [{"ana"}, {"brandymonica"}, {"cy"}]
+    heard = [{"listener": "u", "artist": name, "title": "Blue"} for name in ("ANA", "Brandy")]
+    writer.write(home.database, "listens", heard)
+    assert credits(1) == (first, before)
+    heard = [{"listener": "u", "artist": a, "title": "Blue"} for a in ("Ana feat. Bo", "Monica")]
+    writer.write(home.database, "listens", heard)
+    pool, after = credits(2)
+    assert after == [{"ana", "bo"}, {"brandymonica", "brandy", "monica"}, {"cy"}]
+    assert pool.sharing("artist", ["bo"]) == [0]
