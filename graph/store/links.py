@@ -138,7 +138,8 @@ def boosters(connection: Connection, tag: int, limit: int) -> list[int]:
 
 
 def tracks_by(connection: Connection, artist: int) -> list[int]:
-    return list(connection.scalars(select(_track.id).where(_track.artist_id == artist)))
+    query = select(_track.id).where(_track.artist_id == artist).order_by(_track.key)
+    return list(connection.scalars(query))
 
 
 def artist_of(connection: Connection, track: int) -> int:

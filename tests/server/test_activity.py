@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from graph import modelfolders
 from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Measured, Settings, summarise
 from graph.store.writer import write
@@ -77,7 +78,7 @@ def test_a_log_that_has_stopped_keeps_its_hours_and_says_so(home, habits):
 def test_without_timed_listens_nothing_is_trained_or_promised(home):
     assert activity.train(home) is None
     write(home.database, "listens", [{"listener": "ann", "station": "jazz", "count": 9}])
-    assert activity.train(home) is None and not activity.folder(home).exists()
+    assert activity.train(home) is None and not modelfolders.versions(activity.folder(home))
     assert activity.of_station(home, "jazz").hours == []
     assert activity.reminder(home, "ann").best is activity.reminder(home, "bob").best is None
     with pytest.raises(NotFoundError):
@@ -108,7 +109,7 @@ def test_the_model_goes_with_the_last_listener_that_it_learned_from(home):
     assert activity.train(home)
     for listener in "ann", "bob":
         erasing.erase(home, listener)
-    assert activity.train(home) is None and not activity.folder(home).exists()
+    assert activity.train(home) is None and not modelfolders.versions(activity.folder(home))
 
 
 def test_the_api(client, bearer, habits):

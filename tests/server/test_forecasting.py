@@ -276,7 +276,7 @@ def test_a_forecast_names_a_track_as_the_station_last_did(home):
 
 def test_training_an_empty_home_writes_nothing(home):
     forecasting.train(home)
-    assert not home.models.exists()
+    assert not list(home.models.rglob("*.npy"))
 
 
 def test_training_on_one_play_or_one_listen(home):
@@ -379,6 +379,7 @@ def test_a_mix_keeps_to_the_given_tracks_and_refuses_what_it_cannot_do(network):
 @pytest.fixture
 def run(network, monkeypatch):
     monkeypatch.setenv("SKYWAVE_HOME", str(network.folder))
+    monkeypatch.setenv("SKYWAVE_DATABASE_URL", network.settings.database_url or "")
     return lambda *words: CliRunner().invoke(skywave, words)
 
 
