@@ -88,7 +88,7 @@ class Snapshot:
         doubled = hearsay.with_doubles(connection, listeners, listens)
         listeners, listens = doubled or (listeners, listens)
         listens, plays = (
-            listens.cast(_NARROW).drop("spelling_id"),
+            listens.cast(_NARROW).drop("spelling_id", "wall"),
             log.events(connection, tables.plays),
         )
         snapshot = cls(listeners, audiences.histories, listens, plays)

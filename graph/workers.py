@@ -52,9 +52,9 @@ def are_local() -> bool:
     return _cluster.get() is None
 
 
-def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
+def side_by_side(*tasks: Callable[[], Any], heavy: bool = False) -> list[Any]:
     """The results of tasks that stay in this process, and may call `each` themselves."""
-    return _in_threads(lambda task: task(), tasks, MOST_SIDE_BY_SIDE)
+    return _in_threads(lambda task: task(), tasks, 1 if heavy else MOST_SIDE_BY_SIDE)
 
 
 def partitions(size: int, most: int) -> list[slice]:

@@ -14,6 +14,8 @@ STRONGEST_LEFT_OUT = 0.125
 """However tight the budget, `through` keeps every weight above this share of the largest."""
 RUN = 32
 """Values that a search for the highest tests in one step."""
+COUNTED_RANKS = 640
+"""Up to this many values, counting how many are ahead of each is quicker than sorting."""
 
 compiled = njit(cache=True, nogil=True)
 vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -214,70 +216,63 @@ def _unit(starts: Array, weights: Array) -> Array:
 
 
 @compiled
-def _sift(values: Array, heap: Array, size: int, new: int) -> None:
-    """Puts `new` in place of the root of a heap whose root is the worst: lowest, then latest."""
-    parent = 0
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        if child + 1 < size:
-            left, right = heap[child], heap[child + 1]
-            if values[right] < values[left] or (values[right] == values[left] and right > left):
-                child += 1
-        worse = heap[child]
-        if values[new] < values[worse] or (values[new] == values[worse] and new > worse):
-            break
-        heap[parent] = worse
-        parent = child
-    heap[parent] = new
+def _order(values: Array) -> Array:
+    """The places from the highest value down, the earlier first on a tie."""
+    if len(values) > COUNTED_RANKS:
+        return np.argsort(-values, kind="mergesort")
+    order = np.empty(len(values), dtype=np.int64)
+    for place in range(len(values)):
+        value, rank = values[place], np.int32(0)
+        for other in range(len(values)):
+            rival = values[other]
+            ahead = (rival > value) | ((rival == value) & (np.int32(other) < np.int32(place)))
+            rank = np.int32(rank + ahead)
+        order[rank] = place
+    return order
 
 
 @compiled
 def _floor(values: Array, count: int) -> float:
-    """A value that at least `count` others reach, and few more: the weakest of as many winners."""
-    lanes = -(-count // RUN) * RUN
+    """A value that `count` others reach, and few more: judged by the winners of many lanes."""
+    lanes = -(-3 * count // (2 * RUN)) * RUN
+    if len(values) < 2 * lanes:
+        return -np.inf
     winners = np.full(lanes, -np.inf, dtype=np.float32)
     for start in range(0, len(values) - lanes + 1, lanes):
         run = values[start : start + lanes]
         for lane in range(lanes):
             winners[lane] = run[lane] if run[lane] > winners[lane] else winners[lane]
-    return winners.min()
+    return winners[_order(winners)[count - 1]]
 
 
 @compiled
 def highest(values: Array, out: Array) -> int:
     """Fills `out` with the places of the highest values, best first; returns how many it holds.
 
-    The earlier comes first on a tie, and one at -inf never.
+    The earlier comes first on a tie, and one at -inf never. They are compared as float32.
     """
-    size, least = 0, np.float32(-np.inf)
-    if len(values) > 4 * len(out) > 0:
-        least = np.nextafter(np.float32(_floor(values, len(out))), least)
-    for start in range(0, len(values) if len(out) else 0, RUN):
-        run = values[start : start + RUN]
+    if not len(out):
+        return 0
+    least = max(np.float32(_floor(values, len(out))), np.finfo(np.float32).min)
+    found, places = np.empty(len(values) + 1, np.float32), np.empty(len(values) + 1, np.int32)
+    size, ties, floor = 0, 0, least
+    for start in range(0, len(values), RUN):
+        run, reaching = values[start : start + RUN], np.int32(0)
         if len(run) == RUN:
-            above = 0
             for lane in range(RUN):
-                above += run[lane] > least
-            if not above:
+                reaching = np.int32(reaching + (np.float32(run[lane]) >= least))
+            if not reaching:
                 continue
         for lane in range(len(run)):
-            if not run[lane] > least:
-                continue
-            if size == len(out):
-                _sift(values, out, size, start + lane)
-            else:
-                child, size = size, size + 1
-                while child > 0 and run[lane] <= values[out[(child - 1) // 2]]:
-                    out[child] = out[(child - 1) // 2]
-                    child = (child - 1) // 2
-                out[child] = start + lane
-            if size == len(out):
-                least = values[out[0]]
-    for last in range(size - 1, 0, -1):
-        worst = out[0]
-        _sift(values, out, last, out[last])
-        out[last] = worst
-    return size
+            found[size], places[size] = run[lane], start + lane
+            ties += found[size] == floor
+            size += found[size] >= least
+        if ties >= len(out):
+            least = np.nextafter(floor, np.float32(np.inf))
+    best = _order(found[:size])[: len(out)]
+    for rank in range(len(best)):
+        out[rank] = places[best[rank]]
+    return len(best)
 
 
 @compiled

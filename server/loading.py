@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -17,6 +17,7 @@ from graph.store import reader, revisions
 from server.experiments import ledger
 from server.experiments.design import Experiment
 from server.home import Home
+from server.radio import outages
 
 DUTY = 0.05
 """The share of its time that a process may spend on following plays and listens."""
@@ -37,6 +38,8 @@ class Loaded:
     revisions: dict[str, int]
     experiment: Experiment | None = None
     """Starting or stopping one moves the revision `catalogue`."""
+    sunk: frozenset[str] = frozenset()
+    """The stations whose streams are dead."""
 
     @property
     def served(self) -> str:
@@ -132,4 +135,5 @@ _KEEPERS: WeakKeyDictionary[Home, _Keeper] = WeakKeyDictionary()
 
 def loaded(home: Home) -> Loaded:
     keeper = _KEEPERS.get(home) or _KEEPERS.setdefault(home, _Keeper())
-    return keeper.current(home, revisions.latest(home.database))
+    current, sunk = keeper.current(home, revisions.latest(home.database)), outages.sunk(home)
+    return replace(current, sunk=sunk) if sunk else current

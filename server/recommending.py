@@ -153,7 +153,9 @@ def _picked(home: Home, stations: Catalogue, picks: Picks) -> Histories:
     )
 
 
-def _model_name(loaded: Loaded, request: Request, context: Context) -> str:
+def _ranked(
+    loaded: Loaded, histories: Histories, request: Request, context: Context
+) -> tuple[str, Query, ranking.Lists]:
     if not 1 <= request.n <= LONGEST_LIST:
         raise SkywaveError(f"A list holds from 1 to {LONGEST_LIST:,} stations.")
     name = context.model or loaded.served
@@ -161,7 +163,10 @@ def _model_name(loaded: Loaded, request: Request, context: Context) -> str:
         raise SkywaveError(
             f"The model {check_name(name)} is not ready; run `skywave train --model {name}`."
         )
-    return name
+    if loaded.sunk:
+        request = replace(request, sunk=loaded.sunk.union(request.sunk))
+    query = Query(histories, context.at, context.languages, context.country)
+    return name, query, ranking.rank(loaded.model, name, query, request)
 
 
 def list_for(
@@ -172,9 +177,8 @@ def list_for(
     wording: reasons.Wording = reasons.TO_A_LISTENER,
 ) -> StationList:
     """The list for the only listener in `histories`."""
-    name, stations = _model_name(loaded, request, context), loaded.catalogue
-    query = Query(histories, context.at, context.languages, context.country)
-    lists = ranking.rank(loaded.model, name, query, request)
+    name, query, lists = _ranked(loaded, histories, request, context)
+    stations = loaded.catalogue
     told = reasons.reasons(loaded.model, query, lists, wording)
     items = []
     each = lists.stations[0].tolist(), lists.parts[0].tolist(), told
@@ -190,6 +194,17 @@ def list_for(
             )
         )
     return StationList(items, histories.says_anything, name)
+
+
+def warm_up(home: Home) -> None:
+    """Loads what lists need, by learned weights and by default ones, so that no listener waits."""
+    loaded = loading.loaded(home)
+    stations = loaded.catalogue
+    for count in ranking.STATIONS_TO_LEAD, 0:
+        fan = Histories.picked(
+            stations, [*range(stations.size)[:count]], [stations.track_count - 1], []
+        )
+        list_for(loaded, fan, Request(), Context())
 
 
 def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Loaded:
@@ -223,8 +238,7 @@ def tabulated(
     loaded: Loaded, keys: pl.Series, histories: Histories, request: Request, context: Context
 ) -> pl.DataFrame:
     """Many listeners' lists at once, as `listener`, `rank`, `station` and `score`."""
-    query = Query(histories, context.at, context.languages, context.country)
-    lists = ranking.rank(loaded.model, _model_name(loaded, request, context), query, request)
+    lists = _ranked(loaded, histories, request, context)[2]
     rows, places = np.nonzero(lists.stations >= 0)
     stations = loaded.catalogue.stations["key"].gather(lists.stations[rows, places])
     columns = {"listener": keys.gather(rows), "rank": places + 1, "station": stations}

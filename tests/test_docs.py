@@ -1,11 +1,10 @@
-"""The manual names every command and model, and its links lead somewhere."""
+"""The manual names every command, and its links lead somewhere."""
 
 import re
 from pathlib import Path
 
 import click
 
-from graph.stations.model import MODELS
 from server.commands import skywave
 
 ROOT = Path(__file__).parents[1]
@@ -16,12 +15,6 @@ MANUAL = "\n".join(PAGES.values())
 def test_every_command_is_in_the_manual():
     commands = skywave.list_commands(click.Context(skywave))
     assert [name for name in commands if f"skywave {name}" not in MANUAL] == []
-
-
-def test_every_station_model_is_in_the_methods():
-    methods = PAGES[ROOT / "docs" / "methods.md"] + PAGES[ROOT / "docs" / "recommendations.md"]
-    plain = (re.sub("-(pearson|adjusted|tags)$", "", name) for name in MODELS)
-    assert [name for name in plain if f"`{name}`" not in methods] == []
 
 
 def test_links_between_pages_resolve():

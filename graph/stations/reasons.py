@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from graph.snapshot import Snapshot
-from graph.stations import launches, recipe
+from graph.stations import launches
 from graph.stations.model import Model
 from graph.stations.ranking import Lists
+from graph.stations.scorers import FOR_HEARD
 from graph.stations.scorers.base import Query, strongest_links
 from graph.stations.scorers.clock import shifts
 from graph.stations.scorers.content import taste_vectors
@@ -39,7 +40,7 @@ def companions(snapshot: Snapshot) -> Matrix | None:
             both, both.data * (both.data > CROWD) / np.sqrt(audience[both.indices])
         )
 
-    return strongest_links(len(audience), COMPANIONS_KEPT, block)
+    return strongest_links(len(audience), COMPANIONS_KEPT, block, dense=False)
 
 
 class Wording(NamedTuple):
@@ -212,7 +213,7 @@ _TELLERS: dict[str, Teller] = {
 _VIVID = {"on-air": 10, "artists": 2, "locale": 0.2}
 """How much a part says to a person, beside its size."""
 _NO_REASON = "Something different to try"
-_SILENT = {*recipe.FOR_HEARD, "feedback", "familiarity", "loyalty", "newcomers", "trend"}
+_SILENT = {*FOR_HEARD, "feedback", "familiarity", "loyalty", "newcomers", "trend"}
 """The listener's own visits open every reason; the rest only correct other parts."""
 
 

@@ -66,20 +66,8 @@ DEFAULT = Recipe(
 by artists and tags rather than by stations."""
 
 PRIORS = ("audience", "trend", "newcomers", "loyalty")
-FOR_UNHEARD = (
-    *CONTENT,
-    *PRIORS,
-    "user-knn",
-    "edlae",
-    "edlae-tags",
-    "rp3",
-    "als",
-    "filled",
-    "hours",
-)
-FOR_HEARD = (*RETURNING, "returns", "returns-recent", "returns-lasting", "absence", "tenure")
 FOR_COLD = (*CONTENT, "filled")
-"""The parts that training tries. Heard stations may also use any that unheard ones kept."""
+"""The parts that training tries for cold stations."""
 
 SIGNED = {*PRIORS, "familiar", "edlae"}
 """Parts that may get a negative weight, to correct what another part counts too often."""

@@ -12,7 +12,7 @@ from graph.snapshot import Snapshot
 from graph.stations import reasons, recipe, weighing
 from graph.stations.model import FUSION, Model, check_name
 from graph.stations.recipe import Recipe
-from graph.stations.scorers import SCORERS
+from graph.stations.scorers import FOR_HEARD, FOR_UNHEARD, SCORERS
 from graph.stations.scorers.base import Scorer
 from graph.stations.scorers.fmhost import BETAS
 from graph.stations.validation import Validation
@@ -20,6 +20,8 @@ from graph.stations.validation import Validation
 STANDARD = (FUSION, "frs", "ibrs", "cbrs", "popular")
 """What `skywave train` fits. Any other model is fitted when it is asked for."""
 LISTENERS_FOR_BETA = 300
+HEAVY_EDGES = 1_000_000
+"""Beyond this many, scorers are fitted one after another to spare memory."""
 T = TypeVar("T")
 
 
@@ -38,7 +40,7 @@ def train(
     alone = {check_name(name) for name in names} & SCORERS.keys()
     if "frs" in names:
         alone |= {"ibrs", "cbrs"}
-    tried = {*recipe.FOR_UNHEARD, *recipe.FOR_HEARD, *recipe.FOR_COLD} if FUSION in names else set()
+    tried = {*FOR_UNHEARD, *FOR_HEARD, *recipe.FOR_COLD} if FUSION in names else set()
     tunable = {name for name in alone if len(SCORERS[name].variants()) > 1}
     if "frs" in names:
         tunable |= {"ibrs", "cbrs"}
@@ -62,7 +64,7 @@ def train(
     if FUSION in names:
         needed |= {*recipe.DEFAULT.parts, *(learned.parts if learned else ())}
     states = _for_each(
-        needed, lambda n: chosen[n].fit(snapshot), within(progress, 0.7, 1, "Fitting ")
+        snapshot, needed, lambda n: chosen[n].fit(snapshot), within(progress, 0.7, 1, "Fitting ")
     )
     scorers = {name: (chosen[name], state) for name, state in states.items()}
     companions = reasons.companions(snapshot)
@@ -74,7 +76,10 @@ def _tuned(
 ) -> tuple[dict[str, Scorer], Recipe | None, float]:
     """Each scorer's settings, the fusion's weights, and beta."""
     trial = _for_each(
-        parts, lambda n: validation.best_variant(SCORERS[n]), within(progress, 0.1, 0.6, "Tuning ")
+        validation.train,
+        parts,
+        lambda n: validation.best_variant(SCORERS[n]),
+        within(progress, 0.1, 0.6, "Tuning "),
     )
 
     def best_beta() -> float:
@@ -90,7 +95,9 @@ def _tuned(
     return SCORERS | {name: scorer for name, (scorer, _) in trial.items()}, learned, beta
 
 
-def _for_each(names: set[str], fit: Callable[[str], T | None], progress: Progress) -> dict[str, T]:
+def _for_each(
+    snapshot: Snapshot, names: set[str], fit: Callable[[str], T | None], progress: Progress
+) -> dict[str, T]:
     """The fits that found something to learn from."""
     order = sorted(names)
 
@@ -98,7 +105,8 @@ def _for_each(names: set[str], fit: Callable[[str], T | None], progress: Progres
         progress(order[index], index / len(order))
         return fit(order[index])
 
-    fitted = workers.side_by_side(*(partial(step, index) for index in range(len(order))))
+    steps = (partial(step, index) for index in range(len(order)))
+    fitted = workers.side_by_side(*steps, heavy=snapshot.histories.stations.size > HEAVY_EDGES)
     return {name: own for name, own in zip(order, fitted, strict=True) if own is not None}
 
 

@@ -13,6 +13,7 @@ from graph.stations.parts import Parts, Scorers
 from graph.stations.plans import Plan
 from graph.stations.recipe import Recipe
 from graph.stations.request import Mode, Request
+from graph.stations.scorers import FOR_HEARD, FOR_UNHEARD
 from graph.stations.validation import Validation
 from profiles import kernels
 from profiles.matrices import Array, Matrix
@@ -29,7 +30,7 @@ LEAST_TAG_WEIGHT = Term(1.0, 1.0)
 
 def fit(validation: Validation, scorers: Scorers) -> Recipe | None:
     """None if validation has too few lists for any group."""
-    tried: dict[Mode, Collection[str]] = {"new": recipe.FOR_UNHEARD, "cold": recipe.FOR_COLD}
+    tried: dict[Mode, Collection[str]] = {"new": FOR_UNHEARD, "cold": recipe.FOR_COLD}
     if not validation.cold_are_obscure:
         tried["cold"] = (*recipe.FOR_COLD, "ibrs")  # it leans to rich profiles, as audiences do
     wanted, withheld, seed = validation.wanted, validation.withheld, validation.seed
@@ -39,7 +40,7 @@ def fit(validation: Validation, scorers: Scorers) -> Recipe | None:
         for mode, names in tried.items():
             candidates = _candidates(parts, mode, names, withheld, random)
             gathered.append(_examples(parts, wanted[mode][rows], candidates, names))
-        names = (*recipe.FOR_UNHEARD, *recipe.FOR_HEARD)
+        names = (*FOR_UNHEARD, *FOR_HEARD)
         return [*gathered, _examples(parts, wanted["mixed"][rows], _heard(parts), names)]
 
     new, cold, heard = map(_joined, zip(*validation.each_run(scorers, gather), strict=True))
@@ -147,7 +148,7 @@ def _beside(heard: Examples, new: Examples, unheard: dict[str, Term]) -> Example
     """Heard stations competing with the best unheard ones, whose scores are settled by now."""
     settled = sum(fusion.contributions(unheard, new.raw).values(), new.base)
     best = np.argsort(-settled, axis=1)[:, : MOST_HEARD // 2]
-    free = {*unheard, *recipe.FOR_HEARD, *recipe.PRIORS}
+    free = {*unheard, *FOR_HEARD, *recipe.PRIORS}
     raw = {
         name: np.pad(values, ((0, 0), (0, best.shape[1])))
         for name, values in heard.raw.items()

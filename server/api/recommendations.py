@@ -1,7 +1,6 @@
 """Station lists."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl
@@ -13,9 +12,8 @@ from webargs.multidictproxy import MultiDictProxy
 from werkzeug.datastructures import MultiDict
 
 from graph.stations.request import LONGEST_LIST, Request
-from server import admirers, clock, recommending
+from server import admirers, recommending
 from server.moments import moment
-from server.radio import outages
 from server.recommending import Context, Picks
 from server.web import allow, cookieless, current_home, rate_limit
 
@@ -122,9 +120,7 @@ def _parsed(query_string: bytes) -> tuple[Request, Mapping[str, Any]]:
 
 def _asked() -> tuple[Request, Context]:
     wanted, context = _parsed(request.query_string)
-    if sunk := outages.sunk(current_home()):
-        wanted = replace(wanted, sunk=sunk)
-    return wanted, Context(**{"at": clock.now(), **context})
+    return wanted, Context(**context)
 
 
 @blueprint.get("/listeners/<key:key>/recommendations")

@@ -60,12 +60,11 @@ def command(
     from server import recommending, spreadsheet
     from server.home import Home
     from server.moments import moment
-    from server.radio import outages
 
     home = Home()
     if everyone or model:
         click.get_current_context().with_resource(workers.working(home.settings.scheduler))
-    request = Request(**filters, sunk=outages.sunk(home))
+    request = Request(**filters)
     with home.database.reading() as connection:
         context = recommending.Context(model, moment(at) if at else reader.newest_time(connection))
     with showing_progress() as progress:

@@ -1,5 +1,7 @@
 """What each model or part of a fusion goes by, in plain words."""
 
+from graph.stations.scorers import SCORERS
+
 _DESCRIPTIONS = {
     "fusion": "A weighted sum of many parts, with weights learned from your own data.",
     "frs": "The paper's hybrid: ibrs and cbrs, mixed by one weight, beta.",
@@ -74,8 +76,9 @@ OTHERS = {
 
 
 def of_station_model(name: str) -> str:
-    """Empty for a name that has no description."""
+    """A scorer that is not described here is known by the opening of its docstring."""
     base, _, variant = name.rpartition("-")
     if name not in _DESCRIPTIONS and base in _DESCRIPTIONS and variant in _VARIANTS:
         return f"{_DESCRIPTIONS[base]} {_VARIANTS[variant]}"
-    return _DESCRIPTIONS.get(name, "")
+    own = SCORERS[name].__doc__ if name in SCORERS else None
+    return _DESCRIPTIONS.get(name) or (own or "").partition("\n\n")[0]

@@ -8,7 +8,7 @@ from graph.stations import launches
 from graph.stations.request import Request
 from server import loading, recommending
 from server.home import Home
-from server.radio import feedback, outages
+from server.radio import feedback
 from server.radio.cards import Card, cards
 from server.recommending import Context, Picks, StationList
 from server.shows import listings
@@ -32,13 +32,13 @@ class Shelves:
 def front_page(home: Home, listener: str | None, familiarity: float, context: Context) -> Shelves:
     """Every shelf is ranked for the listener, and none holds what they have turned down."""
     loaded = loading.loaded(home)
-    stations, sunk = loaded.catalogue, outages.sunk(home)
+    stations = loaded.catalogue
     history = recommending.history(home, listener, stations)
 
     def shelf(n: int = ON_A_SHELF, **wanted: Any) -> list[tuple[str, str]]:
         if not stations.size or wanted.get("only") == []:
             return []
-        request = Request(n=n, sunk=sunk, **wanted)
+        request = Request(n=n, **wanted)
         if request.mode == "heard" or request.only:  # an experiment has nothing to choose here
             return _told(recommending.list_for(loaded, history, request, context))
         return _told(recommending.shown_to(home, listener, loaded, history, request, context))
@@ -62,7 +62,7 @@ def front_page(home: Home, listener: str | None, familiarity: float, context: Co
 def for_picks(home: Home, picks: Picks, context: Context) -> list[Card]:
     """A foretaste, with nothing stored."""
     feedback.check_picks(picks)
-    request = Request(n=ON_A_SHELF, mode="new", sunk=outages.sunk(home))
+    request = Request(n=ON_A_SHELF, mode="new")
     told = _told(recommending.from_picks(home, picks, request, context))
     return cards(home, recommending.catalogue(home), None, told)
 
@@ -72,14 +72,14 @@ def similar(home: Home, station: str, n: int, listener: str | None = None) -> li
     stations = recommending.catalogue(home)
     edges = recommending.history(home, listener, stations).stations
     unwanted = [stations.keys[at] for at in edges.targets[edges["disliked"] > 0]]
-    request = Request(n=n, exclude=unwanted, sunk=outages.sunk(home))
+    request = Request(n=n, exclude=unwanted)
     told = _told(recommending.similar(home, station, request))
     return cards(home, recommending.catalogue(home), listener, told)
 
 
 def following(home: Home, listener: str | None, tried: list[str], context: Context) -> str | None:
     """The best station with a stream that the listener has not just tried."""
-    request, loaded = Request(n=50, exclude=tried, sunk=outages.sunk(home)), loading.loaded(home)
+    request, loaded = Request(n=50, exclude=tried), loading.loaded(home)
     keys = _keys(_told(recommending.recommend(home, listener, request, context, loaded)))
     urls = loaded.catalogue.stations["url"]
     return next((key for key in keys if urls[loaded.catalogue.position(key)]), None)

@@ -16,45 +16,56 @@ from graph.stations.scorers.related import Related
 from graph.stations.scorers.svd import Svd
 from graph.stations.scorers.walks import PageRank, Rp3
 
-SCORERS: dict[str, Scorer] = {
+FOR_UNHEARD: dict[str, Scorer] = {
+    "tags": TagMatch(),
+    "related": Related(),
+    "artists": ArtistMatch(),
+    "walk": PlaylistWalk(),
+    "locale": Locale(),
+    "votes": Votes(),
+    "audience": Audience(),
+    "trend": Trend(),
+    "newcomers": Trend("first_time", 7),
+    "loyalty": Loyalty(),
+    "user-knn": UserKnn(),
+    "edlae": Ease(dropout=1, discount=0.1),
+    "edlae-tags": Ease(penalty=20, dropout=1, tag_weight=2.5),
+    "rp3": Rp3(),
+    "als": Als(),
+    "filled": Filled(),
+    "hours": Hours(),
+}
+"""Training tries these as parts of the fusion."""
+
+FOR_HEARD: dict[str, Scorer] = {
+    "familiar": Familiar(),
+    "habit": Habit(),
+    "returns": Returns(),
+    "returns-recent": Returns("recent"),
+    "returns-lasting": Returns("lasting"),
+    "absence": Absence(),
+    "tenure": Tenure(),
+}
+"""For heard stations it tries these, and any that unheard ones kept."""
+
+UNTRIED: dict[str, Scorer] = {
     "popular": Popular(),
     "ibrs": Ibrs(),
     "cbrs": Cbrs(),
     "svd": Svd(),
-    "user-knn": UserKnn(),
     "user-knn-pearson": UserKnn("pearson"),
     "user-knn-adjusted": UserKnn("adjusted"),
     "item-knn": ItemKnn(),
     "item-knn-pearson": ItemKnn("pearson"),
     "item-knn-adjusted": ItemKnn("adjusted"),
-    "als": Als(),
     "ease": Ease(penalty=100),
     "ease-tags": Ease(penalty=100, tag_weight=3),
-    "edlae": Ease(dropout=1, discount=0.1),
-    "edlae-tags": Ease(penalty=20, dropout=1, tag_weight=2.5),
-    "rp3": Rp3(),
     "pagerank": PageRank(),
-    "walk": PlaylistWalk(),
-    "tags": TagMatch(),
-    "artists": ArtistMatch(),
-    "filled": Filled(),
-    "related": Related(),
-    "locale": Locale(),
     "on-air": OnAir(),
-    "hours": Hours(),
     "time-of-day": Hours(present=0.5),
-    "returns": Returns(),
-    "returns-recent": Returns("recent"),
-    "returns-lasting": Returns("lasting"),
-    "habit": Habit(),
-    "absence": Absence(),
-    "tenure": Tenure(),
-    "familiar": Familiar(),
     "feedback": Feedback(),
     "boosts": Boosts(),
-    "audience": Audience(),
-    "trend": Trend(),
-    "newcomers": Trend("first_time", 7),
-    "loyalty": Loyalty(),
-    "votes": Votes(),
 }
+"""Parts with fixed weights, and models that only serve alone."""
+
+SCORERS = UNTRIED | FOR_UNHEARD | FOR_HEARD

@@ -93,7 +93,9 @@ def prior(figures: Array) -> State | None:
     return {"prior": figures.astype(np.float32)} if figures.any() else None
 
 
-def strongest_links(size: int, count: int, block: Callable[[slice], Matrix | Array]) -> Matrix:
+def strongest_links(
+    size: int, count: int, block: Callable[[slice], Matrix | Array], dense: bool = True
+) -> Matrix:
     """A square matrix made a run of rows at a time, keeping `count` links from each to others."""
 
     def pruned(rows: slice) -> Matrix:
@@ -104,7 +106,9 @@ def strongest_links(size: int, count: int, block: Callable[[slice], Matrix | Arr
             links.data[links.indices == np.repeat(origins, np.diff(links.indptr))] = 0
         return kernels.strongest(links, count)
 
-    return sparse.vstack(workers.each(pruned, kernels.blocks(size, 2 * size)), format="csr")
+    return sparse.vstack(
+        workers.each(pruned, kernels.blocks(size, 2 * size if dense else size // 8)), format="csr"
+    )
 
 
 def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> Rows:

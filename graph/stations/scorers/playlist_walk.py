@@ -45,7 +45,10 @@ class PlaylistWalk(Scorer):
             "from_track": from_track,
             "from_artist": self._product(matrices.shares(songs), from_track),
             "from_station": strongest_links(
-                catalogue.size, self.stations_kept, lambda rows: repertoire[rows] @ from_track
+                catalogue.size,
+                self.stations_kept,
+                lambda rows: repertoire[rows] @ from_track,
+                dense=False,
             ),
         }
 

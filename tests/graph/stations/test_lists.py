@@ -179,6 +179,7 @@ def test_reasons_count_artists_and_never_rest_on_few_other_listeners(home):
 
 
 def test_thin_and_empty_data(home):
+    recommending.warm_up(home)
     training.train(home)
     assert listed(home, "ann") == []
     hear(home, "u1", "s1", time=START)
