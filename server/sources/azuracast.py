@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from server.sources import columns, sheets, visits
-from server.sources.batch import Batch, Noise, Options, as_list, dig, from_records
+from server.sources import columns, numbers, sheets, visits
+from server.sources.batch import Batch, Noise, Options, as_list, dig, from_records, number
 from server.sources.files import Source
 from server.sources.tracklists import split_label, with_artists
 
@@ -28,13 +28,13 @@ _LISTENER_COLUMNS = {
 
 
 def _play(entry: Any, station: str) -> dict[str, Any]:
-    song, seconds = dig(entry, "song"), dig(entry, "duration")
+    song, seconds = dig(entry, "song"), number(dig(entry, "duration"))
     artist, title = dig(song, "artist"), dig(song, "title")
     if not artist:
         artist, title = split_label(str(title or dig(song, "text") or ""))
-    hidden = dig(entry, "is_visible") is False or dig(entry, "played_at") == 0
+    hidden = dig(entry, "is_visible") is False or number(dig(entry, "played_at")) == 0
     filler = hidden or _FILLER_PLAYLIST.search(str(dig(entry, "playlist")))
-    known_length = isinstance(seconds, int | float) and 0 < seconds <= MAX_PLAY_SECONDS
+    known_length = seconds is not None and 0 < seconds <= MAX_PLAY_SECONDS
     return {
         "station": station,
         "time": dig(entry, "played_at"),
@@ -94,6 +94,9 @@ def listeners(reply: Any, options: Options) -> Batch:
 def _visits(rows: pl.DataFrame, options: Options) -> Batch:
     absent = [name for name in (*_LISTENER_COLUMNS, "problem") if name not in rows]
     rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    rows = rows.with_columns(pl.col(_LISTENER_COLUMNS.keys()).str.strip_chars())
+    whole = numbers.numbers(rows["seconds"], whole=True).cast(pl.String)
+    rows = rows.with_columns(seconds=whole.fill_null(rows["seconds"]).str.strip_suffix(".0"))
     robot = pl.when(pl.col("robot").str.to_lowercase() == "true").then(pl.lit(Noise.ROBOT))
     rows = rows.with_columns(pl.col("problem").fill_null(robot))
     # A report covers one station, and names its mounts only for display.

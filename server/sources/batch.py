@@ -109,7 +109,7 @@ def from_records(
     check_rows(len(listed))
     names = {name for record in listed for name in record} - {"line"}
     columns = {name: [cell_text(record.get(name)) for record in listed] for name in sorted(names)}
-    lines = [record.get("line", number) for number, record in enumerate(listed, 1)]
+    lines = [record.get("line", place) for place, record in enumerate(listed, 1)]
     schema = {"line": pl.Int64, **dict.fromkeys(columns, pl.String)}
     return Batch(format, kind, pl.DataFrame({"line": lines, **columns}, schema=schema), counted)
 
@@ -130,6 +130,14 @@ def dig(value: Any, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def number(value: Any) -> float | None:
+    """Some exporters write their numbers as text."""
+    try:
+        return None if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def as_list(value: Any) -> list[Any]:

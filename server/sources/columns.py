@@ -7,7 +7,8 @@ import polars as pl
 
 from graph.errors import SkywaveError
 from graph.records import COLUMNS, Kind
-from server.sources import numbers, sheets
+from profiles.decay import DAY, SECOND
+from server.sources import numbers, sheets, times
 from server.sources.batch import Batch, Options, as_list, from_records, joined
 from server.sources.files import Source
 
@@ -92,6 +93,19 @@ def kind_of(columns: Collection[str], options: Options) -> Kind:
     )
 
 
+def on_date(name: str) -> pl.Expr:
+    """The column `date` with that column's time of day; null where it holds anything else."""
+    # A workbook gives a day as its midnight, and a time of day as a moment in 1899.
+    day = pl.col("date").str.strip_chars().str.strip_suffix(" 00:00:00")
+    clock = pl.col(name).str.replace(r"^1899-12-3[01] ", "").str.strip_chars()
+    # Saved without their formats, they are a count of days and a part of one.
+    day = pl.coalesce(times.day_of_serial(day.cast(pl.Int32, strict=False)), day)
+    part = clock.str.replace(",", ".").str.extract(r"^(0|0\.[0-9]|0\.[0-9]{3,})$").cast(pl.Float64)
+    moment = ((part * DAY / SECOND).round() * SECOND).cast(pl.Int64).cast(pl.Datetime("ms"))
+    clock = pl.coalesce(moment.dt.to_string("%H:%M:%S"), clock)
+    return pl.when(clock.str.contains(_CLOCK_ONLY)).then(day + " " + clock)
+
+
 def shaped(format: str, kind: Kind, rows: pl.DataFrame) -> Batch:
     """A batch from columns under our names, with those that come in two parts put together."""
     if "milliseconds" in rows and "seconds" not in rows:
@@ -99,11 +113,7 @@ def shaped(format: str, kind: Kind, rows: pl.DataFrame) -> Batch:
         rows = rows.with_columns(seconds=seconds.fill_null(rows["milliseconds"]))
     if "date" in rows:
         for name in {"time", "end"}.intersection(rows.columns):
-            # A workbook gives a day as its midnight, and a time of day as a moment in 1899.
-            day = pl.col("date").str.strip_chars().str.strip_suffix(" 00:00:00")
-            clock = pl.col(name).str.replace(r"^1899-12-3[01] ", "").str.strip_chars()
-            whole = pl.when(clock.str.contains(_CLOCK_ONLY)).then(day + " " + clock)
-            rows = rows.with_columns(pl.coalesce(whole, name).alias(name))
+            rows = rows.with_columns(pl.coalesce(on_date(name), name).alias(name))
         if "time" not in rows and "end" not in rows:
             rows = rows.rename({"date": "time"})
     if "time" in rows:

@@ -12,14 +12,15 @@ _START = re.compile(r"(\d{4}-\d\d-\d\d)[ _](\d\d?[:h]\d\d(?:[:m]\d\d)?(?: ?[AP]M
 
 
 def read(source: Source, options: Options) -> list[Batch] | None:
-    if not re.search(r"(?im)(^|\r)[ \t]*TRACK +\d+ +AUDIO", source.head):
+    if not re.search(r"(?im)(^|\r)[ \t\xa0]*TRACK\s+\d+\s+AUDIO", source.head):
         return None
     tracks: list[dict[str, Any]] = []
     whole: dict[str, str] = {}
     start = None
     in_hours = "rekordbox" in source.head.lower()  # it writes hh:mm:ss, and others mm:ss:frames
     for number, line in source.lines():
-        command, _, value = re.sub(r"(?i)^REM\s+", "", line).partition(" ")
+        spaced = re.sub(r"(?i)^REM\s+", "", line.replace("\xa0", " "))
+        command, _, value = spaced.partition(" ")
         command, value = command.upper(), re.sub(r'^"(.*)"$', r"\1", value.strip())
         field = {"TITLE": "title", "PERFORMER": "artist", "GENRE": "genres"}.get(command)
         if command == "TRACK":

@@ -84,6 +84,8 @@ class Source:
     @cached_property
     def document(self) -> Any:
         """The parsed JSON; a list if there is a document on each line; None for other files."""
+        if re.match(r"\s*(```\w*|//.*|/\*.*\*/)\s*\n\s*(\[\s*)?\{\s*\"", self.head):
+            raise SkywaveError("A comment or a code fence stands above the JSON: take it out.")
         if not self.head.lstrip().startswith(("{", "[")):
             return None
         try:

@@ -47,11 +47,14 @@ def read_csv(source: Source, options: Options) -> Iterator[Batch] | None:
     # One exporter writes no header. A track that was playing just then has no date.
     for separator in sheets.SEPARATORS:
         rows = [
-            cells for _, by, cells, _ in sheets.first_rows(source) if by == separator and any(cells)
-        ]
-        dates = [cells[3] if len(cells) == 4 else "?" for cells in rows[:3]]
+            row
+            for row in sheets.first_rows(source)
+            if row.separator == separator and len(row.cells) > 3 and row.cells[2]
+        ][:3]
+        dates = ["?" if any(row.cells[4:]) else row.cells[3] for row in rows]
         if any(dates) and all(not date or _SPELLED_TIME.fullmatch(date) for date in dates):
-            sheet = sheets.Sheet(source, separator, ["artist", "album", "track", "date"], 0)
+            header = ["artist", "album", "track", "date"]
+            sheet = sheets.Sheet(source, separator, header, rows[0].line - 1)
             return _scrobbles(sheet, "date", options.whose())
     return None
 

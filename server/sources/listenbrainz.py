@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from server.sources.batch import Batch, Noise, Options, as_list, dig, from_records, joined
+from server.sources.batch import Batch, Noise, Options, as_list, dig, from_records, joined, number
 from server.sources.files import Source
 
 StationFinder = Callable[[Mapping[str, Any]], str | None]
@@ -21,7 +21,7 @@ def listens(reply: Any, listener: str, station_of: StationFinder | None = None) 
     for entry in _entries(reply):
         track = dig(entry, "track_metadata")
         extra = dig(track, "additional_info")
-        score, time = dig(entry, "score"), dig(entry, "listened_at")
+        score, time = number(dig(entry, "score")), dig(entry, "listened_at")
         if score in (1, -1):
             time = dig(entry, "created")
         rows.append(

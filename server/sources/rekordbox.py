@@ -21,7 +21,9 @@ def read(source: Source, options: Options) -> list[Batch] | None:
         return None
     renamed = {"time": "seconds", "tags": "genres"}
     wanted = {renamed.get(ours, ours): name for ours, name in found.items() if ours != "count"}
-    rows = sheet.whole(wanted, quoted=sheet.separator != "\t")
+    # Rekordbox quotes nothing, so a quote is part of a title, unless a spreadsheet has been at it.
+    resaved = sheet.separator != "\t" or '"\t"' in source.head.partition("\n")[0]
+    rows = sheet.whole(wanted, quoted=resaved)
     names = {found["title"], found.get("artist", "#")}
     if sheet.separator == "\t" and names <= set(sheet.names[:3]) and len(rows):
         # Lists pasted together differ in their later columns, but the names still come first.

@@ -22,13 +22,12 @@ _SESSION = re.compile(r"\s*(\d+[-./] ?\d+[-./] ?\d+\.?),? +(?:\w+ )?(\d\d?[:.]\d
 
 
 def _fixed_columns(source: Source) -> pl.DataFrame | None:
-    if not re.match(
-        r"(?i)\s*[^\n]*\bstart time  [^\n]*\n\s*-{20}", "  \n".join(source.head[:3000].splitlines())
-    ):
+    top = "  \n".join(source.head[:3000].replace("\xa0", " ").splitlines())
+    if not re.match(r"(?i)\s*[^\n]*\bstart time  [^\n]*\n\s*-{20}", top):
         return None
     check_rows(max(map(source.text.count, "\r\n")))
     (_, header), *lines = (
-        (number, line.rstrip("\r\n"))
+        (number, line.rstrip("\r\n").replace("\xa0", " "))
         for number, line in enumerate(io.StringIO(source.text, newline=""), 1)
         if line.strip("- \r\n")
     )

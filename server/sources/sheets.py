@@ -35,7 +35,7 @@ class Sheet:
     header: list[str]
     """As the file writes it."""
     header_line: int
-    """0 for a table whose header is implied."""
+    """For a table whose header is implied, the line above its first row."""
 
     @property
     def names(self) -> list[str]:

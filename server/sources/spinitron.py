@@ -46,15 +46,16 @@ def _spins(sheet: sheets.Sheet, station: str) -> Iterator[dict[str, Any]]:
                 continue
             row = dict(zip(header, map(str.strip, cells), strict=False))
             if "playlistdate" in row:
-                show = row
+                show = row if row.get("onair") else show
                 continue
             yield {
                 "line": lines.line_num,
                 "station": station,
                 "artist": row.get("artist"),
                 "title": row.get("song"),
-                "time": f"{show.get('playlistdate')} {row.get('time') or '?'}",
-                "on_air": f"{show.get('playlistdate')} {show.get('onair')}",
+                "date": show.get("playlistdate"),
+                "time": row.get("time") or "?",
+                "on_air": show.get("onair"),
             }
     except csv.Error as error:
         raise SkywaveError(f"The quoting is broken at line {lines.line_num}.") from error
@@ -62,6 +63,9 @@ def _spins(sheet: sheets.Sheet, station: str) -> Iterator[dict[str, Any]]:
 
 def _dated(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
     """A spin has only a time of day: it falls on the day that puts it nearest its show's start."""
+    rows = rows.with_columns(
+        columns.on_date(name).fill_null("?").alias(name) for name in ("time", "on_air")
+    )
     clock = times.Clock(options.date_order)
     spin, show = (clock.read(rows[name], rows["line"])["time"] for name in ("time", "on_air"))
     days = ((show - spin) / DAY).round().fill_null(0).cast(pl.Int64)

@@ -7,7 +7,16 @@ import polars as pl
 
 from profiles.decay import SECOND
 from server.sources import noise, times
-from server.sources.batch import DUPLICATE, Batch, Noise, Options, as_list, dig, from_records
+from server.sources.batch import (
+    DUPLICATE,
+    Batch,
+    Noise,
+    Options,
+    as_list,
+    dig,
+    from_records,
+    number,
+)
 from server.sources.files import Source
 
 SKIPPED_WITHIN = 30 * SECOND
@@ -15,7 +24,7 @@ LOGGED_TWICE_WITHIN = 5 * SECOND
 
 
 def _heard(artist: Any, title: Any, played: Any, cut_short: bool) -> dict[str, Any]:
-    if not isinstance(played, int | float):
+    if (played := number(played)) is None:
         return {"problem": "seconds is not a number"}
     skipped = cut_short and played < SKIPPED_WITHIN
     problem = Noise.NOT_MUSIC if not title else None if played or skipped else Noise.NOT_PLAYED

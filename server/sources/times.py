@@ -34,6 +34,7 @@ _SPELLING = r"""(?x)^
 _UNIX = r"^[1-9][0-9]{8,12}$"
 _GROUPED_NUMBER = r"^\d{1,3}([,. ]\d{3}){3,}$"
 _SPREADSHEET_DAYS_TO_1970 = 25_569
+_SERIALS = 30_000, 80_000
 
 
 @cache
@@ -112,7 +113,7 @@ class Clock:
         offset = self._offset()
         wall = self._date(parts) + _time_of_day()
         number = pl.col("number")
-        is_serial = number.is_between(30_000, 80_000)
+        is_serial = number.is_between(*_SERIALS)
         counted = (
             pl.when(is_serial)
             .then(((number - _SPREADSHEET_DAYS_TO_1970) * DAY / SECOND).round() * SECOND)
@@ -181,6 +182,12 @@ class Clock:
                 f"Line {unsure['line'][0]}: the date {unsure['text'][0]!r} is ambiguous, as day or "
                 "month could come first. Say which with --date-order dmy or mdy."
             )
+
+
+def day_of_serial(days: pl.Expr) -> pl.Expr:
+    """A spreadsheet's number for a day, as ISO 8601; null for other numbers."""
+    since_1970 = pl.when(days.is_between(*_SERIALS)).then(days - _SPREADSHEET_DAYS_TO_1970)
+    return since_1970.cast(pl.Date).cast(pl.String)
 
 
 def _month(name: pl.Expr) -> pl.Expr:

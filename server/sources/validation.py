@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import unicodedata
 from collections.abc import Iterator
 
 import polars as pl
@@ -191,6 +192,7 @@ def _row_checks(rows: pl.DataFrame, batch: Batch, options: Options) -> Iterator[
 
 def station_key(name: str, url: str | None) -> str:
     """A URL-safe key that depends on the name and the address alone."""
+    name = unicodedata.normalize("NFKC", name)
     slug = "-".join(word for word in names.words(name) if word.isascii())[:48].strip("-")
     digest = hashlib.sha256(f"{name}\n{url or ''}".encode()).hexdigest()
     return f"{slug or 'station'}-{digest[:10]}"
