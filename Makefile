@@ -12,7 +12,7 @@ install: .venv/installed
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(PIP) --editable '.[audio,semantic,dev]'
+	$(PIP) --editable '.[audio,cluster,postgres,semantic,dev]'
 	touch $@
 
 demo: install
