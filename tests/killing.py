@@ -49,8 +49,12 @@ def environment(home):
     }
 
 
+def attempt(home, *arguments):
+    return CliRunner().invoke(skywave, list(map(str, arguments)), env=environment(home))
+
+
 def succeeds(home, *arguments):
-    result = CliRunner().invoke(skywave, list(map(str, arguments)), env=environment(home))
+    result = attempt(home, *arguments)
     assert result.exit_code == 0, result.output or result.exception
     return result.stdout
 

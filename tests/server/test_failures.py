@@ -15,6 +15,7 @@ from server import loading, training
 from server.commands import skywave
 from server.home import Home
 from tests import killing, networks
+from tests.processes import until
 
 pytestmark = pytest.mark.both_engines
 LIST = "/api/v1/listeners/jazz-1/recommendations?at=2024-01-01T00:00:00Z"
@@ -38,12 +39,12 @@ def trained(home):
     training.train(home)
 
 
-def test_many_writers_get_through_during_an_import_and_a_training(home, start_server, bearer):
+def test_many_writers_get_through_an_import_a_training_and_a_backup(home, server, bearer, new_home):
     networks.plant(home, listeners=24, size=7, plays=False)
     before, chance = killing.logged(home), random.Random(0)
-    rows = killing.some_listens(chance, [f"imported-{n}" for n in range(2000)], 10)
+    rows = killing.some_listens(chance, [f"imported-{n}" for n in range(600)], 10)
     file = killing.listens_file(home.folder / "listens.csv", rows)
-    server, headers = start_server(workers=2), bearer()
+    backup, headers, posted = home.folder / "backup.zip", bearer(), []
 
     def post(number):
         with httpx.Client(base_url=server.url, headers=headers, trust_env=False) as client:
@@ -52,14 +53,24 @@ def test_many_writers_get_through_during_an_import_and_a_training(home, start_se
                 some = killing.some_listens(chance, [f"posted-{number}-{(turn := turn + 1)}"], 2)
                 reply = client.post("/api/v1/listens", json=some, timeout=120)
                 assert reply.status_code == 200, reply.text
-                rows.extend(some)
+                posted.extend(some)
 
-    with ThreadPoolExecutor(10) as pool:
+    def back_up():
+        until(lambda: posted)
+        answered = killing.tally(list(posted))
+        killing.run(home, ["backup", str(backup)])
+        return answered
+
+    with ThreadPoolExecutor(11) as pool:
         commands = [pool.submit(killing.run, home, each) for each in (["import", file], ["train"])]
+        commands.append(pool.submit(back_up))
         for work in commands + [pool.submit(post, number) for number in range(8)]:
             work.result()
-    assert killing.logged(home) == before + killing.tally(rows)
-    assert run("check").exit_code == 0
+    assert killing.logged(home) == before + killing.tally(rows + posted)
+    killing.succeeds(home, "check")
+    killing.succeeds(restored := new_home(), "restore", backup)
+    killing.succeeds(restored, "check")
+    assert before + commands[-1].result() <= killing.logged(restored) <= killing.logged(home)
 
 
 @contextmanager
