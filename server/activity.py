@@ -91,7 +91,10 @@ def train(home: Home, progress: Progress = quietly) -> str | None:
         span = end - activity.LEARNED_FROM, end
         listens = store.of_sample(connection, *span, activity.MOST_LISTENERS, MOST_LISTENS)
     model = Model.fit(listens, end)
-    return model.save(folder(home)) if model.weights else None
+    if not model.weights:
+        modelfiles.remove(folder(home))
+        return None
+    return model.save(folder(home))
 
 
 @lru_cache(maxsize=4)

@@ -23,7 +23,8 @@ class Mirror:
 
     def __init__(self, database: Database, root: Path) -> None:
         self._database, self.root = database, root
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in root.parent, root:
+            folder.mkdir(mode=0o700, exist_ok=True)
 
     def catch_up(self) -> None:
         """Makes the copy match the database. One small query, if it does already."""
