@@ -15,6 +15,8 @@ from server.sources import documents
 MAX_VALUES = 20_000
 """A schema looks at every item of a list before it looks at the length."""
 MAX_VALUES_IN_ROWS = 2_000_000
+FORM_BYTES = 512 << 10
+"""Without files. Werkzeug limits the number of fields only in a form that may hold some."""
 
 
 def _check_json(body: bytes) -> None:
@@ -64,6 +66,8 @@ class Request(flask.Request):
 
     @cached_property
     def stream(self) -> IO[bytes]:
+        if self.mimetype == "application/x-www-form-urlencoded":
+            self.max_content_length = min(self.max_content_length or FORM_BYTES, FORM_BYTES)
         stream, limit = super().stream, self.max_content_length
         if self.content_length is None and limit and isinstance(stream, LimitedStream):
             return cast(IO[bytes], _WholeOrRefused(self.environ["wsgi.input"], limit + 1, True))

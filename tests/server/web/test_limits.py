@@ -72,6 +72,7 @@ def warm(home, radio):
     ("path", "limit"),
     [
         ("/api/v1/listens", figures("A request's body")[0] * MIB),
+        ("/sign-out", figures("A form without")[0] * KIB),
         ("/picks", figures("Body of a listener's")[0] * KIB),
         ("/sign-in", figures("Body of a sign-in")[0] * KIB),
         ("/api/v1/hooks/icecast", figures("Body of Icecast's")[0] * KIB),
@@ -79,7 +80,7 @@ def warm(home, radio):
     ],
 )
 def test_bodies(home, client, bearer, path, limit):
-    headers = bearer(listener=ANN)
+    headers = bearer(listener=ANN) if "listens" in path else {}
     if "hooks" in path:
         password = re.findall(r'value="(.*)"', hook.configuration(home, "studio", "http://a.test"))
         headers = {
@@ -90,7 +91,9 @@ def test_bodies(home, client, bearer, path, limit):
     kind = "application/json" if "listens" in path else "application/x-www-form-urlencoded"
     with capped():
         answers = [
-            client.post(path, data=b" " * size, content_type=kind, headers=headers).status_code
+            client.post(
+                path, data=(b"a&" * size)[:size], content_type=kind, headers=headers, csrf=False
+            ).status_code
             for size in (limit, limit + 1)
         ]
     assert answers[0] < 413 == answers[1]
