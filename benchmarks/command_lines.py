@@ -35,7 +35,6 @@ USING = [
     "suspicious",
     "graphml",
     "words merges",
-    "words tags {tag}",
     "models list",
     "check",
     "backup {scratch}/backup",
@@ -57,7 +56,7 @@ EXCUSED = {
     "needs PostgreSQL, and does the work of a backup and a restore": ("move",),
     "calls another server": ("source poll", "autodj azuracast", "autodj refresh"),
     "needs audio files: see benchmarks/sound.py": ("sound *", "autodj scan"),
-    "needs a language model: see benchmarks/words.py": ("words embed",),
+    "needs a language model: see benchmarks/words.py": ("words embed", "words tags"),
 }
 
 

@@ -6,7 +6,7 @@ best field that has it; a word that only begins or lies within another scores le
 
 import difflib
 from bisect import bisect_left
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -84,7 +84,10 @@ class Index:
         entries = pl.concat(
             [
                 _own([_with_pairs(words) for words in name_words], NAME),
-                _own([names.words(text) if text else [] for text in descriptions], DESCRIPTION),
+                _own(
+                    [names.words(text) if text else [] for text in descriptions.to_list()],
+                    DESCRIPTION,
+                ),
                 _linked(tags, catalogue.tag_names, TAG),
                 _linked(places, {c: place_names.name(p) for p, c in columns.items()}, PLACE),
                 _linked(artists, catalogue.artist_names, ARTIST),
@@ -125,20 +128,18 @@ def _with_pairs(words: list[str]) -> list[str]:
 
 
 def _own(words: list[list[str]], weight: float) -> pl.DataFrame:
-    rows = pl.DataFrame({"word": words}, {"word": pl.List(pl.String)}).with_row_index("station")
-    return _entries(rows, weight)
+    """An entry for each word, whose `station` is the number of its list."""
+    # Polars builds a column of lists from Python's ten times as slowly as a flat one.
+    flat = pl.Series(list(chain.from_iterable(words)), dtype=pl.String)
+    owners = np.repeat(np.arange(len(words)), list(map(len, words)))
+    return pl.DataFrame({"word": flat, "station": owners}).with_columns(weight=weight)
 
 
 def _linked(links: Matrix, labels: dict[int, str], weight: float) -> pl.DataFrame:
     """Gives each station the words of the labels that it is linked to."""
-    used = np.unique(links.indices).tolist()
-    words = [_with_pairs(names.words(labels.get(label, ""))) for label in used]
-    spelled = pl.Series("word", words, pl.List(pl.String))
+    used, places = np.unique(links.indices, return_inverse=True)
+    words = [_with_pairs(names.words(labels.get(label, ""))) for label in used.tolist()]
     stations = np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))
-    rows = {"station": stations, "word": spelled.gather(np.searchsorted(used, links.indices))}
-    return _entries(pl.DataFrame(rows), weight)
-
-
-def _entries(rows: pl.DataFrame, weight: float) -> pl.DataFrame:
-    rows = rows.explode("word", empty_as_null=False)
-    return rows.select("word", pl.col("station").cast(pl.Int64), weight=pl.lit(weight))
+    linked = pl.DataFrame({"station": stations, "label": places})
+    spelled = _own(words, weight).rename({"station": "label"})
+    return linked.join(spelled, on="label").select("word", "station", "weight")

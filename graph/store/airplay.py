@@ -34,7 +34,8 @@ def latest(connection: Connection, station_keys: Iterable[str], until: int) -> p
         .join(stations, stations.c.id == plays.c.station_id)
         .where(bulk.among(stations.c.key, station_keys), plays.c.time == last_time)
     )
-    return bulk.read(connection, query).unique("station", keep="first")
+    rows = bulk.read(connection, query.order_by(plays.c.spelling_id))
+    return rows.unique("station", keep="first")
 
 
 def last_time(connection: Connection, station_id: int, until: int) -> int | None:
@@ -55,7 +56,7 @@ def between(
         _named(plays.c.time, plays.c.seconds, spellings.c.track_id)
         .where(plays.c.station_id == station_id)
         .where(plays.c.time >= max(start, UNDATED + 1), plays.c.time < end)
-        .order_by(plays.c.time.desc())
+        .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
         .limit(newest)
     )
     rows = bulk.read(connection, query).reverse()

@@ -166,7 +166,8 @@ def _with_keyed_ids(
     connection: Connection, table: Table, rows: pl.DataFrame, column: str
 ) -> tuple[pl.DataFrame, bool]:
     def stored(keys: list[str]) -> dict[str, int]:
-        return dict(connection.execute(_keyed(table), {"keys": keys}).all()) if keys else {}
+        found: Any = connection.execute(_keyed(table), {"keys": keys}).all() if keys else ()
+        return dict(found)
 
     keys, name = rows[column], f"{column}_id"
     wanted = bulk.listed(keys)

@@ -35,7 +35,7 @@ _SPAN = (
 _PLAYS = (
     select(plays.c.time, spellings.c.track_id, tracks.c.artist_id, plays.c.spelling_id)
     .where(*_SPAN, spellings.c.id == plays.c.spelling_id, tracks.c.id == spellings.c.track_id)
-    .order_by(plays.c.time.desc())
+    .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
     .limit(bindparam("most"))
 )
 _CHECKSUM = select(func.sum(plays.c.time % _PRIME * plays.c.spelling_id % _PRIME)).where(*_SPAN)
