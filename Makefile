@@ -9,6 +9,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) --editable .
+	$(BIN)/skywave compile
 	touch $@
 
 .venv/installed-for-tests: .venv/installed

@@ -16,6 +16,7 @@ RUN = 32
 """Values that a search for the highest tests in one step."""
 COUNTED_RANKS = 640
 """Up to this many values, counting how many are ahead of each is quicker than sorting."""
+_LOWEST = np.finfo(np.float32).min
 
 compiled = njit(cache=True, nogil=True)
 vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -232,30 +233,43 @@ def _order(values: Array) -> Array:
 
 
 @compiled
-def _floor(values: Array, count: int) -> float:
-    """A value that `count` others reach, and few more: judged by the winners of many lanes."""
-    lanes = -(-3 * count // (2 * RUN)) * RUN
+def _cut(values: Array, count: int) -> np.float32:
+    """By bisection, a value that `count` of them reach and few more; else the lowest finite one."""
+    low, high, finite = np.float32(np.inf), _LOWEST, 0
+    for value in values:
+        low, high = min(low, value if value >= _LOWEST else low), max(high, value)
+        finite += value >= _LOWEST
+    if finite <= count:
+        return _LOWEST
+    for _ in range(16):
+        middle, reaching = np.float32(low / 2 + high / 2), np.int32(0)
+        for place in range(len(values)):
+            reaching = np.int32(reaching + (values[place] >= middle))
+        low, high = (middle, high) if reaching >= count else (low, middle)
+        if count <= reaching <= count + 4:
+            break
+    return low
+
+
+@compiled
+def _floor(values: Array, count: int) -> np.float32:
+    """A value that at least `count` reach, judged by the winners of many lanes."""
+    lanes = -(-4 * count // RUN) * RUN
     if len(values) < 2 * lanes:
-        return -np.inf
+        return _LOWEST
     winners = np.full(lanes, -np.inf, dtype=np.float32)
     for start in range(0, len(values) - lanes + 1, lanes):
         run = values[start : start + lanes]
         for lane in range(lanes):
             winners[lane] = run[lane] if run[lane] > winners[lane] else winners[lane]
-    return winners[_order(winners)[count - 1]]
+    return _cut(winners, count)
 
 
 @compiled
-def highest(values: Array, out: Array) -> int:
-    """Fills `out` with the places of the highest values, best first; returns how many it holds.
-
-    The earlier comes first on a tie, and one at -inf never. They are compared as float32.
-    """
-    if not len(out):
-        return 0
-    least = max(np.float32(_floor(values, len(out))), np.finfo(np.float32).min)
+def _reaching(values: Array, floor: np.float32, most_ties: int) -> tuple[Array, Array]:
+    """The values from `floor` up, and their places. Late ones that only equal it are left out."""
     found, places = np.empty(len(values) + 1, np.float32), np.empty(len(values) + 1, np.int32)
-    size, ties, floor = 0, 0, least
+    size, ties, least = 0, 0, floor
     for start in range(0, len(values), RUN):
         run, reaching = values[start : start + RUN], np.int32(0)
         if len(run) == RUN:
@@ -264,14 +278,30 @@ def highest(values: Array, out: Array) -> int:
             if not reaching:
                 continue
         for lane in range(len(run)):
-            found[size], places[size] = run[lane], start + lane
-            ties += found[size] == floor
-            size += found[size] >= least
-        if ties >= len(out):
+            value = np.float32(run[lane])
+            found[np.uint64(size)], places[np.uint64(size)] = value, start + lane
+            size, ties = size + (value >= least), ties + (value == floor)
+        if ties >= most_ties:
             least = np.nextafter(floor, np.float32(np.inf))
-    best = _order(found[:size])[: len(out)]
+    return found[:size], places[:size]
+
+
+@compiled
+def highest(values: Array, out: Array) -> int:
+    """Fills `out` with the places of the highest values, best first; returns how many it holds.
+
+    The earlier comes first on a tie, and one at -inf never. They are compared as float32.
+    """
+    count = len(out)
+    if not count:
+        return 0
+    found, places = _reaching(values, _floor(values, count), count)
+    fewer, among = _reaching(
+        found, _cut(found, count) if len(found) > count + RUN else _LOWEST, count
+    )
+    best = _order(fewer)[:count]
     for rank in range(len(best)):
-        out[rank] = places[best[rank]]
+        out[rank] = places[among[best[rank]]]
     return len(best)
 
 
