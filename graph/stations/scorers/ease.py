@@ -66,9 +66,7 @@ class Ease(StationToStation):
         if len(used) <= LARGEST_INVERSE:
             links = exact(*problem)
             if not self.most_stations and len(penalties) <= LARGEST_INVERSE:
-                whole = np.zeros((len(penalties), len(penalties)), dtype=np.float32)
-                whole[np.ix_(used, used)] = links
-                return {"links": whole}
+                return {"links": _widened(links, used, len(penalties))}
             kept = kernels.strongest(links, LINKS_KEPT)
         else:
             kept = (dual if inputs.shape[0] <= LARGEST_INVERSE else local)(*problem)
@@ -78,6 +76,14 @@ class Ease(StationToStation):
 def _heaviest(weights: Array, count: int) -> Array:
     """The places of at most `count` weights above zero, in order."""
     return np.sort(np.argsort(-weights, kind="stable")[: min(count, np.count_nonzero(weights))])
+
+
+def _widened(links: Array, used: Array, size: int) -> Array:
+    """Links between the `used` stations, as an array over `size` stations."""
+    if len(used) == size:
+        return links
+    places = positions_by_id(used).take(np.arange(size), mode="clip")
+    return np.pad(links, (0, 1)).take(places, axis=0).take(places, axis=1)
 
 
 def _among_all(links: Matrix, rows: Array, columns: Array, size: int) -> Matrix:
@@ -104,31 +110,29 @@ def _tag_rows(snapshot: Snapshot) -> Matrix:
 
 
 def exact(inputs: Matrix, targets: Matrix, penalties: Array) -> Array:
-    """B, dense. X'X and X'T are sums over listeners, taken a partition at a time."""
+    """B, dense. X'X is a sum over listeners, taken a partition at a time."""
+    partitions = workers.partitions(inputs.shape[0], LISTENERS_IN_A_PARTITION)
+    grams = workers.each(
+        lambda own: kernels.spread(matrices.transposed(own), own), [inputs[p] for p in partitions]
+    )
+    precision, aims = inverse(reduce(np.add, grams), penalties), matrices.transposed(targets)
 
-    def products(rows: slice) -> Array:
-        return _products(inputs[rows], targets[rows])
+    def fitted(columns: Array) -> Array:
+        return kernels.spread(aims, kernels.spread(inputs, np.ascontiguousarray(columns.T))).T
 
-    sums = workers.each(products, workers.partitions(inputs.shape[0], LISTENERS_IN_A_PARTITION))
-    return _solved(reduce(np.add, sums), penalties, np.arange(len(penalties))).T
-
-
-def _products(inputs: Matrix, targets: Matrix) -> Array:
-    """X'X and T'X."""
-    out = np.zeros((2, inputs.shape[1], inputs.shape[1]), dtype=np.float32)
-    for own, side in zip(out, (inputs, targets), strict=True):
-        kernels.add_spread(own, matrices.transposed(side), inputs)
-    return out
+    runs = workers.partitions(len(precision), np.clip(2**22 // inputs.shape[0], 16, 128))
+    links = np.empty_like(precision)
+    np.concatenate(workers.each(fitted, [precision[run] for run in runs]), out=links)
+    return _without_diagonal(links, precision, np.arange(len(links)))
 
 
-def _solved(products: Array, penalties: Array, columns: Array) -> Array:
-    """The given columns of B, as rows."""
-    precision, diagonal = inverse(products[0], penalties), (np.arange(len(columns)), columns)
-    links, own = products[1][columns] @ precision, precision[columns]
-    own *= (links[diagonal] / own[diagonal])[:, None]
-    links -= own
-    links[diagonal] = 0
-    return links
+def _without_diagonal(fitted: Array, precision: Array, columns: Array) -> Array:
+    """Some columns of B, given the same columns of R and P. Overwrites both."""
+    diagonal = columns, np.arange(len(columns))
+    precision *= fitted[diagonal] / precision[diagonal]
+    fitted -= precision
+    fitted[diagonal] = 0
+    return fitted
 
 
 def dual(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
@@ -179,8 +183,12 @@ def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
     def columns(group: list[tuple[Array, Array]]) -> Matrix:
         found = []
         for members, solved in group:
-            products = _products(by_station[members].T.tocsr(), aims[members].T.tocsr())
-            kept = kernels.strongest(_solved(products, penalties[members], solved), LINKS_KEPT)
+            own = by_station[members]
+            heard = matrices.transposed(own)
+            precision = inverse(kernels.spread(own, heard), penalties[members])
+            fitted = precision @ kernels.spread(aims[members[solved]], heard).T
+            links = _without_diagonal(fitted, precision[:, solved], solved)
+            kept = kernels.strongest(links.T, LINKS_KEPT)
             found.append(
                 Matrix((kept.data, members[kept.indices], kept.indptr), (len(solved), size))
             )

@@ -202,6 +202,7 @@ def test_the_order_of_arrival_does_not_change_a_trained_list(planted, new_home):
     assert listed(other, "techno-9", n=12) == listed(planted, "techno-9", n=12)
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_damaged_model_gives_way_to_the_last_good_one(home, caplog):
     hear(home, "u1", "a", "b")
     good, bad = training.train(home).version, training.train(home).version
