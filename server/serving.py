@@ -86,9 +86,11 @@ def _counts_folder(home: Home, port: int) -> Iterator[Path]:
 
 def _load(settings: Settings, demo: bool, counts: Path) -> Callable[..., Any]:
     processes.start_child(settings, signal.SIGTERM)
+    from server import readiness
     from server.app import create_app
 
-    app = create_app(Home(settings), demo=demo, counts=counts)
+    app = create_app(home := Home(settings), demo=demo, counts=counts)
+    readiness.prepare(home)
     # granian's threads abort the process if they outlive the interpreter's teardown, so skip that.
     # Handlers registered while serving run before this one.
     atexit.register(os._exit, 0)

@@ -6,7 +6,7 @@ from flask import current_app, request
 from flask.typing import ResponseReturnValue
 
 from graph.errors import UnavailableError
-from server import loading
+from server import readiness
 from server.accounts.credentials import digest
 from server.pages import Section
 from server.web import allow, cookieless, current_home
@@ -36,9 +36,8 @@ def alive() -> ResponseReturnValue:
 @allow.anyone
 @cookieless
 def ready() -> ResponseReturnValue:
-    """The first call loads the model, so that no listener has to wait for that."""
     try:
-        loading.loaded(current_home())
+        readiness.require(current_home())
     except UnavailableError:
         return {"status": "unavailable", "message": "The database cannot be read."}, 503
     return {"status": "ok"}

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -110,7 +111,7 @@ def test_counts_add_up_across_workers_and_the_log_keeps_no_secret(home, samples,
             assert len(pids) < 2000
         until(lambda: [counted() for _ in range(6)] == [len(pids)] * 6)
         os.kill(pids[0], signal.SIGKILL)
-        until(lambda: not status_of(pids[0]))
+        until(lambda: not Path(f"/proc/{pids[0]}").exists())
         assert counted() == len(pids)
 
         server.http.post("/sign-in?code=q-secret", data={"name": "ann-key", "password": password})
