@@ -12,6 +12,7 @@ from server.playout import formats
 from server.playout.desk import Desk
 from server.sources import columns, files, playlists, sheets
 from server.sources.batch import Options
+from server.sources.tracklists import comparable
 
 MAX_BYTES = 16 << 20
 _COLUMNS = "artist", "title", "path"
@@ -33,7 +34,7 @@ def matched(desk: Desk, file: Path, most: int) -> tuple[list[int], list[str]]:
     with desk.home.database.reading() as connection:
         track_ids = library.find_tracks(connection, ((entry[0], entry[1]) for entry in entries))
     by_path = {
-        spelling.replace("\\", "/"): position
+        comparable(spelling): position
         for position, song in enumerate(desk.pool.songs)
         for spelling in (formats.location(song), song.path)
         if spelling
@@ -42,7 +43,7 @@ def matched(desk: Desk, file: Path, most: int) -> tuple[list[int], list[str]]:
     by_path = {unquote(path): at for path, at in by_path.items() if "%" in path} | by_path
     found, missing = [], []
     for (artist, title, path), track_id in zip(entries, track_ids, strict=True):
-        ways = (by_path.get(each.replace("\\", "/")) for each in (path, unquote(path)))
+        ways = (by_path.get(comparable(each)) for each in (path, unquote(path)))
         position = next((at for at in ways if at is not None), desk.pool.position(track_id or 0))
         if position is None:
             missing.append(f"{artist} – {title}" if artist and title else path or title or artist)

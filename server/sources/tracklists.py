@@ -1,6 +1,7 @@
 """What a list of tracks becomes: a station's plays or library, or a listener's taste."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -76,13 +77,17 @@ def _with_times(rows: pl.DataFrame, start: str, options: Options) -> pl.DataFram
     return rows.with_columns(time=times.written(moments, pl.lit(floating)))
 
 
+def comparable(path: str) -> str:
+    """Windows writes other slashes, and macOS each accent apart from its letter."""
+    return unicodedata.normalize("NFC", path).replace("\\", "/")
+
+
 def named_from(library: pl.DataFrame, batch: Batch) -> Batch:
     """Takes names from the library wherever one path is the other, or is how the other ends."""
 
     def parts(path: str) -> tuple[str, ...]:
-        return tuple(
-            part for part in re.split(r"[/\\]", path.strip()) if part not in ("", ".", "..")
-        )
+        names = comparable(path.strip()).split("/")
+        return tuple(name for name in names if name not in ("", ".", ".."))
 
     held = library.select("path", "artist", "title").rows()
     by_file = defaultdict(list)

@@ -46,3 +46,8 @@ def test_the_same_rows_are_read(load, name, change):
 def test_json_under_a_comment_is_not_taken_for_a_table(load, above):
     with pytest.raises(SkywaveError, match="above the JSON"):
         load(above + json.dumps(DOCUMENTS["azuracast-nowplaying.json"][0], indent=1))
+
+
+def test_a_path_from_a_mac_is_the_librarys(load, stored):
+    load("station,artist,title,path\nfm,Ána,Blue,m/Ána.mp3\n")
+    assert load("m/A\u0301na.mp3\n", station="fm").duplicate == 1
