@@ -30,6 +30,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has left
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[:80]!a} is not valid {error.encoding} text."
+            ) from error
         except (SkywaveError, UnavailableError, OSError) as error:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
                 raise click.ClickException(
