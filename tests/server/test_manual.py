@@ -1,0 +1,142 @@
+"""Runs the commands that the manual shows, page by page, on one small network."""
+
+import gzip
+import json
+import os
+import re
+import shlex
+import subprocess
+import zipfile
+from fnmatch import fnmatch
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from server.commands import skywave
+from tests import synthesis
+from tests.server.sources import specimens
+
+ROOT = Path(__file__).parents[2]
+PAGES = {
+    page.name: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+ADDRESS = "http://127.0.0.1:8000"
+
+ONLY_PARSED = {
+    "never ends; the tests of the server and the demo run it": ("serve*", "demo*"),
+    "would call another host; its own tests use a stand-in": (
+        *("source add *", "source hook *", "autodj azuracast *"),
+    ),
+    "takes long; its own tests run it": ("words embed", "sound analyse *", "compile"),
+    "needs another server; its own tests start one": ("move *",),
+}
+NOT_OURS = (
+    *("make", "pip", "*/pip", "python", "python3", "pytest", "liquidsoap", "dask", "*/dask"),
+    *("useradd", "cp", "systemctl", "systemd-run", "sudo", "docker", "echo", "export", "*/skywave"),
+)
+
+
+def commands(text):
+    """Each line of the shell blocks, as its settings and its words."""
+    for block in re.findall(r"^ *```sh\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE):
+        for line in block.replace("\\\n", " ").splitlines():
+            words, settings = shlex.split(line, comments=True), {}
+            while words and re.match(r"[A-Z_]+=", words[0]):
+                settings |= [words.pop(0).split("=", 1)]
+            if words:
+                yield settings, words
+
+
+def unknown_words(words):
+    """The subcommands and options among `words` that the command line does not have."""
+    command, unknown = skywave, []
+    for word in (word.strip("[].") for word in words):
+        context = click.Context(command)
+        if word.startswith("-") and not word[1:].isdigit():
+            known = (o for p in command.get_params(context) for o in (*p.opts, *p.secondary_opts))
+            unknown += [] if word in known else [word]
+        elif isinstance(command, click.Group):
+            if (inner := command.get_command(context, word)) is None:
+                return [*unknown, word]
+            command = inner
+    return unknown
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_command_and_option_that_is_named_exists(page):
+    named = [span.split() for span in re.findall(r"`skywave ([^`]+)`", PAGES[page])]
+    named += [words[1:] for _, words in commands(PAGES[page]) if words[0].endswith("skywave")]
+    assert [(words, wrong) for words in named if (wrong := unknown_words(words))] == []
+
+
+def test_a_misspelt_command_or_option_is_noticed():
+    assert unknown_words(["token", "create", "--roll", "admin"]) == ["--roll"]
+    assert unknown_words(["token", "make"]) == ["make"]
+
+
+def write_files(folder):
+    stations = "jazz", "rock", *(f"station-{n}" for n in range(6))
+    artists = "Queen", "Cyndi Lauper", "Cindy Lauper", *(f"Band {n}" for n in range(9))
+    listeners = "ann", *(f"listener-{n}" for n in range(12))
+    titles = "Bohemian Rhapsody", "Bo Rhap", "Third"
+    tables = {
+        "stations.csv": ["station,tags,country"]
+        + [f"{key},{key};dnb;drum and bass;chillout,FR" for key in stations],
+        "plays.csv": ["station,time,artist,title"]
+        + [
+            f"jazz,{1_700_000_000 + 240 * n},{artists[n % 12]},{titles[n // 12 % 3]}"
+            for n in range(90)
+        ],
+        "listens.csv": ["listener,station,time"]
+        + [
+            f"{listeners[n % 13]},{stations[n * n % 7]},{1_700_000_000 + 9_000 * n}"
+            for n in range(150)
+        ],
+    }
+    for name, rows in tables.items():
+        (folder / name).write_text("\n".join(rows))
+    (folder / "plays.csv.gz").write_bytes(gzip.compress((folder / "plays.csv").read_bytes()))
+    (folder / "access.log").write_text(
+        '192.0.2.7 - - [13/Mar/2024:20:05:00 +0000] "GET /jazz.mp3 HTTP/1.1"'
+        ' 200 9600000 "-" "VLC" 600\n'
+    )
+    with zipfile.ZipFile(folder / "my_spotify_data.zip", "w") as archive:
+        streamed = specimens.DOCUMENTS["spotify-extended.json"][0]
+        archive.writestr("Streaming_History_Audio_2021.json", json.dumps(streamed))
+    for n in range(4):
+        song = synthesis.tone(220 + n, 1)
+        synthesis.write(folder / f"music/jazz/{n}.flac", song, artist=f"Band {n}", title="Third")
+
+
+def test_the_manuals_commands_work(home, tmp_path, monkeypatch, bearer, start_server, password):
+    write_files(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    url, ran = start_server().url, []
+    token = bearer()["Authorization"].split()[1]
+    for page, text in PAGES.items():
+        ours = {"KEY": "jazz", "NAME": page.removesuffix(".md"), "$TOKEN": token}
+        ours |= {"/srv": str(tmp_path), "/var/backups": str(tmp_path), ADDRESS: url}
+        for settings, words in commands(text):
+            if any(fnmatch(words[0], pattern) for pattern in NOT_OURS):
+                continue
+            for theirs, own in ours.items():
+                words = [word.replace(theirs, own) for word in words]
+            if words[0] == "curl":
+                assert all(word.startswith(url) for word in words if "://" in word), words
+                subprocess.run(
+                    [*words, "--fail-with-body", "--silent", "--noproxy", "*"], check=True
+                )
+                continue
+            assert words[0] == "skywave", f"{page}: run or excuse {words}"
+            arguments = words[1 : words.index(">") if ">" in words else None]
+            excused = (pattern for own in ONLY_PARSED.values() for pattern in own)
+            if any(fnmatch(" ".join(arguments), pattern) for pattern in excused):
+                continue
+            if arguments[0] == "restore":  # not over a server that is running
+                settings["SKYWAVE_HOME"] = os.fspath(tmp_path / "restored")
+            result = CliRunner().invoke(skywave, arguments, f"{password}\n", env=settings)
+            assert result.exit_code == 0, f"{page}: {words}\n{result.output}"
+            ran.append(arguments[0])
+    assert {"import", "train", "recommend", "evaluate", "backup", "restore"} <= set(ran)
