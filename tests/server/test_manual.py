@@ -106,7 +106,7 @@ def write_files(folder):
         streamed = specimens.DOCUMENTS["spotify-extended.json"][0]
         archive.writestr("Streaming_History_Audio_2021.json", json.dumps(streamed))
     for n in range(4):
-        song = synthesis.tone(220 + n, 1)
+        song = synthesis.tone(220 + n, 120)
         synthesis.write(folder / f"music/jazz/{n}.flac", song, artist=f"Band {n}", title="Third")
 
 
