@@ -12,11 +12,16 @@ COPY profiles profiles
 COPY server server
 RUN python -m venv /opt/skywave \
     && /opt/skywave/bin/pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
+ENV NUMBA_CACHE_DIR=/opt/skywave/compiled
+RUN /opt/skywave/bin/skywave compile
 
 FROM python:3.11-slim
 RUN useradd --system skywave && install -d -o skywave -m 700 /var/lib/skywave
 COPY --from=build /opt/skywave /opt/skywave
+# numba uses a cache only if it may write there, and compiles again on another kind of processor.
+RUN chown -R skywave /opt/skywave/compiled
 ENV PATH=/opt/skywave/bin:$PATH \
+    NUMBA_CACHE_DIR=/opt/skywave/compiled \
     SKYWAVE_HOME=/var/lib/skywave \
     XDG_CACHE_HOME=/var/lib/skywave/cache
 USER skywave

@@ -9,16 +9,30 @@ from server import recommending
 from server.home import Home
 
 _WARM: WeakSet[Home] = WeakSet()
-_warming = threading.Lock()
+_warming, _waiting = threading.Lock(), threading.Lock()
 
 
-def require(home: Home) -> None:
-    """Waits for the one warm-up. Raises `UnavailableError` while the database does not answer."""
+def is_ready(home: Home) -> bool:
+    """Waits for the warm-up, unless another caller does: probes must not use up the threads.
+
+    Raises `UnavailableError` while the database does not answer.
+    """
+    if home not in _WARM:
+        if not _waiting.acquire(blocking=False):
+            return False
+        try:
+            _warm_up(home)
+        finally:
+            _waiting.release()
+    revisions.latest(home.database)
+    return True
+
+
+def _warm_up(home: Home) -> None:
     with _warming:
         if home not in _WARM:
             recommending.warm_up(home)
             _WARM.add(home)
-    revisions.latest(home.database)
 
 
 def prepare(home: Home) -> None:
@@ -26,7 +40,7 @@ def prepare(home: Home) -> None:
 
     def attempt() -> None:
         try:
-            require(home)
+            _warm_up(home)
         except Exception:
             logging.getLogger(__name__).exception("Could not warm up; /readyz will try again")
 

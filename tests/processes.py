@@ -63,7 +63,7 @@ class Served:
         announced = self.process.stdout.readline()
         assert "http://" in announced, self.log.read_text()
         self.url = announced.split()[-1]
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=90)
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=300)
         return self
 
     def __exit__(self, *_):

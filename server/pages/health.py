@@ -37,7 +37,8 @@ def alive() -> ResponseReturnValue:
 @cookieless
 def ready() -> ResponseReturnValue:
     try:
-        readiness.require(current_home())
+        if not readiness.is_ready(current_home()):
+            return {"status": "starting"}, 503
     except UnavailableError:
         return {"status": "unavailable", "message": "The database cannot be read."}, 503
     return {"status": "ok"}

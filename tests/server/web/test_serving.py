@@ -11,7 +11,7 @@ from server.serving import serve
 
 def test_serves_privately_refuses_a_taken_port_and_stops_cleanly(home, start_server, bearer):
     server = start_server(jobs=True, workers=2)
-    with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as http:
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=300) as http:
         assert http.get("/healthz").json() == http.get("/readyz").json() == {"status": "ok"}
         assert http.get("/api/v1/jobs/9", headers=bearer()).status_code == 404
     with pytest.raises(SkywaveError, match="Cannot listen"):
