@@ -31,8 +31,10 @@ def test_played_tracks_teach_else_tagged_ones_else_none():
     company[:19, 0] = 0.5
     lessons = by_sound.lessons(company, Matrix(tagged), artists)
     assert (lessons.from_plays, lessons.teachers.tolist()) == (False, list(range(15, 40)))
-    cosines = lessons.targets @ lessons.targets[0]
-    assert cosines[2::2].min() > cosines[1::2].max()
+    # Every artist has one track, so their axes tie, and one pair's cosine is a matter of chance.
+    cosines, apart = lessons.targets @ lessons.targets.T, np.subtract.outer(*[np.arange(25)] * 2)
+    assert cosines[(apart % 2 == 0) & (apart != 0)].mean() > 0.35
+    assert cosines[apart % 2 == 1].mean() == pytest.approx(0, abs=0.01)
     assert by_sound.lessons(company, Matrix(0 * tagged), artists) is None
     company[19, 0] = 0.5
     lessons = by_sound.lessons(company, Matrix(tagged), artists)
