@@ -8,6 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from multiprocessing.process import BaseProcess
 
 from graph.errors import SkywaveError, UnavailableError
 from server import logs
@@ -40,10 +42,9 @@ def start_child(settings: Settings, orphan_signal: int) -> None:
 def kept(settings: Settings, works: Mapping[str, Callable[[Home], object]]) -> Iterator[None]:
     """Runs each in a process of that name, again whenever it ends. The block's end kills them."""
     stop = threading.Event()
-    keepers = [
-        threading.Thread(target=_keep, args=(settings, name, work, stop))
-        for name, work in works.items()
-    ]
+    starts = [partial(_start, settings, name, work) for name, work in works.items()]
+    # The first ones start here: a worker forked while a thread imports would inherit its locks.
+    keepers = [threading.Thread(target=_keep, args=(start(), start, stop)) for start in starts]
     for keeper in keepers:
         keeper.start()
     try:
@@ -54,19 +55,22 @@ def kept(settings: Settings, works: Mapping[str, Callable[[Home], object]]) -> I
             keeper.join()
 
 
-def _keep(
-    settings: Settings, name: str, work: Callable[[Home], object], stop: threading.Event
-) -> None:
+def _start(settings: Settings, name: str, work: Callable[[Home], object]) -> BaseProcess:
     context = multiprocessing.get_context("spawn")
-    while not stop.is_set():
-        process = context.Process(target=_run, args=(settings, work), name=name)
-        process.start()
+    process = context.Process(target=_run, args=(settings, work), name=name)
+    process.start()
+    return process
+
+
+def _keep(process: BaseProcess, start: Callable[[], BaseProcess], stop: threading.Event) -> None:
+    while True:
         while not stop.wait(_WATCH_SECONDS) and process.is_alive():
             pass
         process.kill()
         process.join()
-        if process.exitcode:
-            stop.wait(PAUSE_AFTER_FAULT_SECONDS)
+        if stop.wait(PAUSE_AFTER_FAULT_SECONDS if process.exitcode else 0):
+            return
+        process = start()
 
 
 def _run(settings: Settings, work: Callable[[Home], object]) -> None:
