@@ -7,6 +7,7 @@ and doing the same again must complete. Expected values are counted here from wh
 """
 
 import itertools
+import logging
 import multiprocessing
 import os
 import random
@@ -39,7 +40,9 @@ from tests.processes import Served, below
 
 # Forked with the libraries loaded, so that no kill is spent on a program that is only starting.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["tests.killing", "alembic.command", "server.importing"])
+_FORKS.set_forkserver_preload(
+    ["alembic.command", "httpx", "server.importing", "tests.networks", "tests.postgres"]
+)
 
 
 def environment(home):
@@ -335,6 +338,7 @@ def trial(name, home, kills, seed):
 @click.option("--kills", default=100, help="In all, shared among four victims and two engines.")
 @click.option("--seed", default=0)
 def main(kills, seed):
+    logging.disable(logging.WARNING)  # each migration would say so
     cases = list(itertools.product(("SQLite", "PostgreSQL"), VICTIMS))
     with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as postgres:
         for number, (engine, name) in enumerate(cases):
