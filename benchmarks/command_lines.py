@@ -52,7 +52,7 @@ EXCUSED = {
     "does the work of a command or route that is timed": (
         *("models promote", "experiment start", "experiment show", "words status"),
     ),
-    "makes its own data, of one size": ("demo", "experiment simulate"),
+    "makes its own data, of one size": ("demo", "experiment simulate", "compile"),
     "needs PostgreSQL, and does the work of a backup and a restore": ("move",),
     "calls another server": ("source poll", "autodj azuracast", "autodj refresh"),
     "needs audio files: see benchmarks/sound.py": ("sound *", "autodj scan"),
