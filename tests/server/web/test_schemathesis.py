@@ -6,7 +6,6 @@ FUZZ_FILES names files to import and train on first.
 import os
 from pathlib import Path
 
-import pytest
 import schemathesis
 from flask import got_request_exception
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -17,8 +16,6 @@ from graph.store import reader
 from server import importing, training
 from tests import hostile
 from tests.server.web.everything import ANN, EVIL
-
-pytestmark = pytest.mark.both_engines
 
 
 def known_names(home):
