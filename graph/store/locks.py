@@ -1,9 +1,10 @@
 """Named locks that hold for every process on a database, and end with the one that has them."""
 
 import hashlib
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -62,15 +63,16 @@ def _advisory(
         try:
             # Keep-alive probes miss a machine that vanishes while an answer is on its way.
             connection.exec_driver_sql("SET tcp_user_timeout = '30s'")
-            yield partial(_confirm, connection)
+            yield partial(_confirm, connection, threading.Lock())
         finally:
             with suppress(SQLAlchemyError):  # a lost connection has let go already
                 connection.execute(select(func.pg_advisory_unlock(key)))
                 connection.exec_driver_sql("RESET tcp_user_timeout")
 
 
-def _confirm(connection: Connection) -> None:
+def _confirm(connection: Connection, turn: AbstractContextManager[object]) -> None:
     try:
-        connection.exec_driver_sql("SELECT 1")
+        with turn:
+            connection.exec_driver_sql("SELECT 1")
     except SQLAlchemyError as error:
         raise UnavailableError("The connection to the database was lost.") from error

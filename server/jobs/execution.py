@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -35,11 +36,15 @@ def run_pending(home: Home) -> None:
         execute(home, job_id)
 
 
-def execute(home: Home, job_id: int) -> None:
-    """Does nothing unless the job is waiting, so it may be queued any number of times."""
+def execute(home: Home, job_id: int, confirm_lane: Callable[[], object] = lambda: None) -> None:
+    """Does nothing unless the job is waiting, so it may be queued any number of times.
+
+    The lane is confirmed inside the claim: its next holder's recovery then cannot miss this job.
+    """
     claim = jobs.update().where(jobs.c.id == job_id, jobs.c.status == "queued")
     claim = claim.values(status="running", started=clock.now(), attempts=jobs.c.attempts + 1)
     with home.database.writing() as connection:
+        confirm_lane()
         row = connection.execute(claim.returning(jobs)).mappings().first()
     if row is None:
         return

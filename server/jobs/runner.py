@@ -113,7 +113,7 @@ def _tend(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
         for job in reversed(active):
             has_room = len(under_way) < WORKERS[lane]
             if has_room and job.status == "queued" and job.id not in under_way.values():
-                under_way[threads.submit(execute, home, job.id)] = job.id
+                under_way[threads.submit(execute, home, job.id, confirm_lock)] = job.id
         cancelled_at = {job.id: cancelled_at.get(job.id, now) for job in active if job.cancelling}
         if now - min(cancelled_at.values(), default=now) > CANCEL_GRACE_SECONDS:
             return

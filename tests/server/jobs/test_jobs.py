@@ -70,6 +70,16 @@ def test_a_run_that_was_taken_over_cannot_record_its_outcome(home):
     assert outcome_of(home, cut_off).status == "running"
 
 
+def test_a_process_that_has_lost_its_lane_claims_no_job(home):
+    def lost():
+        raise UnavailableError
+
+    job = jobs.enqueue(home, "sample_poll")
+    with pytest.raises(UnavailableError):
+        execute(home, job.id, lost)
+    assert jobs.get(home, job.id) == job
+
+
 def test_progress_may_be_reported_inside_a_transaction(home):
     def work(home, progress):
         with home.database.writing():
