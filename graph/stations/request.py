@@ -53,6 +53,9 @@ def with_other_listings(catalogue: Catalogue, mask: Array) -> Array:
 
 def allowed(catalogue: Catalogue, request: Request) -> Array | None:
     """Whether each station passes the filters; None if there are none."""
+    filters = request.tags or request.countries or request.languages or request.exclude
+    if not filters and request.only is None and request.mode != "cold":
+        return None
 
     def having(index: Matrix, rows: list[int | None]) -> Array:
         mask = np.zeros(catalogue.size, dtype=bool)
@@ -74,4 +77,4 @@ def allowed(catalogue: Catalogue, request: Request) -> Array | None:
         masks.append(listed(catalogue, request.only))
     if request.mode == "cold":
         masks.append(~catalogue.heard)
-    return np.logical_and.reduce(masks) if masks else None
+    return np.logical_and.reduce(masks)

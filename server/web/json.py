@@ -1,12 +1,20 @@
 """JSON by orjson, which also writes numpy values and dataclasses."""
 
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import Response
 from flask.json.provider import JSONProvider
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+
+
+class _Whole(Response):
+    def get_app_iter(self, environ: WSGIEnvironment) -> Iterable[bytes]:
+        """A server sends a list in one write with the headers, but streams any other iterable."""
+        return list(super().get_app_iter(environ))
 
 
 class Orjson(JSONProvider):
@@ -18,7 +26,7 @@ class Orjson(JSONProvider):
 
     def response(self, *args: Any, **kwargs: Any) -> Response:
         body = _encode(self._prepare_response_obj(args, kwargs))
-        return Response(body, content_type="application/json")
+        return _Whole(body, content_type="application/json")
 
 
 def _encode(value: Any) -> bytes:

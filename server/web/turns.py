@@ -1,29 +1,53 @@
-"""Lists are worked out one at a time in each worker.
+"""Lists are worked out one at a time in each worker, and by one thread while only lists are asked.
 
 A list gives up the interpreter's lock dozens of times, for microseconds each. Threads that trade it
-back and forth serve half as many lists a second as threads that wait their turn.
+back and forth serve half as many lists a second as one thread does alone.
 """
 
 import threading
+import time
 from collections.abc import Iterable
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
+from werkzeug.wsgi import ClosingIterator
 
-LONGEST_WAIT_SECONDS = 0.1
+LONGEST_WAIT_SECONDS = 0.05
 
 
 def install(app: Flask) -> None:
-    turn, answer = threading.Lock(), app.wsgi_app
+    vars(app)["wsgi_app"] = _Turns(app.wsgi_app)
 
-    def in_turn(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+
+class _Turns:
+    def __init__(self, answer: WSGIApplication) -> None:
+        self._answer, self._turn = answer, threading.Lock()
+        self._other_work = threading.Event()
+        self._waiting: list[None] = []
+        self._last_list = 0.0
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path, method = environ["PATH_INFO"], environ["REQUEST_METHOD"]
-        is_list = method == "GET" and path.endswith("/recommendations")
-        if not (is_list and turn.acquire(timeout=LONGEST_WAIT_SECONDS)):
-            return answer(environ, start_response)
+        if method != "GET" or not path.endswith("/recommendations") or not self._take_turn():
+            self._other_work.set()
+            return self._answer(environ, start_response)
         try:
-            return answer(environ, start_response)
+            reply = self._answer(environ, start_response)
+            self._last_list, relieved = time.monotonic(), bool(self._waiting)
         finally:
-            turn.release()
+            self._turn.release()
+        return ClosingIterator(reply, self._rest) if relieved else reply
 
-    vars(app)["wsgi_app"] = in_turn
+    def _take_turn(self) -> bool:
+        self._waiting.append(None)
+        try:
+            return self._turn.acquire(timeout=LONGEST_WAIT_SECONDS)
+        finally:
+            self._waiting.pop()
+
+    def _rest(self) -> None:
+        """Once its reply is sent, keeps a thread from the next request while another one copes."""
+        self._other_work.clear()
+        while time.monotonic() - self._last_list < LONGEST_WAIT_SECONDS:
+            if self._other_work.wait(LONGEST_WAIT_SECONDS):
+                return
