@@ -26,7 +26,8 @@ import httpx
 
 from benchmarks import command_lines, exports, routes
 from benchmarks.network import SIZES, Network, write
-from server import clock, importing
+from server import clock
+from server.data import importing
 from server.home import Home
 from server.settings import Settings
 

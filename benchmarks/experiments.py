@@ -11,10 +11,11 @@ import polars as pl
 from graph.stations.request import Request
 from graph.store import writer
 from profiles.decay import DAY, MINUTE
-from server import clock, recommending
+from server import clock
 from server.experiments import ledger, managing, recording, results
 from server.experiments.design import Plan
 from server.home import Home
+from server.lists import recommending
 from server.settings import Settings
 
 LISTENERS, STATIONS, REQUESTS, ROUNDS = 5_000, 500, 500, 5

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.network import Network
-from server.importing import Options
+from server.data.importing import Options
 
 
 class Row(NamedTuple):

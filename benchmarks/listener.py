@@ -9,11 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from server import importing, training
+from server import training
 from server.app import create_app
+from server.data import importing
 from server.home import Home
+from server.lists.recommending import Picks
 from server.radio import feedback
-from server.recommending import Picks
 from server.settings import Settings
 
 REPEATS = 21

@@ -21,9 +21,9 @@ from graph.store import library, writer
 from graph.tracks.models import MIX
 from profiles.decay import MINUTE
 from profiles.matrices import Array
-from server import forecasting, track_state
 from server.home import Home
 from server.settings import Settings
+from server.tracks import forecasting, track_state
 
 SEEDS = 5
 LENGTH = 10

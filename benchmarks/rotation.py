@@ -25,7 +25,7 @@ from scipy.spatial.distance import jensenshannon
 from graph.rotation.rules import Rules
 from graph.store import library, lookup, writer
 from profiles.decay import DAY, MINUTE, SECOND
-from server import importing
+from server.data import importing
 from server.home import Home
 from server.playout import picking
 from server.settings import Settings

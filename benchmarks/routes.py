@@ -20,15 +20,17 @@ from werkzeug.test import TestResponse
 
 from benchmarks.network import DAY, Network
 from graph.evaluation.results import Settings
-from server import audience, clock, importing, jobs
+from server import clock, jobs
 from server.accounts import tokens, users
 from server.app import create_app
+from server.data import importing
 from server.evaluating import runs
 from server.experiments import ledger, managing
 from server.experiments.design import Plan
 from server.home import Home
 from server.live import sources
 from server.playout import drafts
+from server.studio import audience
 from server.uploads import flow
 from server.uploads.shelf import Scope
 

@@ -16,10 +16,11 @@ import polars as pl
 
 from graph.store.writer import write
 from profiles.decay import DAY, MINUTE
-from server import clock, recommending
+from server import clock
 from server.accounts import tokens
 from server.app import create_app
 from server.home import Home
+from server.lists import recommending
 from server.settings import Settings
 
 PATHS = [f"/studio/0/{tab}" for tab in ("overview", "taste", "times", "tracks")]

@@ -22,8 +22,8 @@ from graph.frames import Content
 from graph.store import reader
 from profiles import kernels, matrices, spreading
 from profiles.matrices import Array, Matrix
+from server.data.importing import import_file
 from server.home import Home
-from server.importing import import_file
 from server.settings import Settings
 
 FOLDS, GUESSES = 5, 5

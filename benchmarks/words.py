@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 from quality import skywave
 
-from graph import metrics, search
+from graph import metrics
 from graph.catalogue import Catalogue
 from graph.evaluation import stations as protocols
 from graph.evaluation.results import Settings as Evaluation
@@ -29,6 +29,7 @@ from graph.stations import ranking, training
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.store import writer
+from graph.words import search
 from graph.words.lexicon import Lexicon, tag_texts
 from graph.words.meaning import Meaning
 from profiles import matrices

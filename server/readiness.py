@@ -5,8 +5,8 @@ import threading
 from weakref import WeakSet
 
 from graph.store import revisions
-from server import recommending
 from server.home import Home
+from server.lists import recommending
 
 _WARM: WeakSet[Home] = WeakSet()
 _warming, _waiting = threading.Lock(), threading.Lock()

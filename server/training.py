@@ -9,11 +9,12 @@ from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.stations import training
 from graph.stations.model import FUSION, Model, check_name
-from server import activity, forecasting
 from server.experiments import ledger
 from server.home import Home
-from server.loading import folder
+from server.lists.loading import folder
 from server.options import Option
+from server.studio import activity
+from server.tracks import forecasting
 from server.words import shelf
 
 SERVED = Option("served_model", FUSION)

@@ -24,8 +24,9 @@ from graph.store import bulk, copies, echoes, hearsay, lookup, rosters, writer
 from graph.store.tables import metadata
 from profiles.decay import DAY, MINUTE
 from profiles.identity import Name
-from server import clock, jobs, merging, training
+from server import clock, jobs, training
 from server.accounts import invitations, sessions, tokens, users
+from server.data import merging
 from server.evaluating import runs
 from server.experiments import ledger, recording
 from server.experiments.design import Plan

@@ -19,7 +19,8 @@ from sqlalchemy import Double, Text
 
 from graph.stations.request import Request
 from graph.store import bulk, reader, rebuild, tables
-from server import recommending, training
+from server import training
+from server.lists import recommending
 
 SCALE, SEED = float(os.environ.get("FUZZ_SCALE", 1)), int(os.environ.get("FUZZ_SEED", 0))
 

@@ -41,7 +41,7 @@ from tests.processes import Served, below
 # Forked with the libraries loaded, so that no kill is spent on a program that is only starting.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["alembic.command", "httpx", "server.importing", "tests.networks", "tests.postgres"]
+    ["alembic.command", "httpx", "server.data.importing", "tests.networks", "tests.postgres"]
 )
 
 

@@ -13,7 +13,7 @@ from graph.stations.parts import ExactParts, Parts
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.store import reader
-from server import loading
+from server.lists import loading
 
 LISTENERS = 2_000
 MODES = "mixed", "new", "cold"

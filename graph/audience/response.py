@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from graph import charts, edges
+from graph import edges
 from graph.audience import visits
 from graph.audience.study import PERIODS, Study
 from graph.audience.visits import END, LISTENERS, START
 from graph.store import airplay
 from graph.store import audience as store
+from graph.views import charts
 from profiles import local_time, matrices
 from profiles.audience import FEWEST_LISTENERS
 from profiles.decay import DAY, SECOND

@@ -4,8 +4,8 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields
 
-from server import activity
 from server.moments import moment
+from server.studio import activity
 from server.web import allow, current_home
 
 blueprint = APIBlueprint("activity", __name__)

@@ -6,7 +6,7 @@ from apiflask import APIBlueprint, Schema, fields, validators
 from flask.typing import ResponseReturnValue
 
 from graph.audience.study import PERIODS
-from server import audience
+from server.studio import audience
 from server.web import allow, current_home
 from server.web.downloads import download
 

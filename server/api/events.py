@@ -87,7 +87,7 @@ def plays() -> Response:
 
 
 def _added(kind: Literal["listens", "plays"]) -> Response:
-    from server.importing import Options, add_rows
+    from server.data.importing import Options, add_rows
 
     rows = request.get_json(force=True, silent=True)
     if not isinstance(rows, list):

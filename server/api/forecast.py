@@ -7,9 +7,9 @@ from apiflask import APIBlueprint, Schema, fields, validators
 from flask import Response, jsonify
 
 from graph.tracks import models
-from server import forecasting
-from server.forecasting import LONGEST_LIST, MOST_SEEDS, Seeds
 from server.moments import moment_at
+from server.tracks import forecasting
+from server.tracks.forecasting import LONGEST_LIST, MOST_SEEDS, Seeds
 from server.web import allow, current_home, rate_limit
 
 blueprint = APIBlueprint("forecast", __name__)

@@ -6,11 +6,12 @@ from apiflask import APIBlueprint, Schema, fields
 from flask import Response, jsonify
 
 from graph.evaluation.results import Settings
-from server import jobs, suspicion
+from server import jobs
 from server.api.jobs import Job
 from server.evaluating import runs
 from server.evaluating.protocols import PROTOCOLS
 from server.lab import retraining, starting, versions
+from server.lists import suspicion
 from server.web import allow, current_home
 from server.web.downloads import download
 

@@ -6,8 +6,8 @@ from apiflask import APIBlueprint, Schema, fields
 from apiflask.validators import Length, OneOf, Range
 from flask.typing import ResponseReturnValue
 
-from server import mixing
 from server.playout import formats
+from server.tracks import mixing
 from server.web import allow, current_home, rate_limit
 from server.web.downloads import download
 

@@ -7,7 +7,7 @@ from flask import Response, jsonify, url_for
 from marshmallow import EXCLUDE
 
 from graph.stations.request import Request
-from server import searching
+from server.lists import searching
 from server.radio import shelves
 from server.web import allow, current_home, embeddable, rate_limit
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields
 
-from server import station_editing
+from server.studio import station_editing
 from server.web import allow, current_home
 
 blueprint = APIBlueprint("station_details", __name__)

@@ -4,8 +4,10 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields, validators
 
-from server import jobs, merging, recommending, searching
+from server import jobs
 from server.api.jobs import Job
+from server.data import merging
+from server.lists import recommending, searching
 from server.web import allow, current_home, current_viewer, embeddable, rate_limit
 from server.words import asking, indexing, suggesting
 

@@ -22,9 +22,9 @@ def station(key: str, show_hours: int, at: str | None, as_json: bool) -> None:
     """Print the coming week's audience, and the best slots for a live show."""
     import orjson
 
-    from server import activity
     from server.home import Home
     from server.moments import moment
+    from server.studio import activity
 
     outlook = activity.of_station(Home(), key, show_hours, moment(at) if at else None)
     if as_json:
@@ -59,9 +59,9 @@ def listener(key: str, within: int, at: str | None, as_json: bool) -> None:
     """Print the best time for a reminder."""
     import orjson
 
-    from server import activity
     from server.home import Home
     from server.moments import moment
+    from server.studio import activity
 
     reminder = activity.reminder(Home(), key, within, moment(at) if at else None)
     if as_json:

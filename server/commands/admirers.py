@@ -12,8 +12,8 @@ from server.commands._tables import echo_table
 @click.option("-n", type=click.IntRange(1), default=20, show_default=True)
 def command(station: str | None, artist: str | None, title: str, n: int) -> None:
     """List the listeners who would most like STATION, or a track."""
-    from server import admirers
     from server.home import Home
+    from server.lists import admirers
 
     if station is not None and artist is None:
         best = admirers.of_station(Home(), station, n)

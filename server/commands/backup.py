@@ -11,7 +11,7 @@ from server.commands._progress import showing_progress
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Write the database, the secret and the models to FILE. It works while serving."""
-    from server import backups
+    from server.data import backups
     from server.home import Home
 
     home = Home()

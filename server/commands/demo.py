@@ -20,7 +20,7 @@ def command(port: int, folder: Path | None, build_only: bool) -> None:
     """Serve a simulated radio network, from a home of its own."""
     from server.demo import running
     from server.demo.home import demo_home
-    from server.serving import serve
+    from server.operations.serving import serve
 
     home = demo_home(folder)
     with showing_progress() as progress:

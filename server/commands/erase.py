@@ -10,7 +10,8 @@ from server.commands._progress import showing_progress
 @click.option("--later", is_flag=True, help="Leave the retraining to the server's job runner.")
 def command(listener: str, later: bool) -> None:
     """Erase LISTENER for good: history, settings, account and tokens. Then retrain the models."""
-    from server import erasing, jobs
+    from server import jobs
+    from server.data import erasing
     from server.home import Home
 
     home = Home()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 @click.argument("kind", type=click.Choice(["stations", "listens", "plays", "tags", "library"]))
 def command(kind: "Kind") -> None:
     """Write what is stored as CSV, with times in UTC."""
-    from server.exporting import export
+    from server.data.exporting import export
     from server.home import Home
 
     for text in export(Home(), kind):

@@ -17,9 +17,9 @@ def command(
     """Tell what STATION would most likely play next."""
     if (station is None) == (listener is None) or (listener is not None and at):
         raise click.UsageError("Name one station, or give --listener without --at.")
-    from server import forecasting
     from server.home import Home
     from server.moments import moment_at
+    from server.tracks import forecasting
 
     home = Home()
     if listener is not None:

@@ -12,7 +12,7 @@ from graph.errors import SkywaveError
 from server.commands._progress import showing_progress
 
 if TYPE_CHECKING:
-    from server.importing import Report
+    from server.data.importing import Report
 
 LINES_SHOWN = 20
 
@@ -57,8 +57,8 @@ def command(files: tuple[Path, ...], dry_run: bool, as_json: bool, **options: An
     Each file is recognised by its content, in .gz and .zip too. Repeats are harmless, and files
     may come in any order.
     """
+    from server.data.importing import Options, import_file
     from server.home import Home
-    from server.importing import Options, import_file
 
     home = Home()
     failed = False

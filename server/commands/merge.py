@@ -20,7 +20,7 @@ def command(kind: NodeKind | None, words: tuple[str, ...], undo: bool) -> None:
 
     With one name it lists that name's spellings; with none, every correction made so far.
     """
-    from server import merging
+    from server.data import merging
     from server.home import Home
 
     home = Home()

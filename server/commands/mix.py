@@ -33,8 +33,8 @@ def command(
         raise click.UsageError("Give at least one --track, --artist or --tag.")
     if similar and (len(tracks) != 1 or artists or tags or liked or skipped or model):
         raise click.UsageError("--similar takes one --track and no other seed or model.")
-    from server import forecasting
     from server.home import Home
+    from server.tracks import forecasting
 
     home = Home()
     seeds, likes, skips = (forecasting.track_ids(home, named) for named in (tracks, liked, skipped))

@@ -15,7 +15,7 @@ def command(file: Path | None, force: bool) -> None:
 
     FILE is the SQLite database; by default skywave.db in the home. Stop the server first.
     """
-    from server import backups
+    from server.data import backups
     from server.home import Home
 
     home = Home()

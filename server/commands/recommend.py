@@ -9,7 +9,7 @@ from server.commands._progress import showing_progress
 from server.commands._tables import echo_table
 
 if TYPE_CHECKING:
-    from server.recommending import StationList
+    from server.lists.recommending import StationList
 
 
 @click.command("recommend")
@@ -57,8 +57,9 @@ def command(
     from graph import workers
     from graph.stations.request import Request
     from graph.store import reader
-    from server import recommending, spreadsheet
+    from server import spreadsheet
     from server.home import Home
+    from server.lists import recommending
     from server.moments import moment
 
     home = Home()

@@ -12,7 +12,7 @@ from server.commands._progress import showing_progress
 @click.option("--force", is_flag=True, help="Replace the data that the home holds.")
 def command(file: Path, force: bool) -> None:
     """Fill the home from the backup FILE. Stop the server first."""
-    from server import backups
+    from server.data import backups
     from server.home import Home
 
     home = Home()

@@ -24,8 +24,9 @@ def command(words: tuple[str, ...], n: int, form: str, keywords: bool, **filters
 
     from graph.errors import SkywaveError
     from graph.stations.request import Request
-    from server import searching, spreadsheet
+    from server import spreadsheet
     from server.home import Home
+    from server.lists import searching
     from server.words import asking
 
     home, by_meaning = Home(), False

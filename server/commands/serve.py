@@ -10,10 +10,10 @@ import click
 @click.option("--jobs/--no-jobs", default=True, help="Whether to run background jobs here.")
 def command(host: str, port: int, workers: int | None, jobs: bool) -> None:
     """Serve the pages and the API, and run the background jobs."""
-    from server import logs
     from server.accounts import users
     from server.home import Home
-    from server.serving import serve
+    from server.operations import logs
+    from server.operations.serving import serve
 
     home = Home()
     if not users.search(home, limit=0)[1]:

@@ -68,7 +68,7 @@ def musicbrainz(**given: Any) -> None:
 
 
 def _add(kind: str, address: str | None, **given: Any) -> None:
-    from server import tagging
+    from server.data import tagging
     from server.home import Home
     from server.live import kinds, sources
 

@@ -9,7 +9,7 @@ from server.commands._tables import echo_table
 def command() -> None:
     """List what looks like an attempt to boost a station."""
     from server.home import Home
-    from server.suspicion import suspicious
+    from server.lists.suspicion import suspicious
 
     rows = [(f.kind, f.station, f.listener or "", f.description) for f in suspicious(Home())]
     if rows:

@@ -11,7 +11,7 @@ from server.commands._tables import echo_table
 @click.option("--json", "as_json", is_flag=True, help="One line of JSON for each.")
 def command(of: str, count: int | None, as_json: bool) -> None:
     """Show how much of each station or listener is tagged, the least first."""
-    from server import tagging
+    from server.data import tagging
     from server.home import Home
 
     home = Home()

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from graph.progress import Progress, within
 from graph.stations.request import Request
-from server import clock, forecasting, recommending, training
+from server import clock, training
 from server.demo import network
 from server.demo.home import demo_home
 from server.demo.stations import FLAGSHIP, STATIONS
+from server.lists import recommending
+from server.tracks import forecasting
 
 DAYS = 10
 SCORERS = "als", "edlae", "filled", "hours", "rp3"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from graph.neighbourhood import Edge, Neighbourhood
 from graph.store.exploring import Node
+from graph.views.neighbourhood import Edge, Neighbourhood
 
 ROW, MARGIN = 32, 16
 LINKS_PER_NODE = 2

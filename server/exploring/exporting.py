@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from graph import graphml
 from graph.store import exploring, links
+from graph.views import graphml
 from server.home import Home
 
 if TYPE_CHECKING:
-    from graph.neighbourhood import Neighbourhood
+    from graph.views.neighbourhood import Neighbourhood
 
 
 def whole(home: Home) -> Iterator[str]:

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from graph import neighbourhood
 from graph.errors import NotFoundError, SkywaveError
-from graph.neighbourhood import Neighbourhood
 from graph.store import exploring
 from graph.store.exploring import KINDS, Node, NodeKind
+from graph.views import neighbourhood
+from graph.views.neighbourhood import Neighbourhood
 from profiles.matrices import Array
-from server import recommending
 from server.home import Home
+from server.lists import recommending
 
 __all__ = ["Node", "NodeKind", "around", "busiest", "keyed", "node", "search"]
 

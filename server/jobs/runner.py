@@ -17,12 +17,13 @@ from sqlalchemy import select
 
 from graph.errors import UnavailableError
 from graph.store import locks
-from server import clock, processes
+from server import clock
 from server.home import Home
 from server.jobs import ledger, schedule
 from server.jobs.declaring import WORKERS, Lane
 from server.jobs.execution import MOST_ATTEMPTS, execute
 from server.jobs.tables import job_lanes, jobs
+from server.operations import processes
 
 NICENESS = 10
 TICK_SECONDS = 0.25

@@ -15,7 +15,8 @@ from graph.progress import Progress
 from graph.store import library
 from profiles import local_time
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
-from server import clock, importing, outbound
+from server import clock, outbound
+from server.data import importing
 from server.home import Home
 from server.live import mounts, sources
 from server.live.polling import Outcome

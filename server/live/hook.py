@@ -114,7 +114,7 @@ def remove_source(home: Home, name: str) -> None:
 
 
 def _store(home: Home, name: str, visits: list[dict[str, Any]]) -> int:
-    from server import importing
+    from server.data import importing
     from server.live import mounts
 
     heard = [visit for visit in visits if not visit["problem"]]

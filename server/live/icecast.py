@@ -11,7 +11,8 @@ from graph.errors import SkywaveError
 from graph.progress import Progress
 from graph.store import airplay
 from profiles import names
-from server import clock, importing, outbound
+from server import clock, outbound
+from server.data import importing
 from server.home import Home
 from server.live import mounts, sources
 from server.live.polling import Outcome

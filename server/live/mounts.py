@@ -7,7 +7,7 @@ import polars as pl
 from sqlalchemy import select
 
 from graph.store import live as store
-from server import importing
+from server.data import importing
 from server.home import Home
 from server.live import sources
 from server.live.tables import mounts

@@ -14,7 +14,8 @@ from graph.store import bulk
 from graph.store import live as store
 from profiles import names
 from profiles.decay import DAY
-from server import clock, importing, outbound
+from server import clock, outbound
+from server.data import importing
 from server.home import Home
 from server.live import sources
 from server.live.polling import Outcome

@@ -9,7 +9,8 @@ from graph.errors import SkywaveError
 from graph.progress import Progress
 from graph.store import live as store
 from profiles import local_time
-from server import clock, importing, outbound
+from server import clock, outbound
+from server.data import importing
 from server.home import Home
 from server.live import sources
 from server.live.polling import Outcome

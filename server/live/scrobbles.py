@@ -8,7 +8,8 @@ from sqlalchemy import select
 from graph.errors import SkywaveError
 from graph.store import live as store
 from profiles.decay import HOUR, MINUTE, SECOND
-from server import clock, importing
+from server import clock
+from server.data import importing
 from server.home import Home
 from server.live.tables import playing_now as playing
 from server.sources import listenbrainz, validation

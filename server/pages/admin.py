@@ -7,8 +7,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from graph.store import census
-from server import health, jobs
+from server import jobs
 from server.jobs import schedule
+from server.operations import health
 from server.pages import Link, Section
 from server.web import allow, current_home
 

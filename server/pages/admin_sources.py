@@ -5,7 +5,8 @@ from typing import Any
 from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from server import jobs, tagging
+from server import jobs
+from server.data import tagging
 from server.live import azuracast, hook, mounts, sources
 from server.live.kinds import KINDS
 from server.pages import Link, Section

@@ -3,7 +3,8 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from server import recommending, tagging
+from server.data import tagging
+from server.lists import recommending
 from server.live import sources
 from server.pages import Link, Section
 from server.web import allow, current_home

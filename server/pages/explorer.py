@@ -3,8 +3,8 @@
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from graph.neighbourhood import Neighbourhood
 from graph.store.links import AIRINGS_READ
+from graph.views.neighbourhood import Neighbourhood
 from server.exploring import drawing, exporting, searching
 from server.exploring.searching import NodeKind
 from server.pages import Link, Section

@@ -50,7 +50,7 @@ def ready() -> ResponseReturnValue:
 def metrics() -> ResponseReturnValue:
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-    from server.monitoring import Figures
+    from server.operations.monitoring import Figures
 
     figures = Figures(current_home(), current_app.extensions["counter"])
     return generate_latest(figures), {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}

@@ -5,9 +5,9 @@ from typing import Any
 from flask import render_template, url_for
 
 from graph.errors import SkywaveError
-from server import mixing
 from server.api.mix import MixQuery, theme_of
 from server.pages import Link, Section
+from server.tracks import mixing
 from server.web import allow, current_home, rate_limit
 
 blueprint = Section(

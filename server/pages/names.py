@@ -6,7 +6,7 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from profiles.identity import Name, NodeKind
-from server import merging
+from server.data import merging
 from server.exploring import searching
 from server.pages import Link, Section
 from server.web import allow, current_home

@@ -2,8 +2,8 @@
 
 from flask import render_template, request
 
-from server import tagging
 from server.accounts import tokens
+from server.data import tagging
 from server.live import scrobbles
 from server.pages import Link, Section
 from server.web import allow, current_home, current_viewer

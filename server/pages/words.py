@@ -3,7 +3,9 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from server import jobs, merging, recommending
+from server import jobs
+from server.data import merging
+from server.lists import recommending
 from server.pages import Link, Section
 from server.web import allow, current_home, current_viewer
 from server.words import indexing, suggesting

@@ -15,7 +15,8 @@ from graph.store import library as stored_library
 from graph.store import locks, lookup
 from profiles import local_time
 from profiles.decay import DAY, HOUR, MINUTE
-from server import clock, importing, outbound
+from server import clock, outbound
+from server.data import importing
 from server.home import Home
 from server.live import sources
 from server.playout import formats, library, picking

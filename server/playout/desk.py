@@ -16,10 +16,11 @@ from graph.rotation.scheduler import PIN_LEEWAY, Order, Scheduler
 from graph.rotation.separation import Moment, Slot
 from graph.store import library, lookup
 from profiles.decay import HOUR, MINUTE
-from server import clock, forecasting
+from server import clock
 from server.home import Home
 from server.playout import listening, logs, repertoire, rules, tables
 from server.sound import atlas
+from server.tracks import forecasting
 
 ORDER_LIFE = 3 * HOUR
 """A pin or a request that has not aired this long after its time is dropped."""

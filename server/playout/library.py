@@ -13,7 +13,8 @@ from tinytag import TinyTag, TinyTagException
 from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress, quietly
 from graph.store import library, lookup
-from server import clock, importing
+from server import clock
+from server.data import importing
 from server.home import Home
 from server.playout.repertoire import LINE_BREAK
 from server.playout.tables import folders, put

@@ -9,9 +9,9 @@ from graph.rotation.appeal import Audience
 from graph.store import library
 from profiles.audience import FEWEST_LISTENERS
 from profiles.decay import DAY, HOUR, MINUTE
-from server import audience
 from server.home import Home
 from server.playout.memory import Memory
+from server.studio import audience
 
 STEP = 10 * MINUTE
 MOST_TAGS = 60

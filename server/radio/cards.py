@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from graph.catalogue import Catalogue
 from graph.store import personal
 from profiles import place_names
-from server import airplay, recommending
 from server.home import Home
+from server.lists import recommending
 from server.radio import outages
 from server.radio.feedback import Stance
+from server.tracks import airplay
 
 TAGS_SHOWN = 3
 

@@ -11,9 +11,10 @@ import polars as pl
 
 from graph.records import COLUMNS, UNDATED, Event
 from graph.store import personal
-from server import recommending, spreadsheet
+from server import spreadsheet
 from server.accounts import users
 from server.home import Home
+from server.lists import recommending
 from server.playout.formats import one_line
 from server.sources import times
 from server.sources.playlists import STREAM_ADDRESS

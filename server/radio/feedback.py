@@ -8,9 +8,12 @@ from sqlalchemy import Row
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import lookup, personal, writer
 from profiles.decay import HOUR
-from server import airplay, clock, importing, recommending
+from server import clock
+from server.data import importing
 from server.home import Home
-from server.recommending import Picks
+from server.lists import recommending
+from server.lists.recommending import Picks
+from server.tracks import airplay
 
 STATION_EVENTS = ("like", "favourite", "dislike", "unlike", "unfavourite", "undislike")
 TAG_WEIGHTS = {"boost": 1.0, "mute": -1.0, "clear": 0.0}

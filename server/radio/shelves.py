@@ -6,11 +6,11 @@ from typing import Any
 
 from graph.stations import launches
 from graph.stations.request import Request
-from server import loading, recommending
 from server.home import Home
+from server.lists import loading, recommending
+from server.lists.recommending import Context, Picks, StationList
 from server.radio import feedback
 from server.radio.cards import Card, cards
-from server.recommending import Context, Picks, StationList
 from server.shows import listings
 
 FOR_YOU = 9

@@ -10,8 +10,8 @@ from graph.stations.request import stations_by_tag
 from graph.store import personal
 from profiles import names
 from profiles.matrices import Array
-from server import recommending, searching
 from server.home import Home
+from server.lists import recommending, searching
 from server.words import asking
 
 STARTING_TAGS = 21

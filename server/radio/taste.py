@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph import drift
 from graph.store import personal
-from server import recommending
+from graph.views import drift
 from server.home import Home
+from server.lists import recommending
 from server.radio.cards import Card, cards
 
 TAGS_SHOWN = 12

@@ -3,9 +3,9 @@
 import time
 from contextlib import AbstractContextManager
 
-from server import processes
 from server.home import Home
 from server.live import hook
+from server.operations import processes
 from server.uploads import shelf
 
 TICK_SECONDS = 0.5

@@ -15,10 +15,11 @@ from profiles import extras
 from profiles.audio import likeness, sizes
 from profiles.audio.likeness import Heard
 from profiles.matrices import Array
-from server import clock, jobs, track_state
+from server import clock, jobs
 from server.home import Home
 from server.playout import library, repertoire
 from server.sound import results
+from server.tracks import track_state
 
 if TYPE_CHECKING:
     from server.sound.files import Spectrograms

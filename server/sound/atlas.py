@@ -16,11 +16,12 @@ from graph.store import library, lookup
 from profiles import kernels, matrices
 from profiles.audio import likeness
 from profiles.matrices import Array
-from server import clock, track_state
+from server import clock
 from server.home import Home
 from server.playout import repertoire
 from server.playout.memory import Memory
 from server.sound import results
+from server.tracks import track_state
 
 LONGEST_LIST = 1_000
 TAGS_SUGGESTED = 3

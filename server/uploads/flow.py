@@ -94,7 +94,7 @@ def confirm(
 def stations_for(home: Home, listener: str) -> list[Any]:
     """The short list that shows a listener what their upload changed."""
     from graph.stations.request import Request
-    from server import recommending
+    from server.lists import recommending
 
     return recommending.recommend(home, listener, Request(6)).items
 

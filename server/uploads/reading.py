@@ -8,7 +8,7 @@ from typing import Any
 from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress
 from graph.store import exploring
-from server import importing
+from server.data import importing
 from server.home import Home
 from server.lab import retraining
 from server.sources import columns, files, registry, sheets

@@ -8,8 +8,8 @@ from graph.errors import SkywaveError
 from graph.words.lexicon import Lexicon
 from graph.words.meaning import Meaning
 from profiles import extras, names
-from server import recommending
 from server.home import Home
+from server.lists import recommending
 from server.words import encoders, shelf
 
 SHORTEST = 3

@@ -1,10 +1,11 @@
-"""Tag merges for an admin to accept, through `server.merging`, or to turn down."""
+"""Tag merges for an admin to accept, through `server.data.merging`, or to turn down."""
 
 from graph.errors import NotFoundError
 from graph.words.twins import Twins, twins
 from profiles import names
-from server import merging, recommending
+from server.data import merging
 from server.home import Home
+from server.lists import recommending
 from server.options import Option
 from server.words import shelf
 

@@ -20,8 +20,8 @@ from graph import modelfiles, snapshot, workers
 from graph.errors import SkywaveError
 from graph.stations.scorers import als, ease
 from profiles import kernels
-from server import loading
 from server.commands import skywave
+from server.lists import loading
 from tests.networks import plant
 
 

@@ -3,8 +3,8 @@
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from server import admirers, recommending, suspicion
 from server.exploring import searching
+from server.lists import admirers, recommending, suspicion
 from server.pages.lab.section import blueprint
 from server.web import allow, current_home
 

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from graph.stations.request import Request
 from profiles import names, places
-from server import searching
+from server.lists import searching
 from server.pages._templates import url_with
 from server.pages.listen.section import blueprint
 from server.radio.cards import cards

@@ -3,10 +3,10 @@
 from flask import flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from server.lists.recommending import Picks
 from server.pages.listen import quotas
 from server.pages.listen.section import BODY_BYTES, blueprint, browser_context
 from server.radio import feedback, shelves, suggesting
-from server.recommending import Picks
 from server.web import allow, body_limit, current_home, current_viewer, rate_limit
 
 # The stops of the familiar-to-new control, each with its `Request.familiarity`.

@@ -5,8 +5,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden
 
 from graph.errors import NotFoundError
-from server import erasing
 from server.accounts import users
+from server.data import erasing
 from server.pages import sign_in
 from server.pages.listen import quotas
 from server.pages.listen.section import BODY_BYTES, blueprint

@@ -7,10 +7,10 @@ from flask import render_template, request
 
 from graph.errors import SkywaveError
 from graph.store import lookup, personal
-from server import airplay
 from server.pages.listen import quotas
 from server.pages.listen.section import BODY_BYTES, blueprint, browser_context, posted
 from server.radio import cards, feedback, outages, shelves, spells, streams
+from server.tracks import airplay
 from server.web import (
     allow,
     body_limit,

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from flask import request
 
 from graph.errors import SkywaveError
+from server.lists.recommending import Context
 from server.pages import Link, Section
 from server.radio import streams
-from server.recommending import Context
 
 BODY_BYTES = 2**15
 MOST_LANGUAGES = 3

@@ -4,11 +4,12 @@ from flask import Response, make_response, redirect, render_template, request, u
 from flask.typing import ResponseReturnValue
 
 from graph.store import personal
-from server import airplay, recommending
+from server.lists import recommending
 from server.pages.listen import quotas
 from server.pages.listen.section import BODY_BYTES, blueprint
 from server.radio import cards, downloads, feedback, shelves, suggesting
 from server.shows import listings
+from server.tracks import airplay
 from server.web import allow, body_limit, current_home, current_viewer, embeddable, rate_limit
 from server.web.downloads import download
 

@@ -3,8 +3,9 @@
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from server import airplay, station_editing
 from server.pages.studio.frame import blueprint
+from server.studio import station_editing
+from server.tracks import airplay
 from server.web import allow, current_home, current_viewer
 
 MOST_LISTED = 60

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from flask import current_app, render_template, request, url_for
 
 from graph.audience.study import PERIODS
-from server import airplay, station_editing
 from server.pages import Link, Section
+from server.studio import station_editing
+from server.tracks import airplay
 from server.web import current_home, current_viewer
 from server.web.policy import View, policy_of
 

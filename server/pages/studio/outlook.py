@@ -4,8 +4,8 @@ from datetime import date
 
 from flask import request
 
-from server import activity
 from server.pages.studio.frame import render, tab
+from server.studio import activity
 from server.web import allow, current_home
 
 USUAL_SHOW_HOURS = (1, 2, 3, 4)

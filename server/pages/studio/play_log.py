@@ -7,8 +7,9 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 from graph.errors import SkywaveError
-from server import airplay, spreadsheet
+from server import spreadsheet
 from server.pages.studio.frame import blueprint, render
+from server.tracks import airplay
 from server.web import allow, current_home
 from server.web.downloads import download
 

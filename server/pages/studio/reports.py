@@ -4,9 +4,9 @@ from typing import Any
 
 from flask import request
 
-from server import audience
 from server.pages.studio.frame import render, tab
 from server.shows import listings
+from server.studio import audience
 from server.web import allow, current_home
 
 

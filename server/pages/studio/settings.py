@@ -6,10 +6,10 @@ from flask import flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from graph.errors import NotFoundError, SkywaveError
-from server import station_editing
 from server.accounts import invitations, users
 from server.pages.studio.frame import blueprint, render, tab
 from server.sources.times import zone_names
+from server.studio import station_editing
 from server.web import allow, current_home, current_viewer
 
 

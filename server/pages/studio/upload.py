@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from server import station_editing
 from server.pages._uploading import Uploading
 from server.pages.studio.frame import blueprint, render, tab
+from server.studio import station_editing
 from server.uploads.shelf import MEMBER_LIMITS, Scope
 from server.web import allow, current_home
 

@@ -6,8 +6,9 @@ from graph.stations.request import Request
 from graph.store.writer import write
 from profiles import adaptive
 from profiles.decay import DAY, HOUR, MINUTE
-from server import recommending, suspicion, training
-from server.recommending import Context, Picks
+from server import training
+from server.lists import recommending, suspicion
+from server.lists.recommending import Context, Picks
 from tests.networks import START, add_stations, genres, hear, items, listed, plant
 
 NOW = START + 28 * DAY

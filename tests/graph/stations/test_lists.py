@@ -12,8 +12,9 @@ from graph.stations.request import Request
 from graph.store import tables
 from graph.store.writer import write
 from profiles.decay import DAY
-from server import admirers, loading, recommending, training
+from server import training
 from server.home import Home
+from server.lists import admirers, loading, recommending
 from tests.networks import GENRES, START, add_stations, genres, hear, items, listed, plant, snapshot
 
 

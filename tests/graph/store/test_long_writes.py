@@ -1,6 +1,6 @@
 from graph.store import rebuild, writer
 from profiles.identity import Name
-from server import merging
+from server.data import merging
 
 
 def test_a_merge_between_two_transactions_of_a_write_holds_for_the_rest(home, monkeypatch):

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from graph.store.writer import write
-from server.audience import REPORTS
+from server.studio.audience import REPORTS
 
 STATION = "/api/v1/stations/late%2Fjazz"
 

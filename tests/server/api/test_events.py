@@ -5,7 +5,7 @@ import time
 import pytest
 
 from graph.store import bulk, tables, writer
-from server.exporting import export
+from server.data.exporting import export
 
 LISTENS, PLAYS = "/api/v1/listens", "/api/v1/plays"
 PLAY = {

@@ -9,11 +9,11 @@ from polars.testing import assert_frame_equal
 from graph.errors import SkywaveError
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE
-from server import airplay
 from server.demo import music, network, sound
 from server.demo.home import demo_home
 from server.demo.stations import SMALL, STATIONS
 from server.shows.listings import live_now
+from server.tracks import airplay
 
 NOW = 1_711_022_400_000  # 2024-03-21T12:00Z, ten days before clocks change in Europe
 

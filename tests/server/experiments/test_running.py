@@ -10,12 +10,14 @@ from graph.errors import SkywaveError
 from graph.stations.request import Request
 from graph.store.writer import write
 from profiles.decay import DAY, MINUTE
-from server import clock, erasing, jobs, recommending, training
+from server import clock, jobs, training
 from server.commands import skywave
+from server.data import erasing
 from server.experiments import ledger, managing, recording, results
 from server.experiments.design import SETTLING, Plan
 from server.experiments.tables import impressions
-from server.recommending import Context
+from server.lists import recommending
+from server.lists.recommending import Context
 
 pytestmark = pytest.mark.usefixtures("network")
 SAME = Plan(a="fusion", b="fusion")

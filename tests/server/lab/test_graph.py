@@ -8,11 +8,11 @@ from click.testing import CliRunner
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from graph import graphml
 from graph.store import links, writer
+from graph.views import graphml
 from profiles.identity import Name
-from server import merging
 from server.commands import skywave
+from server.data import merging
 from server.exploring import drawing, searching
 
 

@@ -9,11 +9,12 @@ from click.testing import CliRunner
 from graph.evaluation.results import Measured, summarise
 from graph.stations.model import MODELS
 from graph.store import writer
-from server import clock, jobs, recommending, training
+from server import clock, jobs, training
 from server.commands import skywave
 from server.evaluating.tables import evaluations
 from server.jobs import schedule
 from server.lab import descriptions, presenting, retraining
+from server.lists import recommending
 
 PLAN = {"protocol": "holdout", "models": ["popular", "tags"], "lengths": [3, 10], "seed": 4}
 

@@ -7,7 +7,8 @@ from datetime import timedelta
 
 import pytest
 
-from server import clock, erasing, exporting, importing, jobs
+from server import clock, jobs
+from server.data import erasing, exporting, importing
 from server.lab import retraining
 from server.uploads import contents, shelf
 from server.uploads.tables import uploads

@@ -8,10 +8,12 @@ from flask import request
 from graph.errors import SkywaveError
 from graph.store import lookup
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
-from server import importing, jobs, station_editing
+from server import jobs
+from server.data import importing
 from server.jobs import schedule
 from server.live import azuracast, icecast, polling, radiobrowser, sources
 from server.playout.tables import azuracast_links, put
+from server.studio import station_editing
 
 KEY = "0123abcd:secret"
 

@@ -3,8 +3,8 @@
 import pytest
 from liblistenbrainz import Listen, ListenBrainz, errors
 
-from server import importing
 from server.accounts import tokens
+from server.data import importing
 from server.pages import listenbrainz
 
 NOON = 1_710_072_000

@@ -8,7 +8,8 @@ import pytest
 
 from graph.errors import SkywaveError
 from profiles.decay import DAY, HOUR
-from server import importing, recommending, tagging
+from server.data import importing, tagging
+from server.lists import recommending
 from server.live import polling, sources
 
 CONTACT = "admin@example.org"

@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 from sqlalchemy import event
 
 from graph.store.writer import write
-from server import station_editing
 from server.accounts import users
 from server.demo import network
+from server.studio import station_editing
 
 FLAGSHIP = "lamplighter-radio"
 PAGES = "overview", "taste", "times", "tracks", "play-log", "shows", "settings"

@@ -11,9 +11,10 @@ from werkzeug.serving import make_server
 
 from graph.errors import SkywaveError
 from profiles.decay import MINUTE
-from server import airplay, clock, jobs, outbound
+from server import clock, jobs, outbound
 from server.commands import skywave
 from server.playout import azuracast, library
+from server.tracks import airplay
 
 KEY = "0123abcd:secret"
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from graph.errors import SkywaveError
 from server.commands import skywave
-from server.exporting import export
+from server.data.exporting import export
 from server.playout import drafts, formats, picking
 
 AWKWARD = [

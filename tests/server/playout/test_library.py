@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from graph.errors import SkywaveError
 from server import jobs
 from server.commands import skywave
-from server.exporting import export
+from server.data.exporting import export
 from server.playout import library, liquidsoap, picking
 
 

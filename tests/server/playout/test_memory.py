@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from graph.store import lookup, writer
 from profiles.decay import DAY, HOUR, MINUTE
-from server import clock, forecasting
+from server import clock
 from server.home import Home
 from server.playout import logs
 from server.playout.desk import Desk
+from server.tracks import forecasting
 
 START = 1_704_067_200_000
 plays = st.fixed_dictionaries(

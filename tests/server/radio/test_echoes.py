@@ -6,7 +6,8 @@ import io
 import pytest
 
 from graph.store import lookup, rebuild
-from server import clock, exporting, importing
+from server import clock
+from server.data import exporting, importing
 from server.sources import icecast, visits
 from server.sources.batch import Options
 from tests import filling

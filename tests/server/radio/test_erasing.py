@@ -9,9 +9,10 @@ from sqlalchemy import inspect, text
 from graph.errors import SkywaveError
 from graph.store import lookup, personal, writer
 from graph.store.tables import metadata
-from server import erasing, exporting, jobs, training
+from server import jobs, training
 from server.accounts import users
 from server.commands import skywave
+from server.data import erasing, exporting
 from server.experiments import managing, recording
 from server.experiments.design import Plan
 from server.live import hook, scrobbles, sources

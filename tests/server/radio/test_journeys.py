@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 from graph.store import writer
-from server import exporting
 from server.accounts import users
+from server.data import exporting
 from server.radio import outages
 
 pytestmark = pytest.mark.usefixtures("stations")

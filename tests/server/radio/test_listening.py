@@ -10,7 +10,8 @@ import pytest
 
 from graph.store import writer
 from profiles.decay import DAY
-from server import clock, exporting
+from server import clock
+from server.data import exporting
 from server.pages.listen import quotas
 from server.radio import feedback, outages, taste
 

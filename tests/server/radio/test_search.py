@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from graph.store import writer
-from server import searching
 from server.commands import skywave
+from server.lists import searching
 
 MORE = [
     {"station": "p1", "name": "Radio Paradise (128k)", "url": "http://p.test/128", "votes": 10},

@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from graph import modelfiles
-from server import clock, erasing, exporting, jobs
+from server import clock, jobs
+from server.data import erasing, exporting
 from server.home import Home
 from server.jobs.tables import job_turns
 from server.lab import retraining

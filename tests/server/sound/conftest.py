@@ -3,9 +3,10 @@ import shutil
 import pytest
 
 from graph.store import writer
-from server import backups, forecasting
+from server.data import backups
 from server.playout import library
 from server.sound import analysis
+from server.tracks import forecasting
 from tests.synthesis import music, write
 
 HOUR = 3_600_000

@@ -8,10 +8,11 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.store import writer
 from profiles import extras
 from profiles.audio import decoding
-from server import forecasting, jobs, track_state
+from server import jobs
 from server.playout import library
 from server.playout.desk import Desk
 from server.sound import analysis, atlas, playlists
+from server.tracks import forecasting, track_state
 from tests.synthesis import music, write
 
 UNPLAYED = "drone band 13", "drone 13"

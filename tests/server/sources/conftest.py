@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from server.exporting import export
-from server.importing import Options, import_file
+from server.data.exporting import export
+from server.data.importing import Options, import_file
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from graph.errors import SkywaveError
-from server.importing import Options, add_batches
+from server.data.importing import Options, add_batches
 from server.sources import icecast, listenbrainz
 from server.sources.batch import Noise
 

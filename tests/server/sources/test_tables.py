@@ -18,8 +18,8 @@ from graph.records import COLUMNS
 from graph.store.tables import metadata
 from server import spreadsheet
 from server.commands import skywave
-from server.exporting import export
-from server.importing import add_rows
+from server.data.exporting import export
+from server.data.importing import add_rows
 from server.sources import files, numbers, spool, times
 
 CLEAN = (

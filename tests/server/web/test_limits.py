@@ -20,7 +20,8 @@ from werkzeug.datastructures import Authorization
 from graph.errors import SkywaveError
 from graph.progress import quietly
 from profiles.decay import HOUR
-from server import clock, importing, outbound
+from server import clock, outbound
+from server.data import importing
 from server.live import hook
 from server.sources import workbooks
 from server.uploads import reading, shelf

@@ -6,7 +6,7 @@ import pytest
 
 from graph.errors import SkywaveError
 from server.home import Home
-from server.serving import serve
+from server.operations.serving import serve
 
 
 def test_serves_privately_refuses_a_taken_port_and_stops_cleanly(home, start_server, bearer):

@@ -7,8 +7,9 @@ from click.testing import CliRunner
 from graph.stations.request import Request
 from graph.store import writer
 from graph.words import meaning
-from server import recommending, searching, training
+from server import training
 from server.commands import skywave
+from server.lists import recommending, searching
 from server.words import encoders, indexing
 
 

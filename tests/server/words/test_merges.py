@@ -1,8 +1,8 @@
 from click.testing import CliRunner
 
 from graph.store import writer
-from server import merging
 from server.commands import skywave
+from server.data import merging
 from server.words import indexing, suggesting
 
 BY_FORM = {("dnb", "drum and bass", "initials"), ("1980s", "80s", "spelling")}

@@ -8,11 +8,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from sqlalchemy import func, select
 
 from graph.errors import UnavailableError
-from server import health
 from server.home import Home
 from server.jobs.declaring import WORKERS
 from server.jobs.ledger import ACTIVE
 from server.jobs.tables import jobs
+from server.operations import health
 from server.web.counting import BOUNDS, Counter, Totals
 
 

@@ -11,8 +11,9 @@ from graph.stations import admirers
 from graph.stations.scorers.base import Query
 from graph.store import reader
 from profiles.matrices import Array
-from server import clock, loading, recommending
+from server import clock
 from server.home import Home
+from server.lists import loading, recommending
 
 SHORTLIST = 2_000
 """Only this many of the listeners nearest to a station get their whole list worked out."""

@@ -12,8 +12,8 @@ from functools import partial
 from multiprocessing.process import BaseProcess
 
 from graph.errors import SkywaveError, UnavailableError
-from server import logs
 from server.home import Home
+from server.operations import logs
 from server.settings import Settings
 
 SHUTDOWN_SECONDS = 10

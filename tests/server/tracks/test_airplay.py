@@ -2,7 +2,7 @@ from datetime import date
 
 from graph.store.writer import write
 from profiles.decay import DAY, MINUTE
-from server import airplay
+from server.tracks import airplay
 
 NOON = 1_704_801_600_000  # 2024-01-09T12:00Z
 

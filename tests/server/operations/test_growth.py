@@ -8,7 +8,8 @@ from dataclasses import replace
 from sqlalchemy import event
 
 from benchmarks import network, routes
-from server import clock, importing
+from server import clock
+from server.data import importing
 
 SMALL = network.Size(1500, 120, 12, 64, 100, track_share=0.2, like_share=0.1, days=20)
 LARGE = replace(SMALL, listens=6000, listeners=480, stations=48, tracks=256, plays=400)

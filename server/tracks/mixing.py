@@ -14,8 +14,9 @@ from graph.rotation.pool import Pool, Song
 from graph.rotation.rules import Gap, Rules
 from graph.rotation.separation import Moment, Slot
 from graph.store import airplay, library
-from server import forecasting, recommending, track_state
 from server.home import Home
+from server.lists import recommending
+from server.tracks import forecasting, track_state
 
 MOST_TRACKS = 100
 MOST_VERDICTS = forecasting.MOST_FEEDBACK

@@ -14,8 +14,9 @@ from graph.store import audience as store
 from graph.store import lookup
 from profiles import local_time
 from profiles.audience import FEWEST_LISTENERS
-from server import clock, recommending, spreadsheet
+from server import clock, spreadsheet
 from server.home import Home
+from server.lists import recommending
 from server.shows import listings
 
 REPORTS: dict[str, Callable[[Study], pl.DataFrame]] = {

@@ -20,9 +20,9 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from graph.errors import SkywaveError
-from server import logs, processes
 from server.home import Home
 from server.jobs import runner
+from server.operations import logs, processes
 from server.settings import Settings
 from server.sharing import following
 

@@ -19,8 +19,9 @@ from graph.tracks.space import Points, Space
 from graph.tracks.themes import Theme
 from graph.tracks.timeline import Timeline
 from profiles.matrices import Array
-from server import clock, track_state
+from server import clock
 from server.home import Home
+from server.tracks import track_state
 
 LONGEST_LIST = 1_000
 MOST_SEEDS = 50

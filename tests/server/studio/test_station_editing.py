@@ -2,8 +2,9 @@ import pytest
 
 from graph.errors import SkywaveError
 from graph.store.writer import write
-from server import airplay, recommending
-from server.station_editing import details, edit
+from server.lists import recommending
+from server.studio.station_editing import details, edit
+from server.tracks import airplay
 
 
 @pytest.fixture(autouse=True)

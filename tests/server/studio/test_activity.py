@@ -13,10 +13,11 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Measured, Settings, summarise
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE
-from server import activity, erasing
 from server.commands import skywave
+from server.data import erasing
 from server.evaluating import runs
 from server.shows import scheduling
+from server.studio import activity
 
 NOW = int(datetime(2024, 2, 5, tzinfo=UTC).timestamp() * 1000)
 AT = "2024-02-05T00:00:00Z"

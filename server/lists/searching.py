@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph import search as keywords
 from graph.catalogue import Catalogue
 from graph.errors import SkywaveError
 from graph.stations.request import Request, allowed, listed, stations_by_tag
 from graph.stations.scorers.locale import station_places
+from graph.words import search as keywords
 from graph.words.meaning import Meaning
 from profiles import place_names
 from profiles.matrices import Array
-from server import recommending
 from server.home import Home
+from server.lists import recommending
 from server.radio import outages
 from server.words import asking
 

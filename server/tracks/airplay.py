@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from graph import charts
 from graph.store import airplay, lookup
+from graph.views import charts
 from profiles import local_time
 from profiles.decay import MINUTE, SECOND
 from server import clock

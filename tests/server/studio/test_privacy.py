@@ -8,11 +8,14 @@ from graph.snapshot import Snapshot
 from graph.store import sequences
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR
-from server import audience, exporting, recommending, training
+from server import training
 from server.commands import skywave
+from server.data import exporting
+from server.data.importing import Options, add_rows
 from server.home import Home
-from server.importing import Options, add_rows
+from server.lists import recommending
 from server.settings import Settings
+from server.studio import audience
 
 pytestmark = pytest.mark.both_engines
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graph import coverage
 from graph.catalogue import Catalogue
 from graph.histories import Histories
 from graph.store import reader
-from server import recommending
+from graph.views import coverage
 from server.home import Home
+from server.lists import recommending
 from server.live import sources
 from server.options import Option
 

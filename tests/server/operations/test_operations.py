@@ -12,7 +12,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from server import jobs, logs
+from server import jobs
+from server.operations import logs
 from server.settings import Settings
 from tests.networks import add_stations, hear
 from tests.processes import Served, below, status_of, until

@@ -11,10 +11,11 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.store import writer
 from graph.tracks import models, neighbours
 from profiles.identity import Name
-from server import forecasting, merging, track_state
 from server.commands import skywave
-from server.forecasting import Seeds
+from server.data import merging
 from server.home import Home
+from server.tracks import forecasting, track_state
+from server.tracks.forecasting import Seeds
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 START = 1_704_067_200_000  # 2024-01-01T00:00:00Z

@@ -18,8 +18,8 @@ from graph.tracks.space import Space
 from graph.tracks.timeline import MEMORY, MEMORY_STEP, Timeline, memory_start
 from profiles.decay import DAY
 from profiles.matrices import Array
-from server import recommending
 from server.home import Home
+from server.lists import recommending
 from server.sound import results
 
 MOST_BYTES = 128 * 2**20

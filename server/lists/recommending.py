@@ -17,10 +17,11 @@ from graph.stations.model import check_name
 from graph.stations.request import LONGEST_LIST, Request
 from graph.stations.scorers.base import Query
 from graph.store import reader
-from server import clock, loading
+from server import clock
 from server.experiments import recording
 from server.home import Home
-from server.loading import Loaded
+from server.lists import loading
+from server.lists.loading import Loaded
 from server.words import shelf
 
 LISTENERS_AT_ONCE = 5_000

@@ -11,9 +11,10 @@ from click.testing import CliRunner
 from sqlalchemy import Engine, event
 
 from graph import modelfiles
-from server import loading, training
+from server import training
 from server.commands import skywave
 from server.home import Home
+from server.lists import loading
 from tests import killing, networks
 from tests.processes import until
 

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from server.commands import skywave
-from server.importing import add_rows
+from server.data.importing import add_rows
 
 
 @pytest.fixture

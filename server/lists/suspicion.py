@@ -1,8 +1,8 @@
 """Shows admins what looks like boosting."""
 
 from graph.snapshot import Snapshot
+from graph.stations.suspicion import Finding, findings
 from graph.store import reader
-from graph.suspicion import Finding, findings
 from server.home import Home
 
 

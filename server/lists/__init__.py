@@ -1,0 +1,1 @@
+"""Station lists, search, and the station model in memory."""

@@ -1,0 +1,1 @@
+"""Running the server: its processes, logs, figures and health."""

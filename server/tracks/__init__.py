@@ -1,0 +1,1 @@
+"""What stations play, what they would play next, and mixes."""
