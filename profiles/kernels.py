@@ -280,7 +280,7 @@ def _reaching(values: Array, floor: np.float32, most_ties: int) -> tuple[Array, 
         for lane in range(len(run)):
             value = np.float32(run[lane])
             found[np.uint64(size)], places[np.uint64(size)] = value, start + lane
-            size, ties = size + (value >= least), ties + (value == floor)
+            size, ties = size + int(value >= least), ties + int(value == floor)
         if ties >= most_ties:
             least = np.nextafter(floor, np.float32(np.inf))
     return found[:size], places[:size]

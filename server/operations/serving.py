@@ -86,8 +86,8 @@ def _counts_folder(home: Home, port: int) -> Iterator[Path]:
 
 def _load(settings: Settings, demo: bool, counts: Path) -> Callable[..., Any]:
     processes.start_child(settings, signal.SIGTERM)
-    from server import readiness
     from server.app import create_app
+    from server.operations import readiness
 
     app = create_app(home := Home(settings), demo=demo, counts=counts)
     readiness.prepare(home)

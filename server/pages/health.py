@@ -6,8 +6,8 @@ from flask import current_app, request
 from flask.typing import ResponseReturnValue
 
 from graph.errors import UnavailableError
-from server import readiness
 from server.accounts.credentials import digest
+from server.operations import readiness
 from server.pages import Section
 from server.web import allow, cookieless, current_home
 from server.web.policy import Access
