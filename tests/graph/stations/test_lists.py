@@ -78,6 +78,12 @@ def test_similar_stations_and_admirers(planted):
     assert genres(admirers.of_track(planted, "folk band 1", "song 0", 10)["listener"]) == {"folk"}
 
 
+def test_a_shortlist_keeps_the_best_admirers(planted, monkeypatch):
+    everyone = admirers.of_station(planted, "jazz-3", 5)
+    monkeypatch.setattr(admirers, "SHORTLIST", 30)
+    assert admirers.of_station(planted, "jazz-3", 5)["listener"].equals(everyone["listener"])
+
+
 def test_excluding_never_shortens_or_pads_a_list(home):
     add_stations(home, **{f"s{n}": ["pop"] for n in range(10)})
     assert listed(home, "ann", n=3, exclude=["s0", "s1"]) == ["s2", "s3", "s4"]
