@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from graph import modelfiles
+from graph import modelfolders
 from graph.errors import NotFoundError
 from graph.progress import Progress, quietly
 from graph.records import ANONYMOUS_PREFIX
@@ -64,9 +64,9 @@ def retrain(home: Home, progress: Progress = quietly) -> None:
     """Trains, then drops the models kept for a roll-back, which learned from the erased too."""
     started = clock.now()
     training.train(home, progress)
-    for family in home.models.glob("*"):
-        older = {version for version in modelfiles.versions(family) if int(version) < started}
-        modelfiles.remove(family, older - {modelfiles.current(family)})
+    for family in modelfolders.families(home.models):
+        older = {version for version in modelfolders.versions(family) if int(version) < started}
+        modelfolders.remove(family, older - {modelfolders.current(family)})
 
 
 def _jobs_about(home: Home, listener: str) -> list[int]:
@@ -89,6 +89,8 @@ def _trained_since(home: Home, time: int) -> bool:
     """So a visitor who comes and goes between two trainings cannot start one."""
     if home.mirror:
         home.mirror.catch_up()  # another server may just have trained
-    kept = (v for family in home.models.glob("*") for v in modelfiles.versions(family))
+    kept = (
+        v for family in modelfolders.families(home.models) for v in modelfolders.versions(family)
+    )
     under_way = (job for kind in ("train", RETRAINING) for job in jobs.recent(home, kind, 5))
     return any(int(v) >= time for v in kept) or any(job.status == "running" for job in under_way)

@@ -2,10 +2,12 @@
 
 import io
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import inspect, text
 
+from graph import modelfiles
 from graph.errors import SkywaveError
 from graph.store import lookup, personal, writer
 from graph.store.tables import metadata
@@ -17,6 +19,7 @@ from server.experiments import managing, recording
 from server.experiments.design import Plan
 from server.live import hook, scrobbles, sources
 from server.radio import feedback, outages
+from server.sound import results
 from server.sources import visits
 from server.uploads import flow, shelf
 from server.uploads.shelf import Scope
@@ -137,6 +140,15 @@ def test_a_visitor_whom_no_model_knows_starts_no_training(home, client):
     client.post("/taste/erase")
     assert "drift" not in "".join(exporting.export(home, "listens"))
     assert jobs.recent(home) == []
+
+
+def test_retraining_keeps_what_serves_of_a_station_s_sound_analysis(home):
+    folders = results.network_folder(home, 1), results.library_folder(home, 1)
+    for folder in folders * 2:
+        modelfiles.save(folder, {}, {"a": np.arange(3)})
+    serving = [[modelfiles.current(folder)] for folder in folders]
+    erasing.retrain(home)
+    assert [modelfiles.versions(folder) for folder in folders] == serving
 
 
 def test_the_only_admin_loses_nothing(home, make_user):
