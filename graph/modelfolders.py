@@ -46,8 +46,10 @@ def changing(folder: Path) -> Iterator[None]:
 
 
 def families(root: Path) -> list[Path]:
-    """Those that have a version, at any depth."""
-    return sorted({path.parents[1] for path in root.glob("*/**/[0-9]*/manifest.json")})
+    """Those that have a version, at any depth. A folder that groups families is none itself."""
+    # Unlike a glob, a walk passes over a folder that another process has just renamed.
+    whole = (Path(place) for place, _, files in os.walk(root) if "manifest.json" in files)
+    return sorted({place.parent for place in whole if place.name.isdigit()})
 
 
 def versions(folder: Path) -> list[str]:
