@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from server.home import Home
@@ -28,13 +29,11 @@ def opened(home: Home, upload_id: str) -> Iterator[Path]:
     if not home.shared:
         yield _root(home) / upload_id / "file"
         return
-    folder = _made(home, upload_id)
-    try:
+    # A copy for each reader: an erasure may search the file while a job imports it.
+    with TemporaryDirectory(dir=_made(home, upload_id), ignore_cleanup_errors=True) as folder:
         with home.database.reading() as connection:
-            parts.fetch(connection, _BUNDLE + upload_id, folder)
-        yield folder / "file"
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+            parts.fetch(connection, _BUNDLE + upload_id, Path(folder))
+        yield Path(folder, "file")
 
 
 def delete(home: Home, upload_id: str) -> None:

@@ -124,6 +124,15 @@ def test_an_upload_is_read_elsewhere_and_leaves_no_copy(home, other, content):
 
 
 @pytest.mark.both_engines
+def test_a_second_reader_of_an_upload_leaves_the_first_one_s_file_alone(home):
+    upload = shelf.add(home, shelf.Scope("admin"), "a.csv", io.BytesIO(b"artist\nAna\n"))
+    with shelf.opened(home, upload) as first:
+        with shelf.opened(home, upload) as second:
+            assert second.read_bytes() == b"artist\nAna\n"
+        assert first.read_bytes() == b"artist\nAna\n"
+
+
+@pytest.mark.both_engines
 def test_a_lock_has_one_holder_and_holds_up_no_writer(home):
     def take(name):
         with locks.held(home.database, name, 0.02, "Busy."), home.database.writing():
