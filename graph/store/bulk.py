@@ -1,6 +1,6 @@
 """Frames to and from SQL, without SQLAlchemy's work for each row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -23,16 +23,16 @@ def read(connection: Connection, query: Select[Any] | Table, **values: Any) -> p
     Every column needs an integer, float, text or boolean SQL type. A query that is built once,
     with parameters that `values` fill, saves most of a small read's time.
     """
-    chunks = list(in_frames(connection, query, **values))
+    query = _whole(query) if isinstance(query, Table) else query
+    schema = {name: _DTYPES[c.type.python_type] for name, c in query.selected_columns.items()}
+    chunks = list(in_frames(connection, query, schema, **values))
     return chunks[0] if len(chunks) == 1 else pl.concat(chunks, rechunk=True)
 
 
 def in_frames(
-    connection: Connection, query: Select[Any] | Table, **values: Any
+    connection: Connection, query: Select[Any], schema: Mapping[str, Any], **values: Any
 ) -> Iterator[pl.DataFrame]:
-    """As `read`, in one or more frames of bounded size."""
-    query = _whole(query) if isinstance(query, Table) else query
-    schema = {name: _DTYPES[c.type.python_type] for name, c in query.selected_columns.items()}
+    """The query's rows in one or more frames of bounded size, of which the last may be empty."""
     given = {name: listed(v) if isinstance(v, pl.Series) else v for name, v in values.items()}
     with connection.execute(query, given) as result:
         while True:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-import polars as pl
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    cast,
     column,
     func,
     literal,
@@ -89,6 +89,8 @@ def _during(aired: Any) -> Query:
         _listen.station_id == aired.station_id,
         _listen.time < aired.end_time,
         aired.start_time < _listen.time + length,
+        # The same bound as an integer, without which PostgreSQL reads all later plays.
+        aired.start_time <= _listen.time + cast(length, BigInteger),
         _listen.time != UNDATED,
         _listen.event == Event.listen.value,
         _listen.spelling_id == 0,
@@ -178,12 +180,3 @@ def stored() -> Iterator[tuple[NodeKind, NodeKind, str, Query]]:
     query = select(_track.artist_id, _track.id, literal(1))
     spelled = _track.id.in_(select(_spelling.track_id))
     yield "artist", "track", "by", query.where(_track.key != "", spelled)
-
-
-def in_frames(
-    connection: Connection, query: Query, schema: dict[str, Any]
-) -> Iterator[pl.DataFrame]:
-    """The query's rows, a bounded number at a time."""
-    with connection.execute(query) as result:
-        while rows := result.cursor.fetchmany(bulk.ROWS_PER_FETCH):
-            yield pl.DataFrame(rows, schema=schema, orient="row")

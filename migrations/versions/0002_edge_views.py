@@ -39,6 +39,7 @@ VIEWS = {
         JOIN track_tags g ON g.spelling_id = s.id
         GROUP BY t.id, g.tag_id""",
     # A listen credits what was on air during it; with no length, the track at its start.
+    # Its end is given twice, since PostgreSQL's index serves only a bound that is an integer.
     "edge_listener_track": """
         SELECT listener_id, track_id, SUM(weight) AS weight FROM (
             SELECT listener_id, track_id, listens AS weight FROM listener_tracks WHERE listens > 0
@@ -50,6 +51,7 @@ VIEWS = {
                         (SELECT MAX(time) FROM plays
                          WHERE station_id = l.station_id AND time <= l.time), l.time)
                     AND a.start_time < l.time + COALESCE(NULLIF(l.seconds, 0) * 1000, 1)
+                    AND a.start_time <= l.time + CAST(COALESCE(l.seconds, 0) * 1000 AS BIGINT)
                     AND a.end_time > l.time
                 WHERE l.event = 0 AND l.spelling_id = 0 AND l.time <> 0
             ) AS on_air

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from graph.store import exploring, links
+from graph.store import bulk, exploring, links
 from graph.views import graphml
 from server.home import Home
 
@@ -21,14 +21,14 @@ def whole(home: Home) -> Iterator[str]:
         nodes = (
             frame.with_columns(kind=pl.lit(kind))
             for kind in exploring.KINDS
-            for frame in links.in_frames(connection, exploring.listing(kind), named)
+            for frame in bulk.in_frames(connection, exploring.listing(kind), named)
         )
         edges = (
             frame.with_columns(
                 source_kind=pl.lit(source), target_kind=pl.lit(target), measure=pl.lit(measure)
             )
             for source, target, measure, query in links.stored()
-            for frame in links.in_frames(connection, query, weighed)
+            for frame in bulk.in_frames(connection, query, weighed)
         )
         yield from graphml.document(nodes, edges)
 

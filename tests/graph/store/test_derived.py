@@ -34,6 +34,18 @@ def test_starts_under_a_minute_apart_are_heard_once(database, starts, joins, hea
         assert links.hearers(connection, [track], 9) == [(ann, heard)]
 
 
+@pytest.mark.both_engines
+@pytest.mark.parametrize(("seconds", "heard"), [(59.9996, 0), (60.0, 0), (60.0004, 1)])
+def test_a_visit_hears_a_track_that_starts_before_its_very_end(database, seconds, heard):
+    play = {"station": "jazz", "artist": "Miles Davis", "title": "So What", "time": NOON + 60_000}
+    writer.write(database, "plays", [play])
+    visit = {"listener": "ann", "station": "jazz", "time": NOON, "seconds": seconds}
+    writer.write(database, "listens", [visit])
+    with database.reading() as connection:
+        assert len(connection.exec_driver_sql("SELECT * FROM edge_listener_track").all()) == heard
+        assert len(links.tracks_heard(connection, 1)) == heard
+
+
 def test_no_times_resolve_to_no_times():
     nothing = pl.DataFrame(schema={"wall": pl.Int64})
     assert nothing.select(zones.in_zone(pl.col("wall"), "Europe/Paris")).is_empty()
