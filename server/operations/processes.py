@@ -43,7 +43,6 @@ def kept(settings: Settings, works: Mapping[str, Callable[[Home], object]]) -> I
     """Runs each in a process of that name, again whenever it ends. The block's end kills them."""
     stop = threading.Event()
     starts = [partial(_start, settings, name, work) for name, work in works.items()]
-    # The first ones start here: a worker forked while a thread imports would inherit its locks.
     keepers = [threading.Thread(target=_keep, args=(start(), start, stop)) for start in starts]
     for keeper in keepers:
         keeper.start()
