@@ -8,7 +8,7 @@ from graph.store import bulk, credits, nodes, revisions, tables
 from profiles import names
 from profiles.identity import Identity, Name, NodeKind, Rule
 
-_rule, _spelling, _track = tables.name_rules.c, tables.spellings.c, tables.tracks.c
+_spelling, _track = tables.spellings.c, tables.tracks.c
 
 
 def merge(connection: Connection, kind: NodeKind, source: Name, target: Name) -> None:
