@@ -1,5 +1,6 @@
 """How long work reports on itself."""
 
+import threading
 from collections.abc import Callable
 
 Progress = Callable[[str, float], None]
@@ -13,3 +14,14 @@ def quietly(step: str, share: float) -> None:
 def within(progress: Progress, start: float, end: float, prefix: str = "") -> Progress:
     """The progress of a stage that fills `start` to `end` of the whole."""
     return lambda step, share: progress(prefix + step, start + share * (end - start))
+
+
+def one_at_a_time(progress: Progress) -> Progress:
+    """For work on several threads: whoever listens need not expect two reports at once."""
+    turn = threading.Lock()
+
+    def report(step: str, share: float) -> None:
+        with turn:
+            progress(step, share)
+
+    return report

@@ -4,11 +4,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from graph import modelfiles, workers
+from graph import modelfiles, modelfolders, workers
 from graph.errors import SkywaveError
-from graph.progress import Progress, quietly, within
+from graph.progress import Progress, one_at_a_time, quietly, within
 from graph.stations import training
 from graph.stations.model import FUSION, Model, check_name
+from server import clock
 from server.experiments import ledger
 from server.home import Home
 from server.lists.loading import folder
@@ -19,6 +20,8 @@ from server.words import shelf
 
 SERVED = Option("served_model", FUSION)
 METRIC = Option("tuned_metric", "ndcg")
+ERASED, FORGOTTEN = Option("last_erasure", 0), Option("last_erasure_forgotten", 0)
+"""The first training after an erasure drops the versions kept for a roll-back."""
 LARGEST_SIDE_BY_SIDE = 2**29
 """In bytes of database. Beyond it, the families of models take turns to spare memory."""
 
@@ -32,25 +35,39 @@ def train(
     """
     for name in filter(None, (*also, serve)):
         check_name(name)
+    started, erased = clock.now(), ERASED.get(home)
+    with workers.working(home.settings.scheduler):
+        model = _train_families(home, progress, also, serve)
+    if erased > FORGOTTEN.get(home):
+        for family in modelfolders.families(home.models):
+            older = {version for version in modelfolders.versions(family) if int(version) < started}
+            modelfolders.remove(family, older - {modelfolders.current(family)})
+        FORGOTTEN.set(home, erased)
+    return model
+
+
+def _train_families(
+    home: Home, progress: Progress, also: Collection[str], serve: str | None
+) -> Model:
     reached = "Reading the graph", 0.0
 
-    def reported(step: str, share: float) -> None:
+    @one_at_a_time
+    def report(step: str, share: float) -> None:
+        """What is behind the furthest report repeats that one, and so can still be cancelled."""
         nonlocal reached
-        progress(*(reached := (step, max(share, reached[1]))))
+        reached = (step, share) if share >= reached[1] else reached
+        progress(*reached)
 
     def stations() -> Model:
-        return _train_stations(home, within(reported, 0, 0.8), also, serve)
+        return _train_stations(home, within(report, 0, 0.8), also, serve)
 
-    def others(report: Progress) -> None:
-        forecasting.train(home, within(report, 0.8, 0.95))
-        activity.train(home, within(report, 0.95, 1))
+    def others() -> None:
+        forecasting.train(home, within(later, 0.8, 0.95))
+        activity.train(home, within(later, 0.95, 1))
 
-    with workers.working(home.settings.scheduler):
-        if home.database.size() <= LARGEST_SIDE_BY_SIDE:
-            return workers.side_by_side(stations, lambda: others(lambda *_: progress(*reached)))[0]
-        model = stations()
-        others(reported)
-        return model
+    heavy = home.database.size() > LARGEST_SIDE_BY_SIDE
+    later = report if heavy else within(report, -1, -1)
+    return workers.side_by_side(stations, others, heavy=heavy)[0]
 
 
 def _train_stations(

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from graph import fusion, workers
-from graph.progress import Progress, quietly, within
+from graph.progress import Progress, one_at_a_time, quietly, within
 from graph.snapshot import Snapshot
 from graph.stations import reasons, recipe, weighing
 from graph.stations.model import FUSION, Model, check_name
@@ -99,10 +99,10 @@ def _for_each(
     snapshot: Snapshot, names: set[str], fit: Callable[[str], T | None], progress: Progress
 ) -> dict[str, T]:
     """The fits that found something to learn from."""
-    order = sorted(names)
+    order, report = sorted(names), one_at_a_time(progress)
 
     def step(index: int) -> T | None:
-        progress(order[index], index / len(order))
+        report(order[index], index / len(order))
         return fit(order[index])
 
     steps = (partial(step, index) for index in range(len(order)))

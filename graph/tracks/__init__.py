@@ -1,1 +1,1 @@
-"""What plays next: sequence and theme models, and rotation rules."""
+"""What plays next: sequence and theme models."""

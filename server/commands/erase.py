@@ -10,7 +10,7 @@ from server.commands._progress import showing_progress
 @click.option("--later", is_flag=True, help="Leave the retraining to the server's job runner.")
 def command(listener: str, later: bool) -> None:
     """Erase LISTENER for good: history, settings, account and tokens. Then retrain the models."""
-    from server import jobs
+    from server import jobs, training
     from server.data import erasing
     from server.home import Home
 
@@ -22,6 +22,6 @@ def command(listener: str, later: bool) -> None:
         click.echo(f"Discarded the upload {name!r}, which named them.")
     if erased.retraining and not later:
         with showing_progress() as progress:
-            erasing.retrain(home, progress)
+            training.train(home, progress)
         jobs.cancel(home, erased.retraining.id)
         click.echo("The models were trained again without them.")

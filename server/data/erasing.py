@@ -10,7 +10,6 @@ from sqlalchemy import Connection, select
 
 from graph import modelfolders
 from graph.errors import NotFoundError
-from graph.progress import Progress, quietly
 from graph.records import ANONYMOUS_PREFIX
 from graph.store import personal
 from server import clock, jobs, training
@@ -56,17 +55,10 @@ def erase(home: Home, listener: str) -> Erasure:
         raise NotFoundError(f"There is no listener {listener!r}.")
     home.database.backend.wipe_deleted()
     learned = met is not None and _trained_since(home, met)
+    if learned:
+        training.ERASED.set(home, clock.now())
     retraining = jobs.enqueue(home, RETRAINING) if learned else None
     return Erasure(rows, user.name if user else None, retraining, [u.name for u in named_in])
-
-
-def retrain(home: Home, progress: Progress = quietly) -> None:
-    """Trains, then drops the models kept for a roll-back, which learned from the erased too."""
-    started = clock.now()
-    training.train(home, progress)
-    for family in modelfolders.families(home.models):
-        older = {version for version in modelfolders.versions(family) if int(version) < started}
-        modelfolders.remove(family, older - {modelfolders.current(family)})
 
 
 def _jobs_about(home: Home, listener: str) -> list[int]:

@@ -30,7 +30,7 @@ ONLY_PARSED = {
         *("source add *", "source hook *", "autodj azuracast *"),
     ),
     "takes long; its own tests run it": ("words embed", "sound analyse *", "compile"),
-    "needs another server; its own tests start one": ("move *",),
+    "needs another server; its own tests start one": ("move*",),
 }
 NOT_OURS = (
     *("make", "pip", "*/pip", "python", "python3", "pytest", "liquidsoap", "dask", "*/dask"),

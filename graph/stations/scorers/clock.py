@@ -93,8 +93,10 @@ class OnAir(Scorer):
             state[f"{daypart} by tag"] = matrices.transposed(state[str(daypart)])
         return state if all_day.nnz else None
 
-    def score(self, state: State, query: Query) -> Product:
+    def score(self, state: State, query: Query) -> Product | None:
         by_tag = state[f"{query.at % DAY // DAYPART} by tag"]
+        if by_tag.shape[0] > query.catalogue.tag_count:  # the database is older than the model
+            return None
         return Product(query.derived(taste_vectors), shifts(state, query.at), by_tag)
 
 

@@ -7,6 +7,6 @@ from server.jobs import job
 
 @job("Train the models without an erased listener")
 def run(home: Home, progress: Progress) -> None:
-    from server.data import erasing
+    from server import training
 
-    erasing.retrain(home, progress)
+    training.train(home, progress)

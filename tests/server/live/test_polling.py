@@ -1,6 +1,7 @@
 """Icecast's status, AzuraCast and Radio Browser, against stand-ins."""
 
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from flask import request
@@ -223,7 +224,8 @@ def test_azuracast_catches_up_after_an_outage(home, azura, stored, time, monkeyp
     assert len(stored("plays", "title")) == 20
     [(count, seconds)] = visits(home)
     assert (count, seconds) == (1, pytest.approx(7800, abs=1))
-    assert b"203.0.113.9" not in b"".join(f.read_bytes() for f in home.folder.glob("skywave.db*"))
+    files = filter(Path.is_file, home.folder.glob("skywave.db*"))
+    assert b"203.0.113.9" not in b"".join(map(Path.read_bytes, files))
 
 
 def test_a_refused_report_is_shown_and_read_later(home, azura, stored, time):

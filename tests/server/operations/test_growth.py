@@ -10,6 +10,7 @@ from sqlalchemy import event
 from benchmarks import network, routes
 from server import clock
 from server.data import importing
+from server.radio import outages
 
 SMALL = network.Size(1500, 120, 12, 64, 100, track_share=0.2, like_share=0.1, days=20)
 LARGE = replace(SMALL, listens=6000, listeners=480, stations=48, tracks=256, plays=400)
@@ -38,7 +39,8 @@ def query_counts(home, size, folder):
     return counts
 
 
-def test_no_route_makes_more_queries_of_more_data(new_home, tmp_path):
+def test_no_route_makes_more_queries_of_more_data(new_home, tmp_path, monkeypatch):
+    monkeypatch.setattr(outages, "CACHE_SECONDS", 3600)
     few, many = (query_counts(new_home(), size, tmp_path) for size in (SMALL, LARGE))
     assert sum(count > 2 for _, count in few) > 100
     pairs = zip(few, many, strict=True)

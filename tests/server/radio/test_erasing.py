@@ -142,12 +142,22 @@ def test_a_visitor_whom_no_model_knows_starts_no_training(home, client):
     assert jobs.recent(home) == []
 
 
+def test_any_later_training_forgets_if_the_first_one_failed(home):
+    before = training.train(home).version
+    jobs.cancel(home, erasing.erase(home, ANN).retraining.id)
+    after = training.train(home).version
+    assert [kept["version"] for kept in training.versions(home)] == [after] != [before]
+    training.train(home)
+    assert len(training.versions(home)) == 2
+
+
 def test_retraining_keeps_what_serves_of_a_station_s_sound_analysis(home):
     folders = results.network_folder(home, 1), results.library_folder(home, 1)
     for folder in folders * 2:
         modelfiles.save(folder, {}, {"a": np.arange(3)})
     serving = [[modelfiles.current(folder)] for folder in folders]
-    erasing.retrain(home)
+    training.ERASED.set(home, 1)
+    training.train(home)
     assert [modelfiles.versions(folder) for folder in folders] == serving
 
 
