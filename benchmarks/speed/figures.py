@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-import tempfile
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
@@ -13,7 +13,6 @@ class Run(NamedTuple):
     seconds: float
     peak: int
     """In MiB."""
-    output: str
 
 
 class Row(NamedTuple):
@@ -24,19 +23,26 @@ class Row(NamedTuple):
     peak: str = ""
 
 
+_WATCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+"""A child's peak memory starts at its parent's, so a small process stands in between."""
+
+
 def run(*command: object, settings: Mapping[str, str] | None = None) -> Run:
     """A whole process, start-up included."""
-    started, environment = time.perf_counter(), {**os.environ, **(settings or {})}
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(
-            [*map(str, command)], env=environment, stdout=output, stderr=errors
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        spent = time.perf_counter() - started
-        output.seek(0), errors.seek(0)
-        if process.returncode:
-            raise SystemExit(errors.read())
-        return Run(spent, usage.ru_maxrss // 1024, output.read())
+    watched = [sys.executable, "-c", _WATCHER, *map(str, command)]
+    done = subprocess.run(
+        watched, env={**os.environ, **(settings or {})}, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    spent, peak = done.stdout.split()[-2:]
+    return Run(float(spent), int(peak) // 1024)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -83,17 +83,33 @@ def _dense(columns: Array, values: Array, width: int) -> Array:
     return weights
 
 
+@kernels.compiled
+def _on_edges(
+    stations: Array, targets: Array, favourite: Array, liked: Array, listens: Array
+) -> Array:
+    facts = np.zeros((len(stations), 3), dtype=np.int64)
+    for place, station in enumerate(stations):
+        edge = np.searchsorted(targets, station)
+        if edge < len(targets) and targets[edge] == station:
+            facts[place, 0], facts[place, 1], facts[place, 2] = (
+                favourite[edge],
+                liked[edge],
+                listens[edge],
+            )
+    return facts
+
+
 def _listed(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def _own_sentence(favourite: float, liked: float, listens: float) -> str | None:
+def _own_sentence(favourite: int, liked: int, listens: int) -> str | None:
     if favourite:
         return "One of your favourites"
     if liked:
         return "You liked this station"
     if listens > 1:
-        return f"You have tuned in {int(listens):,} times"
+        return f"You have tuned in {listens:,} times"
     return "You have tuned in before" if listens else None
 
 
@@ -134,15 +150,10 @@ class _Evidence:
     def own(self) -> list[str | None]:
         """For every place: what the listener has done with the station."""
         edges = self.histories.stations
-        if not edges.size:
-            return [None] * len(self.stations)
-        places = edges.targets.searchsorted(self.stations)
-        columns = edges.targets, edges["favourite"], edges["liked"], edges["listens"]
-        facts = (column.take(places, mode="clip").tolist() for column in columns)
-        return [
-            _own_sentence(*fact) if target == station else None
-            for station, target, *fact in zip(self.stations.tolist(), *facts, strict=True)
-        ]
+        facts = _on_edges(
+            self.stations, edges.targets, edges["favourite"], edges["liked"], edges["listens"]
+        )
+        return [_own_sentence(*fact) for fact in facts.tolist()]
 
     def tags(self, place: int) -> str | None:
         if not self._tags[place]:

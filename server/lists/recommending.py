@@ -181,19 +181,19 @@ def list_for(
     name, query, lists = _ranked(loaded, histories, request, context)
     stations = loaded.catalogue
     told = reasons.reasons(loaded.model, query, lists, wording)
-    items = []
-    each = lists.stations[0].tolist(), lists.parts[0].tolist(), told
-    for position, values, reason in zip(*each, strict=False):
-        parts = dict(compress(zip(lists.names, values, strict=True), values))
-        items.append(
-            Item(
-                stations.keys[position],
-                stations.names[position],
-                sum(values, 0.0),
-                parts,
-                reason,
-            )
+    used = lists.parts[0].any(axis=0)
+    names, keys, titles = list(compress(lists.names, used.tolist())), stations.keys, stations.names
+    each = lists.stations[0].tolist(), lists.parts[0].compress(used, axis=1).tolist(), told
+    items = [
+        Item(
+            keys[at],
+            titles[at],
+            sum(own, 0.0),
+            dict(compress(zip(names, own, strict=True), own)),
+            reason,
         )
+        for at, own, reason in zip(*each, strict=False)
+    ]
     return StationList(items, histories.says_anything, name)
 
 

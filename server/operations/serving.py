@@ -1,6 +1,7 @@
 """The production server: granian's workers, and the job runner beside them."""
 
 import atexit
+import gc
 import ipaddress
 import logging
 import os
@@ -91,6 +92,8 @@ def _load(settings: Settings, demo: bool, counts: Path) -> Callable[..., Any]:
 
     app = create_app(home := Home(settings), demo=demo, counts=counts)
     readiness.prepare(home)
+    gc.freeze()  # what was imported stays, so the collector need never walk it again
+    gc.set_threshold(10_000)
     # granian's threads abort the process if they outlive the interpreter's teardown, so skip that.
     # Handlers registered while serving run before this one.
     atexit.register(os._exit, 0)
