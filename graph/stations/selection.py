@@ -119,6 +119,15 @@ def _arrange(
     """
     waiting = np.empty(len(scores), dtype=np.int64)
     waiting = waiting[: kernels.highest(scores, waiting)]
+    for rank in range(1, len(waiting)):  # a tie goes by position, heard or not
+        entry = waiting[rank]
+        while (
+            rank
+            and scores[waiting[rank - 1]] == scores[entry]
+            and stations[waiting[rank - 1]] > stations[entry]
+        ):
+            waiting[rank], rank = waiting[rank - 1], rank - 1
+        waiting[rank] = entry
     picks[:] = -1
     for place in range(len(picks)):
         first = -1

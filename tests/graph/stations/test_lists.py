@@ -84,6 +84,13 @@ def test_a_shortlist_keeps_the_best_admirers(planted, monkeypatch):
     assert admirers.of_station(planted, "jazz-3", 5)["listener"].equals(everyone["listener"])
 
 
+def test_a_model_with_no_opinion_does_not_favour_heard_stations(home):
+    add_stations(home, a=[], b=[], c=[], d=[])
+    hear(home, "ann", "b", "d")
+    training.train(home)
+    assert listed(home, "ann", model="ibrs", n=3) == ["a", "b", "c"]
+
+
 def test_excluding_never_shortens_or_pads_a_list(home):
     add_stations(home, **{f"s{n}": ["pop"] for n in range(10)})
     assert listed(home, "ann", n=3, exclude=["s0", "s1"]) == ["s2", "s3", "s4"]
