@@ -68,6 +68,8 @@ by artists and tags rather than by stations."""
 PRIORS = ("audience", "trend", "newcomers", "loyalty")
 FOR_COLD = (*CONTENT, "filled")
 """The parts that training tries for cold stations."""
+FOR_WELL_KNOWN_COLD = (*FOR_COLD, "ibrs")
+"""If those are only new to us: `ibrs` leans to rich profiles, as audiences do."""
 
 SIGNED = {*PRIORS, "familiar", "edlae"}
 """Parts that may get a negative weight, to correct what another part counts too often."""

@@ -40,7 +40,7 @@ def train(
     alone = {check_name(name) for name in names} & SCORERS.keys()
     if "frs" in names:
         alone |= {"ibrs", "cbrs"}
-    tried = {*FOR_UNHEARD, *FOR_HEARD, *recipe.FOR_COLD} if FUSION in names else set()
+    tried = {*FOR_UNHEARD, *FOR_HEARD, *recipe.FOR_WELL_KNOWN_COLD} if FUSION in names else set()
     tunable = {name for name in alone if len(SCORERS[name].variants()) > 1}
     if "frs" in names:
         tunable |= {"ibrs", "cbrs"}

@@ -32,7 +32,7 @@ def fit(validation: Validation, scorers: Scorers) -> Recipe | None:
     """None if validation has too few lists for any group."""
     tried: dict[Mode, Collection[str]] = {"new": FOR_UNHEARD, "cold": recipe.FOR_COLD}
     if not validation.cold_are_obscure:
-        tried["cold"] = (*recipe.FOR_COLD, "ibrs")  # it leans to rich profiles, as audiences do
+        tried["cold"] = recipe.FOR_WELL_KNOWN_COLD
     wanted, withheld, seed = validation.wanted, validation.withheld, validation.seed
 
     def gather(rows: slice, parts: Parts) -> list[Examples]:

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from graph.histories import Histories
+from graph.stations import training as fitting
+from graph.stations import weighing
 from graph.stations.model import Model
 from graph.stations.parts import Parts
 from graph.stations.scorers import SCORERS, ease, neighbours
@@ -187,3 +189,11 @@ def test_best_is_a_stable_sort(values, count):
     expected = [place for place in ranked if values[place] > -np.inf]
     found = kernels.best(np.array([values], dtype=np.float32), count)[0].tolist()
     assert found == expected + [-1] * (count - len(expected))
+
+
+def test_the_fusion_is_offered_the_same_parts_whatever_else_is_trained(graph, monkeypatch):
+    offered = []
+    monkeypatch.setattr(weighing, "fit", lambda _, scorers: offered.append(set(scorers)))
+    for names in ["fusion"], ["fusion", "frs"]:
+        fitting.train(graph, names)
+    assert offered[0] == offered[1] - {"cbrs"}
