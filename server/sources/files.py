@@ -30,7 +30,7 @@ _STRETCH = 1 << 12
 _DIRECTORY_BYTES_A_MEMBER = 500
 # Windows-1250 and -1253 are left out: they are too often chosen for Western European text.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
 )
 
