@@ -1,5 +1,4 @@
 import json
-import sys
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -12,6 +11,7 @@ from graph import modelfolders
 from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Measured, Settings, summarise
 from graph.store.writer import write
+from profiles import extras
 from profiles.decay import DAY, HOUR, MINUTE
 from server.commands import skywave
 from server.data import erasing
@@ -132,7 +132,7 @@ def test_the_commands(home, habits, monkeypatch):
     told = run(skywave, ["activity", "listener", "news-3", "--at", AT]).stdout
     assert told.startswith("2024-02-05 07:00 UTC")
 
-    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setitem(extras.MODULES, "audio", ("not_installed",))
     evaluate = ["evaluate", "--protocol", "activity", "--json"]
     result = json.loads(run(skywave, evaluate).stdout)
     assert result["ensemble"] == ["linear", "boosted", "mlp"] and "gru" not in result["models"]
