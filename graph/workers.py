@@ -105,7 +105,7 @@ def _on_cluster(client: Any, work: Callable[[T], R], pieces: Sequence[T]) -> lis
     shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
     futures = [client.submit(_run, shared, cloudpickle.dumps(p), pure=False) for p in pieces]
     try:
-        return [_awaited(client, future) for future in futures]
+        return [pickle.loads(_awaited(client, future)) for future in futures]
     except (OSError, CancelledError, KilledWorker) as error:
         raise SkywaveError(f"The Dask cluster could not finish the work: {error}") from error
 
@@ -119,6 +119,7 @@ def _awaited(client: Any, future: Any) -> Any:
     return future.result()
 
 
-def _run(work: Callable[[T], R], piece: bytes) -> R:
+def _run(work: Callable[[T], R], piece: bytes) -> bytes:
+    """Dask's own transport hands large arrays back unaligned, which LAPACK refuses."""
     _linear_algebra().limit(limits=1, user_api="blas")
-    return work(pickle.loads(piece))
+    return pickle.dumps(work(pickle.loads(piece)))

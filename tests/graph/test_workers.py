@@ -20,14 +20,11 @@ from graph import modelfiles, snapshot, workers
 from graph.errors import SkywaveError
 from graph.stations.scorers import als, ease
 from profiles import kernels
+from profiles.algebra import inverse
 from server.commands import skywave
 from server.lists import loading
 from tests.networks import plant
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.processes import free_port
 
 
 class Cluster:
@@ -134,6 +131,14 @@ def test_training_lists_and_folds_are_the_same_on_a_cluster_that_loses_a_worker(
 
     with workers.working(cluster.address), pytest.raises(SkywaveError, match="Not 7"):
         workers.each(refuse, [7])
+
+
+def test_a_large_array_comes_back_fit_for_linear_algebra(cluster):
+    cluster.fill_up()
+    with workers.working(cluster.address):
+        grams = workers.each(lambda size: np.eye(size, dtype=np.float32), [700, 701, 702, 703])
+    for gram in grams:
+        np.testing.assert_allclose(inverse(gram, 1.0), np.eye(len(gram)) / 2, atol=1e-6)
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
