@@ -54,7 +54,7 @@ def name_hints(station_names: Sequence[str], known: Matrix, tag_ids: dict[str, i
     for position, name in enumerate(station_names):
         words = names.words(name)
         pairs = (pair for pair in map("".join, itertools.pairwise(words)) if pair in tag_ids)
-        for word in {*words, *pairs}:
+        for word in dict.fromkeys([*words, *pairs]):  # a set's order differs from run to run
             rows.append(position)
             columns.append(vocabulary.setdefault(word, len(vocabulary)))
     named = matrices.matrix(np.array(rows), np.array(columns), 1, (len(untagged), len(vocabulary)))
