@@ -25,15 +25,18 @@ class Parts:
             self._scores[name] = fitted[0].score(fitted[1], self.query) if fitted else None
         return self._scores[name]
 
+    def multiplied(self, name: str) -> Array | None:
+        """The scores as an array, which from then on stands in for a product."""
+        scores = Parts.scores(self, name)
+        if scores is not None and not isinstance(scores, np.ndarray):
+            scores = self._scores[name] = scores.everywhere()
+        return scores
+
     def __getitem__(self, name: str) -> Array | None:
         """Listeners x stations, or one row for all of them."""
-        if (scores := self.scores(name)) is None:
-            return None
-        if not isinstance(scores, np.ndarray):
-            scores = scores.everywhere()
-        if scores.shape[1] < self.shape[1]:
+        scores = self.multiplied(name)
+        if scores is not None and scores.shape[1] < self.shape[1]:
             scores = np.pad(scores, ((0, 0), (0, self.shape[1] - scores.shape[1])))
-        self._scores[name] = scores
         return scores
 
     def fill(self, name: str, rows: Array, stations: Array, out: Array) -> bool:
@@ -68,7 +71,4 @@ class ExactParts(Parts):
     """Multiplies every product out, so that nothing is an estimate."""
 
     def scores(self, name: str) -> Array | None:
-        scores = super().scores(name)
-        if scores is not None and not isinstance(scores, np.ndarray):
-            scores = self._scores[name] = scores.everywhere()
-        return scores
+        return self.multiplied(name)

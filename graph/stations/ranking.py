@@ -149,8 +149,10 @@ def _raw(parts: Parts, plan: Plan, count: int, rows: Array, stations: Array) -> 
     raw = np.zeros((count, len(rows)), dtype=np.float32)
     for index, name in plan.elsewhere:
         parts.fill(name, rows, stations, raw[index])
+    # An edge to a station that was only skipped counts for a candidate too.
+    on_candidates = plan.own and np.count_nonzero(edges.known) < edges.size
     for index, scorer in plan.on_edges:
-        if plan.own and np.count_nonzero(edges.known) < edges.size:
+        if on_candidates:
             parts.fill(plan.names[index], rows, stations, raw[index])
         else:
             raw[index, : edges.size] = scorer.on_edges(edges)
