@@ -311,9 +311,12 @@ def test_rates(app, client_as, bearer, monkeypatch):
     }
 
     def call(route, only=None):
+        charged.clear()
+
         def whole(limit, key):
+            first = limit not in charged  # a request is charged for each of its events
             charged.append(limit)
-            return hit(limit, route, cost=limit.amount) if limit == only else True
+            return hit(limit, route, cost=limit.amount) if limit == only and first else True
 
         monkeypatch.setattr(limiter, "hit", whole)
         method, path = filled(route)
@@ -323,10 +326,9 @@ def test_rates(app, client_as, bearer, monkeypatch):
         return client.open(path, method=method, headers=headers, **body).status_code
 
     with capped(seconds=30):
-        for route in sorted(routes(app), key=lambda route: "erase" not in route):
+        for route in sorted(routes(app), key=lambda route: ("erase" not in route, route)):
             if re.search(" /(admin|studio)|sign-out", route):
                 continue
-            charged.clear()
             clients["visitor"].delete_cookie("skywave")
             call(route)
             for limit in set(charged) - met:
