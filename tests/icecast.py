@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.processes import free_port
 
 _CONFIG = """<icecast>
   <hostname>127.0.0.1</hostname>
@@ -30,12 +31,6 @@ _CONFIG = """<icecast>
   {extra}
 </icecast>"""
 _NOT_AS_ROOT = "<changeowner><user>nobody</user><group>nogroup</group></changeowner>"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def wait_for(condition, what, seconds=30):

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import ssl
 import subprocess
 from contextlib import suppress
@@ -13,15 +12,10 @@ import pytest
 
 from server.pages.sign_in import TRIES_ON_A_NAME_FROM_AN_ADDRESS
 from server.uploads import shelf
-from tests.processes import ROOT, Served, until
+from tests.processes import ROOT, Served, free_port, until
 
 MIB = 2**20
 KINDS_OF_SCRATCH = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture
