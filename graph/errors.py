@@ -9,6 +9,10 @@ class NotFoundError(SkywaveError):
     """No listener, station, track or run has that key."""
 
 
+class ForbiddenError(SkywaveError):
+    """Whoever asks may not do that."""
+
+
 class UnavailableError(Exception):
     """Storage has failed for now, through no fault of the request, which may be made again.
 

@@ -73,12 +73,16 @@ def on_play(home: Home, listener: str, station: str, artist: str, title: str, li
         count_visit(home, listener, station)
 
 
+def liked_tracks(home: Home, listener: str | None) -> list[tuple[str, str]]:
+    """Each one's artist and title. A liked artist has an empty title."""
+    with home.database.reading() as connection:
+        return personal.liked_tracks(connection, listener)
+
+
 def unlike(home: Home, listener: str, artist: str, title: str) -> None:
     """Takes back the like for a track or, with no title, for an artist."""
-    with home.database.reading() as connection:
-        if (artist, title) not in personal.liked_tracks(connection, listener):
-            return
-    _say(home, listener, [{"artist": artist, "title": title, "event": "unlike"}])
+    if (artist, title) in liked_tracks(home, listener):
+        _say(home, listener, [{"artist": artist, "title": title, "event": "unlike"}])
 
 
 def name_artists(home: Home, listener: str, spelled: Iterable[str]) -> None:

@@ -11,7 +11,13 @@ from flask.typing import ResponseReturnValue
 from jinja2.filters import do_filesizeformat
 from werkzeug import exceptions
 
-from graph.errors import DiskFullError, NotFoundError, SkywaveError, UnavailableError
+from graph.errors import (
+    DiskFullError,
+    ForbiddenError,
+    NotFoundError,
+    SkywaveError,
+    UnavailableError,
+)
 from server.accounts.viewer import Viewer
 from server.web.counting import route_of
 from server.web.identity import presented_token
@@ -21,6 +27,7 @@ _SENTENCES = {
     405: "This address does not take that method.",
     500: "Something went wrong on the server. The details are in its log.",
 }
+_STATUSES = {ForbiddenError: 403, NotFoundError: 404}
 RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
@@ -54,7 +61,8 @@ def _on_disk(error: OSError) -> ResponseReturnValue:
 
 
 def _refused(error: SkywaveError) -> ResponseReturnValue:
-    return _respond(404 if isinstance(error, NotFoundError) else 400, str(error))
+    statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return _respond(next(statuses, 400), str(error))
 
 
 def _invalid(error: HTTPError) -> ResponseReturnValue:

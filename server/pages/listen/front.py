@@ -4,9 +4,8 @@ from flask import flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from server.lists.recommending import Picks
-from server.pages.listen import quotas
-from server.pages.listen.section import BODY_BYTES, blueprint, browser_context
-from server.radio import feedback, shelves, suggesting
+from server.pages.listen.section import BODY_BYTES, blueprint, browser_context, current_client
+from server.radio import feedback, quotas, shelves, suggesting
 from server.web import allow, body_limit, current_home, current_viewer, rate_limit
 
 # The stops of the familiar-to-new control, each with its `Request.familiarity`.
@@ -68,8 +67,7 @@ def foretaste() -> str:
 @body_limit(BODY_BYTES)
 def save_picks() -> ResponseReturnValue:
     feedback.check_picks(chosen := _picks())
-    events = 1 + len(chosen.stations) + len(chosen.artists)
-    listener = quotas.admit(chosen.stations, len(chosen.artists), events)
+    listener = quotas.admit_picks(current_home(), current_client(), chosen)
     feedback.pick(current_home(), listener, chosen)
     flash("Here is your radio. It learns from what you play and like.")
     return redirect(url_for(".front"), 303)

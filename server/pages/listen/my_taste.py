@@ -8,9 +8,8 @@ from graph.errors import NotFoundError
 from server.accounts import users
 from server.data import erasing
 from server.pages import sign_in
-from server.pages.listen import quotas
-from server.pages.listen.section import BODY_BYTES, blueprint
-from server.radio import downloads, feedback
+from server.pages.listen.section import BODY_BYTES, blueprint, current_client
+from server.radio import downloads, feedback, quotas
 from server.radio import taste as tastes
 from server.web import allow, body_limit, current_home, current_viewer, identity, rate_limit
 from server.web.downloads import download
@@ -38,7 +37,7 @@ def movement() -> str:
 @body_limit(BODY_BYTES)
 def set_tag() -> ResponseReturnValue:
     setting = {request.form["tag"].strip(): request.form["setting"]}
-    feedback.on_tags(current_home(), quotas.admit(), setting)
+    feedback.on_tags(current_home(), quotas.admit(current_home(), current_client()), setting)
     return redirect(url_for(".taste"), 303)
 
 
@@ -47,7 +46,12 @@ def set_tag() -> ResponseReturnValue:
 @body_limit(BODY_BYTES)
 def unlike() -> ResponseReturnValue:
     form = request.form
-    feedback.unlike(current_home(), quotas.admit(), form["artist"], form.get("title", ""))
+    feedback.unlike(
+        current_home(),
+        quotas.admit(current_home(), current_client()),
+        form["artist"],
+        form.get("title", ""),
+    )
     back = url_for(".share", key=form["station"]) if form.get("station") else url_for(".taste")
     return redirect(back, 303)
 

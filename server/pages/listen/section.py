@@ -8,7 +8,8 @@ from flask import request
 from graph.errors import SkywaveError
 from server.lists.recommending import Context
 from server.pages import Link, Section
-from server.radio import streams
+from server.radio import quotas, streams
+from server.web import current_viewer, ensure_listener, rates
 
 BODY_BYTES = 2**15
 MOST_LANGUAGES = 3
@@ -34,6 +35,18 @@ def browser_context() -> Context:
     languages = dict.fromkeys(re.split("[-_]", tag)[0].lower() for tag in tags)
     regions = (found[1] for tag in tags if (found := re.search(r"[-_]([A-Za-z]{2})\b", tag)))
     return Context(languages=tuple(languages)[:MOST_LANGUAGES], country=next(regions, None))
+
+
+def current_client() -> quotas.Client:
+    """A visitor who has no listener key gets one now."""
+    return quotas.Client(
+        listener=ensure_listener(),
+        signed_in=current_viewer().user_id is not None,
+        address=request.remote_addr or "",
+        network=rates.client_network(),
+        agent=request.user_agent.string,
+        spend=rates.spend,
+    )
 
 
 def posted(name: str, kind: type[T]) -> T:

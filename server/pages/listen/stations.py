@@ -3,11 +3,9 @@
 from flask import Response, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from graph.store import personal
 from server.lists import recommending
-from server.pages.listen import quotas
-from server.pages.listen.section import BODY_BYTES, blueprint
-from server.radio import cards, downloads, feedback, shelves, suggesting
+from server.pages.listen.section import BODY_BYTES, blueprint, current_client
+from server.radio import cards, downloads, feedback, quotas, shelves, suggesting
 from server.shows import listings
 from server.tracks import airplay
 from server.web import allow, body_limit, current_home, current_viewer, embeddable, rate_limit
@@ -69,8 +67,7 @@ def widget(key: str) -> Response:
 @allow.anyone
 def share(key: str) -> str:
     home, listener = current_home(), current_viewer().listener
-    with home.database.reading() as connection:
-        likes = personal.liked_tracks(connection, listener)
+    likes = feedback.liked_tracks(home, listener)
     polled = request.headers.get("HX-Target") == "share-plays"
     return render_template(
         "listen/share_plays.html" if polled else "listen/share.html",
@@ -88,7 +85,7 @@ def share(key: str) -> str:
 def name_artist(key: str) -> ResponseReturnValue:
     home = current_home()
     recommending.catalogue(home).position(key)
-    listener = quotas.admit([key], artists=1)
+    listener = quotas.admit(home, current_client(), [key], artists=1)
     feedback.name_artists(home, listener, [request.form.get("artist", "")])
     feedback.count_visit(home, listener, key)
     return redirect(url_for(".share", key=key), 303)

@@ -12,8 +12,7 @@ from graph.store import writer
 from profiles.decay import DAY
 from server import clock
 from server.data import exporting
-from server.pages.listen import quotas
-from server.radio import feedback, outages, taste
+from server.radio import feedback, outages, quotas, taste
 
 pytestmark = pytest.mark.usefixtures("stations", "names")
 
