@@ -33,7 +33,7 @@ Guesses = tuple[Array, Array, Matrix]
 
 def _guesses(inferred: Matrix, visible: Matrix, hidden: Matrix) -> Guesses:
     dense = inferred.toarray()
-    lists = kernels.best(np.where(dense > 0, dense, -np.inf), GUESSES)
+    lists = kernels.topk_rows(np.where(dense > 0, dense, -np.inf), GUESSES)
     commonest = np.argsort(-matrices.binary(visible).sum(axis=0), kind="stable")[:GUESSES]
     return lists, np.tile(commonest, (len(lists), 1)), hidden
 

@@ -234,7 +234,7 @@ class Catalogue:
     @cached_property
     def tag_vectors(self) -> Matrix:
         """Stations x tags, each shortened as far as its profile is in doubt."""
-        vectors = self.as_vectors(kernels.strongest(self.station_tags, TAGS_IN_A_VECTOR))
+        vectors = self.as_vectors(kernels.prune_rows(self.station_tags, TAGS_IN_A_VECTOR))
         inferred = self.as_vectors(self.inferred_station_tags)
         inferred = matrices.scale_rows(inferred, INFERRED_TRUST * ~spreading.is_tagged(vectors))
         return matrices.scale_rows(vectors, self.tag_trust) + inferred
@@ -246,7 +246,7 @@ class Catalogue:
     @cached_property
     def artist_vectors(self) -> Matrix:
         """Artists x tags, shortened where they are inferred."""
-        stated = self.as_vectors(kernels.strongest(self.artist_tags, TAGS_IN_A_VECTOR))
+        stated = self.as_vectors(kernels.prune_rows(self.artist_tags, TAGS_IN_A_VECTOR))
         return stated + INFERRED_TRUST * self.as_vectors(self.inferred_artist_tags)
 
     @cached_property

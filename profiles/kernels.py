@@ -10,84 +10,90 @@ from numba import njit
 from profiles.matrices import Array, Matrix, Rows
 
 CELLS_PER_BLOCK = 4_000_000
-STRONGEST_LEFT_OUT = 0.125
-"""However tight the budget, `through` keeps every weight above this share of the largest."""
-RUN = 32
-"""Values that a search for the highest tests in one step."""
-COUNTED_RANKS = 640
+LARGEST_DROPPED_SHARE = 0.125
+"""However tight its budget, `dense_csr_matmul` keeps weights above this share of the largest."""
+VECTOR_WIDTH = 32
+"""Values that `topk` tests in one step."""
+RANK_COUNTING_LIMIT = 640
 """Up to this many values, counting how many are ahead of each is quicker than sorting."""
 _LOWEST = np.finfo(np.float32).min
 
 compiled = njit(cache=True, nogil=True)
 vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 """For sums whose order does not matter."""
-Compressed = tuple[Array, Array, Array]
+CsrArrays = tuple[Array, Array, Array]
 
 
-def compressed(matrix: Matrix | Rows) -> Compressed:
+def csr_arrays(matrix: Matrix | Rows) -> CsrArrays:
     return matrix.indptr, matrix.indices, matrix.data
 
 
-def spread(rows: Matrix | Rows, onto: Matrix | Array, width: int = 0) -> Array:
-    """`rows @ onto` as a dense array, padded with zeros to `width` columns."""
-    out = np.zeros((len(rows.indptr) - 1, max(width, onto.shape[1])), dtype=np.float32)
-    return add_spread(out, rows, onto)
+def csr_matmul(rows: Matrix | Rows, right: Matrix | Array, width: int = 0) -> Array:
+    """`rows @ right` as a dense array, padded with zeros to `width` columns."""
+    out = np.zeros((len(rows.indptr) - 1, max(width, right.shape[1])), dtype=np.float32)
+    return add_csr_matmul(out, rows, right)
 
 
-def add_spread(out: Array, rows: Matrix | Rows, onto: Matrix | Array) -> Array:
-    if isinstance(onto, np.ndarray):
-        _spread_dense(rows.indptr, rows.indices, rows.data, onto, out)
+def add_csr_matmul(out: Array, rows: Matrix | Rows, right: Matrix | Array) -> Array:
+    if isinstance(right, np.ndarray):
+        _csr_dense_matmul(rows.indptr, rows.indices, rows.data, right, out)
     else:
-        _spread(rows.indptr, rows.indices, rows.data, onto.indptr, onto.indices, onto.data, out)
+        _csr_matmul(
+            rows.indptr, rows.indices, rows.data, right.indptr, right.indices, right.data, out
+        )
     return out
 
 
-def through(weights: Array, onto: Matrix, width: int = 0, budget: int = 0) -> Array:
-    """`weights @ onto` for dense weights, reading only the rows of `onto` that are needed.
+def dense_csr_matmul(weights: Array, right: Matrix, width: int = 0, budget: int = 0) -> Array:
+    """`weights @ right` for dense weights, reading only the rows of `right` that are needed.
 
     With a `budget`, a row of weights that needs more entries than that leaves its weakest out.
     """
-    out = np.zeros((len(weights), max(width, onto.shape[1])), dtype=np.float32)
-    _through(weights, onto.indptr, onto.indices, onto.data, budget, out)
+    out = np.zeros((len(weights), max(width, right.shape[1])), dtype=np.float32)
+    _dense_csr_matmul(weights, right.indptr, right.indices, right.data, budget, out)
     return out
 
 
-def dots(weights: Array, profiles: Matrix | Array, rows: Array, columns: Array, out: Array) -> None:
+def sampled_matmul(
+    weights: Array, profiles: Matrix | Array, rows: Array, columns: Array, out: Array
+) -> None:
     """Fills `out` with `weights @ profiles.T` at the given rows and columns only."""
     if isinstance(profiles, np.ndarray):
-        _dots_dense(weights, profiles, rows, columns, out)
+        _sampled_dense_matmul(weights, profiles, rows, columns, out)
     else:
-        _dots(weights, profiles.indptr, profiles.indices, profiles.data, rows, columns, out)
+        _sampled_matmul(
+            weights, profiles.indptr, profiles.indices, profiles.data, rows, columns, out
+        )
 
 
-def match(weights: Array, profiles: Matrix) -> Array:
+def matmul_transposed(weights: Array, profiles: Matrix) -> Array:
     """`weights @ profiles.T`, for dense weights that may be wider than the profiles."""
     return np.ascontiguousarray((profiles @ weights[:, : profiles.shape[1]].T).T)
 
 
-def overlap(rows: Matrix, onto: Matrix) -> Array:
-    """Like `spread`, with the lesser of two weights in place of their product."""
-    out = np.zeros((rows.shape[0], onto.shape[1]), dtype=np.float32)
-    _overlap(compressed(rows), compressed(onto), out)
+def min_sum(rows: Matrix, right: Matrix) -> Array:
+    """Like `csr_matmul`, with the lesser of two weights in place of their product."""
+    out = np.zeros((rows.shape[0], right.shape[1]), dtype=np.float32)
+    _min_sum(csr_arrays(rows), csr_arrays(right), out)
     return out
 
 
-def summed(rows: Rows) -> Rows:
+def sum_duplicates(rows: Rows) -> Rows:
     """With each row's entries in one column added up."""
-    return Rows(*_summed(*rows))
+    return Rows(*_sum_duplicates(*rows))
 
 
-def unit(rows: Rows) -> Rows:
+def unit_rows(rows: Rows) -> Rows:
     """With each row of length 1."""
-    return Rows(rows.indptr, rows.indices, _unit(rows.indptr, rows.data))
+    return Rows(rows.indptr, rows.indices, _unit_rows(rows.indptr, rows.data))
 
 
 @compiled
-def _spread(
+def _csr_matmul(
     starts: Array,
     keys: Array,
     weights: Array,
-    onto_starts: Array,
+    right_starts: Array,
     columns: Array,
     values: Array,
     out: Array,
@@ -96,37 +102,37 @@ def _spread(
         total = out[row]
         for entry in range(starts[row], starts[row + 1]):
             key, weight = keys[entry], weights[entry]
-            if key < len(onto_starts) - 1 and weight != 0:
-                for place in range(np.uint64(onto_starts[key]), np.uint64(onto_starts[key + 1])):
+            if key < len(right_starts) - 1 and weight != 0:
+                for place in range(np.uint64(right_starts[key]), np.uint64(right_starts[key + 1])):
                     total[np.uint32(columns[place])] += weight * values[place]
 
 
 @vectorised
-def _spread_dense(starts: Array, keys: Array, weights: Array, onto: Array, out: Array) -> None:
+def _csr_dense_matmul(starts: Array, keys: Array, weights: Array, right: Array, out: Array) -> None:
     for row in range(len(starts) - 1):
         total = out[row]
         for entry in range(starts[row], starts[row + 1]):
-            if keys[entry] < len(onto):
-                weight, values = weights[entry], onto[keys[entry]]
+            if keys[entry] < len(right):
+                weight, values = weights[entry], right[keys[entry]]
                 for column in range(len(values)):
                     total[column] += weight * values[column]
 
 
 @compiled
-def _overlap(rows: Compressed, onto: Compressed, out: Array) -> None:
+def _min_sum(rows: CsrArrays, right: CsrArrays, out: Array) -> None:
     starts, keys, weights = rows
-    onto_starts, columns, values = onto
+    right_starts, columns, values = right
     for row in range(len(starts) - 1):
         total = out[row]
         for entry in range(starts[row], starts[row + 1]):
             key, weight = keys[entry], weights[entry]
-            if key < len(onto_starts) - 1:
-                for place in range(np.uint64(onto_starts[key]), np.uint64(onto_starts[key + 1])):
+            if key < len(right_starts) - 1:
+                for place in range(np.uint64(right_starts[key]), np.uint64(right_starts[key + 1])):
                     total[np.uint32(columns[place])] += min(weight, values[place])
 
 
 @compiled
-def _through(
+def _dense_csr_matmul(
     weights: Array, starts: Array, columns: Array, values: Array, budget: int, out: Array
 ) -> None:
     width = min(weights.shape[1], len(starts) - 1)
@@ -138,8 +144,8 @@ def _through(
             if weights[row, key] != 0:
                 keys[count], kept[count] = key, weights[row, key]
                 count, peak = count + 1, max(peak, abs(weights[row, key]))
-        floor = peak * STRONGEST_LEFT_OUT / 16
-        while budget and 0 < floor <= peak * STRONGEST_LEFT_OUT:
+        floor = peak * LARGEST_DROPPED_SHARE / 16
+        while budget and 0 < floor <= peak * LARGEST_DROPPED_SHARE:
             work = 0
             for entry in range(count):
                 work += (starts[keys[entry] + 1] - starts[keys[entry]]) * (kept[entry] != 0)
@@ -149,11 +155,11 @@ def _through(
                 kept[entry] *= abs(kept[entry]) >= floor
             floor *= 2
         span[1] = count
-        _spread(span, keys, kept, starts, columns, values, out[row : row + 1])
+        _csr_matmul(span, keys, kept, starts, columns, values, out[row : row + 1])
 
 
 @vectorised
-def _dots(
+def _sampled_matmul(
     weights: Array,
     starts: Array,
     keys: Array,
@@ -171,7 +177,9 @@ def _dots(
 
 
 @vectorised
-def _dots_dense(weights: Array, profiles: Array, rows: Array, columns: Array, out: Array) -> None:
+def _sampled_dense_matmul(
+    weights: Array, profiles: Array, rows: Array, columns: Array, out: Array
+) -> None:
     for place in range(len(out)):
         own, column, total = weights[rows[place]], columns[place], np.float32(0)
         if 0 <= column < len(profiles):
@@ -182,7 +190,7 @@ def _dots_dense(weights: Array, profiles: Array, rows: Array, columns: Array, ou
 
 
 @compiled
-def pick(scores: Array, rows: Array, columns: Array, out: Array) -> None:
+def gather(scores: Array, rows: Array, columns: Array, out: Array) -> None:
     """Fills `out` from `scores`, whose only row may serve for all; 0 for a column it lacks."""
     for place in range(len(out)):
         row, column = rows[place] if len(scores) > 1 else 0, columns[place]
@@ -190,7 +198,7 @@ def pick(scores: Array, rows: Array, columns: Array, out: Array) -> None:
 
 
 @compiled
-def _summed(starts: Array, keys: Array, weights: Array) -> Compressed:
+def _sum_duplicates(starts: Array, keys: Array, weights: Array) -> CsrArrays:
     new_starts, count = np.zeros(len(starts), dtype=np.int32), 0
     new_keys, sums = np.empty(len(keys), np.int32), np.empty(len(keys), np.float32)
     for row in range(len(starts) - 1):
@@ -205,7 +213,7 @@ def _summed(starts: Array, keys: Array, weights: Array) -> Compressed:
 
 
 @compiled
-def _unit(starts: Array, weights: Array) -> Array:
+def _unit_rows(starts: Array, weights: Array) -> Array:
     scaled = np.empty(len(weights), dtype=np.float32)
     for row in range(len(starts) - 1):
         squares = 1e-30
@@ -217,9 +225,9 @@ def _unit(starts: Array, weights: Array) -> Array:
 
 
 @compiled
-def _order(values: Array) -> Array:
+def _argsort_descending(values: Array) -> Array:
     """The places from the highest value down, the earlier first on a tie."""
-    if len(values) > COUNTED_RANKS:
+    if len(values) > RANK_COUNTING_LIMIT:
         return np.argsort(-values, kind="mergesort")
     order = np.empty(len(values), dtype=np.int64)
     for place in range(len(values)):
@@ -233,7 +241,7 @@ def _order(values: Array) -> Array:
 
 
 @compiled
-def _cut(values: Array, count: int) -> np.float32:
+def _threshold(values: Array, count: int) -> np.float32:
     """By bisection, a value that `count` of them reach and few more; else the lowest finite one."""
     low, high, finite = np.float32(np.inf), _LOWEST, 0
     for value in values:
@@ -252,9 +260,9 @@ def _cut(values: Array, count: int) -> np.float32:
 
 
 @compiled
-def _floor(values: Array, count: int) -> np.float32:
+def _rough_threshold(values: Array, count: int) -> np.float32:
     """A value that at least `count` reach, judged by the winners of many lanes."""
-    lanes = -(-4 * count // RUN) * RUN
+    lanes = -(-4 * count // VECTOR_WIDTH) * VECTOR_WIDTH
     if len(values) < 2 * lanes:
         return _LOWEST
     winners = np.full(lanes, -np.inf, dtype=np.float32)
@@ -262,18 +270,18 @@ def _floor(values: Array, count: int) -> np.float32:
         run = values[start : start + lanes]
         for lane in range(lanes):
             winners[lane] = run[lane] if run[lane] > winners[lane] else winners[lane]
-    return _cut(winners, count)
+    return _threshold(winners, count)
 
 
 @compiled
-def _reaching(values: Array, floor: np.float32, most_ties: int) -> tuple[Array, Array]:
+def _at_least(values: Array, floor: np.float32, most_ties: int) -> tuple[Array, Array]:
     """The values from `floor` up, and their places. Late ones that only equal it are left out."""
     found, places = np.empty(len(values) + 1, np.float32), np.empty(len(values) + 1, np.int32)
     size, ties, least = 0, 0, floor
-    for start in range(0, len(values), RUN):
-        run, reaching = values[start : start + RUN], np.int32(0)
-        if len(run) == RUN:
-            for lane in range(RUN):
+    for start in range(0, len(values), VECTOR_WIDTH):
+        run, reaching = values[start : start + VECTOR_WIDTH], np.int32(0)
+        if len(run) == VECTOR_WIDTH:
+            for lane in range(VECTOR_WIDTH):
                 reaching = np.int32(reaching + (np.float32(run[lane]) >= least))
             if not reaching:
                 continue
@@ -287,7 +295,7 @@ def _reaching(values: Array, floor: np.float32, most_ties: int) -> tuple[Array, 
 
 
 @compiled
-def highest(values: Array, out: Array) -> int:
+def topk(values: Array, out: Array) -> int:
     """Fills `out` with the places of the highest values, best first; returns how many it holds.
 
     The earlier comes first on a tie, and one at -inf never. They are compared as float32.
@@ -295,39 +303,39 @@ def highest(values: Array, out: Array) -> int:
     count = len(out)
     if not count:
         return 0
-    found, places = _reaching(values, _floor(values, count), count)
-    fewer, among = _reaching(
-        found, _cut(found, count) if len(found) > count + RUN else _LOWEST, count
+    found, places = _at_least(values, _rough_threshold(values, count), count)
+    fewer, among = _at_least(
+        found, _threshold(found, count) if len(found) > count + VECTOR_WIDTH else _LOWEST, count
     )
-    best = _order(fewer)[:count]
+    best = _argsort_descending(fewer)[:count]
     for rank in range(len(best)):
         out[rank] = places[among[best[rank]]]
     return len(best)
 
 
 @compiled
-def best(scores: Array, count: int) -> Array:
+def topk_rows(scores: Array, count: int) -> Array:
     """Each row's `count` highest columns, the earlier first on a tie; -1 for those at -inf."""
     out = np.full((len(scores), count), -1, dtype=np.int64)
     for row in range(len(scores)):
-        highest(scores[row], out[row])
+        topk(scores[row], out[row])
     return out
 
 
-def strongest(matrix: Matrix | Array, count: int) -> Matrix:
+def prune_rows(matrix: Matrix | Array, count: int) -> Matrix:
     """Keeps the `count` entries of largest magnitude in each row."""
     if isinstance(matrix, np.ndarray):
         values, starts = matrix.ravel(), np.arange(len(matrix) + 1) * matrix.shape[1]
     else:
         values, starts = matrix.data, matrix.indptr.astype(np.int64)
-    kept_starts, kept = _strongest(starts, np.asarray(values, dtype=np.float32), count)
+    kept_starts, kept = _prune_rows(starts, np.asarray(values, dtype=np.float32), count)
     columns = kept % matrix.shape[1] if isinstance(matrix, np.ndarray) else matrix.indices[kept]
     entries = values[kept].astype(np.float32), columns.astype(np.int32), kept_starts
     return Matrix(entries, shape=matrix.shape)
 
 
 @compiled
-def _strongest(starts: Array, values: Array, count: int) -> tuple[Array, Array]:
+def _prune_rows(starts: Array, values: Array, count: int) -> tuple[Array, Array]:
     lengths = starts[1:] - starts[:-1]
     kept = np.empty(np.minimum(lengths, count).sum(), dtype=np.int64)
     kept_starts = np.zeros(len(starts), dtype=np.int32)
@@ -336,26 +344,30 @@ def _strongest(starts: Array, values: Array, count: int) -> tuple[Array, Array]:
         own, first = values[starts[row] : starts[row + 1]], kept_starts[row]
         for entry in range(len(own)):
             sizes[entry] = abs(own[entry]) if own[entry] != 0 else -np.inf
-        size = highest(sizes[: len(own)], kept[first : first + min(count, len(own))])
+        size = topk(sizes[: len(own)], kept[first : first + min(count, len(own))])
         kept[first : first + size] += starts[row]
         kept_starts[row + 1] = first + size
     return kept_starts, kept[: kept_starts[-1]]
 
 
 def blocks(rows: int, width: int) -> list[slice]:
-    """Runs of rows few enough to hold densely."""
+    """Blocks of rows few enough to hold densely."""
     step = max(1, CELLS_PER_BLOCK // max(width, 1))
     return [slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step)]
 
 
-def shared(weights: Array, profiles: Matrix, rows: Array, count: int) -> tuple[Array, Array]:
+def top_contributors(
+    weights: Array, profiles: Matrix, rows: Array, count: int
+) -> tuple[Array, Array]:
     """For each of `rows`: the `count` columns that add most to its product with `weights`, padded
     with -1, and how many columns add anything."""
-    return _shared(weights, compressed(profiles), rows, count)
+    return _top_contributors(weights, csr_arrays(profiles), rows, count)
 
 
 @compiled
-def _shared(weights: Array, profiles: Compressed, rows: Array, count: int) -> tuple[Array, Array]:
+def _top_contributors(
+    weights: Array, profiles: CsrArrays, rows: Array, count: int
+) -> tuple[Array, Array]:
     starts, columns, values = profiles
     tops = np.full((len(rows), count), -1, dtype=np.int64)
     sizes = np.zeros(len(rows), dtype=np.int64)
@@ -368,6 +380,6 @@ def _shared(weights: Array, profiles: Compressed, rows: Array, count: int) -> tu
             products[place] = weights[columns[first + place]] * values[first + place]
             sizes[index] += products[place] > 0
         top = tops[index, : min(count, sizes[index])]
-        for rank in range(highest(products, top)):
+        for rank in range(topk(products, top)):
             top[rank] = columns[first + top[rank]]
     return tops, sizes

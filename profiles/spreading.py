@@ -38,4 +38,4 @@ def to_stations(airtime: Matrix, stations: Matrix, inferred_artists: Matrix) -> 
 def _passed(links: Matrix, profiles: Matrix) -> Matrix:
     if not links.nnz or not profiles.nnz:
         return Matrix((links.shape[0], profiles.shape[1]), dtype=np.float32)
-    return matrices.shares(links @ kernels.strongest(profiles, TAGS_PASSED_ON))
+    return matrices.shares(links @ kernels.prune_rows(profiles, TAGS_PASSED_ON))

@@ -99,8 +99,8 @@ class Trial:
         everyone = matrices.unit_rows(self.split.train.histories.confidence)
         by_station, likeness = matrices.transposed(everyone), []
         for run in kernels.blocks(len(self.rows), everyone.shape[0]):
-            similarity = kernels.spread(everyone[self.rows[run]], by_station)
-            nearest = kernels.best(similarity, min(GREY_NEIGHBOURS + 1, similarity.shape[1]))
+            similarity = kernels.csr_matmul(everyone[self.rows[run]], by_station)
+            nearest = kernels.topk_rows(similarity, min(GREY_NEIGHBOURS + 1, similarity.shape[1]))
             likeness.append(np.take_along_axis(similarity, nearest[:, 1:], axis=1).sum(axis=1))
         ranks = np.argsort(np.argsort(np.concatenate(likeness), kind="stable"))
         return ranks < GREY_SHARE * len(ranks)

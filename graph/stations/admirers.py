@@ -59,7 +59,7 @@ def of_track(query: Query, track: int) -> Array:
     scores = np.zeros(histories.size)
     for run in kernels.blocks(histories.size, catalogue.tag_count):
         batch = Query(histories.take(np.arange(histories.size)[run]), query.at)
-        scores[run] = kernels.match(taste_vectors(batch), tags)[:, 0]
+        scores[run] = kernels.matmul_transposed(taste_vectors(batch), tags)[:, 0]
     artist = matrices.shares(histories.artist_taste)[:, [catalogue.artist_of[track]]]
     scores += np.sqrt(artist.toarray()[:, 0])
     edges = histories.tracks

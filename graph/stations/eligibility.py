@@ -45,7 +45,9 @@ def field(parts: Parts, plan: Plan, request: Request) -> Field:
     elif histories.states_tags:
         muted = (histories.stated_tags.toarray() < 0).astype(np.float32)
         if muted.any():
-            scores[kernels.match(muted, catalogue.station_tags) >= MUTED_SHARE] = -np.inf
+            scores[
+                kernels.matmul_transposed(muted, catalogue.station_tags) >= MUTED_SHARE
+            ] = -np.inf
     return Field(scores, heard, offsets)
 
 

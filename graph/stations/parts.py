@@ -44,9 +44,9 @@ class Parts:
         if (scores := self.scores(name)) is None:
             return False
         if isinstance(scores, np.ndarray):
-            kernels.pick(scores, rows, stations, out)
+            kernels.gather(scores, rows, stations, out)
         else:
-            kernels.dots(scores.weights, scores.profiles, rows, stations, out)
+            kernels.sampled_matmul(scores.weights, scores.profiles, rows, stations, out)
         return True
 
     def at(self, name: str, stations: Array) -> Array | None:

@@ -29,10 +29,10 @@ class Product(NamedTuple):
     """The transpose of `profiles`."""
 
     def everywhere(self) -> Array:
-        return kernels.through(self.weights, self.by_feature)
+        return kernels.dense_csr_matmul(self.weights, self.by_feature)
 
     def add_estimate(self, totals: Array, term: Term) -> None:
-        term.add_to(totals, kernels.through(self.weights, self.by_feature, 0, BUDGET))
+        term.add_to(totals, kernels.dense_csr_matmul(self.weights, self.by_feature, 0, BUDGET))
 
 
 class Factors(NamedTuple):

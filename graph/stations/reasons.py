@@ -124,7 +124,7 @@ class _Evidence:
     def _shared(
         self, own: Array, profiles: Matrix, count: int
     ) -> tuple[list[list[int]], list[int]]:
-        tops, sizes = kernels.shared(own, profiles, self.stations, count)
+        tops, sizes = kernels.top_contributors(own, profiles, self.stations, count)
         return [[key for key in top if key >= 0] for top in tops.tolist()], sizes.tolist()
 
     @cached_property
@@ -180,7 +180,7 @@ class _Evidence:
     def on_air(self, place: int) -> str | None:
         taste = self.query.derived(taste_vectors)[0].clip(0)
         now = shifts(self.model.scorers["on-air"][1], self.query.at)
-        tag = kernels.shared(taste, now, self.stations[place : place + 1], 1)[0][0, 0]
+        tag = kernels.top_contributors(taste, now, self.stations[place : place + 1], 1)[0][0, 0]
         return f"Strong on {self.catalogue.tag_names[tag]} at this hour" if tag >= 0 else None
 
     def others(self, place: int) -> str | None:

@@ -41,7 +41,7 @@ def candidates(
     for index, row in enumerate(pending):
         first = len(owners) + index * depth
         rows[first : first + depth] = row
-        for rank in range(kernels.highest(estimates[row], best)):
+        for rank in range(kernels.topk(estimates[row], best)):
             stations[first + rank] = best[rank]
     return rows, stations
 
@@ -118,7 +118,7 @@ def _arrange(
     Variety leaves alone the first entries, which are `heard`, and all if there are no `kinds`.
     """
     waiting = np.empty(len(scores), dtype=np.int64)
-    waiting = waiting[: kernels.highest(scores, waiting)]
+    waiting = waiting[: kernels.topk(scores, waiting)]
     for rank in range(1, len(waiting)):  # a tie goes by position, heard or not
         entry = waiting[rank]
         while (

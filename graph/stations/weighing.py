@@ -96,7 +96,7 @@ def _candidates(
     for name in SHORTLISTING:
         if name in names and len(pool) and (scores := parts[name]) is not None:
             _add_by_peak(rough, barred, scores, 0.1 if name in ("audience", "tags") else 1.0)
-    likely = kernels.best(rough, min(LIKELY, rough.shape[1]))
+    likely = kernels.topk_rows(rough, min(LIKELY, rough.shape[1]))
     rows = np.arange(len(rough))[:, None]
     barred[rows, likely] = -np.inf
     others = random.choice(pool if len(pool) else 1, (len(rough), RANDOM))
@@ -111,7 +111,7 @@ def _add_by_peak(totals: Array, barred: Array, scores: Array, weight: float) -> 
         own, total = scores[row if len(scores) > 1 else 0], totals[row]
         for station in range(len(total)):
             open_ones[station] = own[station] + barred[row, station]
-        peak = open_ones[best[0]] if kernels.highest(open_ones, best) else 0
+        peak = open_ones[best[0]] if kernels.topk(open_ones, best) else 0
         scale = np.float32(weight / max(peak, 1e-9))
         for station in range(len(total)):
             total[station] += own[station] * scale
@@ -119,7 +119,7 @@ def _add_by_peak(totals: Array, barred: Array, scores: Array, weight: float) -> 
 
 def _heard(parts: Parts) -> Array:
     edges = parts.query.histories.stations
-    strongest = kernels.strongest(edges.matrix(edges.known * (edges.taste + 1e-6)), MOST_HEARD)
+    strongest = kernels.prune_rows(edges.matrix(edges.known * (edges.taste + 1e-6)), MOST_HEARD)
     lengths = np.diff(strongest.indptr)
     stations = np.full((len(lengths), MOST_HEARD), -1, dtype=np.int64)
     stations[np.arange(MOST_HEARD) < lengths[:, None]] = strongest.indices

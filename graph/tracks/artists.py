@@ -101,7 +101,7 @@ def item_cf(population: Population, history: Array, n: int) -> Picks:
     """The sum of the artist's cosines with the other artists in the history."""
     own, scale = np.unique(history), matrices.ratio(1.0, np.sqrt(population.audience))
     people = Matrix(population.overlaps(own, scale.take(own, mode="clip"))[None].astype(np.float32))
-    scores = kernels.spread(people, population.heard)[0] * scale[:-1]
+    scores = kernels.csr_matmul(people, population.heard)[0] * scale[:-1]
     scores[own[own < len(scores)]] -= 1 + 1e-4
     return population.top_of_all(scores, n)
 

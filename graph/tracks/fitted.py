@@ -152,7 +152,7 @@ def fit(
         Index.build(space, space.public) if len(space.public) >= neighbours.LEAST_TRACKS else None
     )
     moves = matrices.shares(
-        kernels.strongest(transitions.adjacency(plays, size, walks.ORDER), MOVES_KEPT)
+        kernels.prune_rows(transitions.adjacency(plays, size, walks.ORDER), MOVES_KEPT)
     )
     population = Population.of(
         catalogue.by_artist(sparse.vstack([listeners, repertoires], "csr")), sequences, seed

@@ -63,7 +63,7 @@ def fusion(moment: Moment, n: int) -> Forecast:
     scores = moment.fitted.fused.score(
         moment.station_id, timeline, known, timeline.artists(known), moment.time
     )
-    return picked(known, scores, kernels.best(scores.total[None], min(n, len(known)))[0])
+    return picked(known, scores, kernels.topk_rows(scores.total[None], min(n, len(known)))[0])
 
 
 def rotation(moment: Moment, n: int) -> Forecast:

@@ -78,7 +78,7 @@ class Index:
 def _embedded(space: Space, points: Points, projection: Array) -> Array:
     """Vectors whose dot products follow the kernel."""
     weight = {view: sum(weights) for view, weights in space.kernel.items()}
-    tags = kernels.spread(sparse.csr_array(points.tags), projection)
+    tags = kernels.csr_matmul(sparse.csr_array(points.tags), projection)
     views = (
         tags * (weight["tags"] + weight["artist-tags"]) ** 0.5,
         points.factors * weight["company"] ** 0.5,

@@ -121,7 +121,7 @@ def _examples(
         scores = model.score(
             station_id, past, past.known, past.artists(past.known), int(play["time"])
         )
-        best = kernels.best(scores.total[None], min(VALIDATION_LENGTH, len(past.known)))[0]
+        best = kernels.topk_rows(scores.total[None], min(VALIDATION_LENGTH, len(past.known)))[0]
         hits[row, : len(best)], base[row, : len(best)] = (
             past.known[best] == play["track"],
             scores.total[best],

@@ -103,6 +103,6 @@ def stepping(moves: matrices.Matrix) -> Step:
         row = matrices.matrix(
             np.zeros(len(track_ids)), track_ids, masses, (1, int(track_ids.max(initial=0)) + 1)
         )
-        return kernels.spread(row, moves)[0]
+        return kernels.csr_matmul(row, moves)[0]
 
     return step

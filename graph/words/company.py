@@ -13,7 +13,9 @@ TAGS_OF_A_BEARER = 30
 def bearers(catalogue: Catalogue) -> Matrix:
     """Stations, artists and tracks x tags: 1 for each of the strongest tags put on one."""
     stated = catalogue.stated_tags, catalogue.artist_tags, catalogue.track_tags
-    return matrices.binary(kernels.strongest(sparse.vstack(stated, format="csr"), TAGS_OF_A_BEARER))
+    return matrices.binary(
+        kernels.prune_rows(sparse.vstack(stated, format="csr"), TAGS_OF_A_BEARER)
+    )
 
 
 def uses(borne: Matrix) -> Array:

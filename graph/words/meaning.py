@@ -39,7 +39,7 @@ class Meaning:
         ids, near = self.tags(TAGS_USED)
         weights = np.zeros((1, self.catalogue.tag_count), dtype=np.float32)
         weights[0, ids] = near**2
-        tagged = kernels.match(weights, self.catalogue.tag_vectors)[0]
+        tagged = kernels.matmul_transposed(weights, self.catalogue.tag_vectors)[0]
         scores = BY_TAGS * near.max(initial=0) * matrices.ratio(tagged, tagged.max(initial=0))
         positions, rows = self.catalogue.derived(station_texts).within(self.lexicon)
         scores[positions] += BY_TEXT * self._nearness[rows]
@@ -56,5 +56,5 @@ class Meaning:
 
 def _best(values: Array, count: int) -> Array:
     """The places of the highest values above 0."""
-    best = kernels.best(values[None], count)[0, : len(values)]
+    best = kernels.topk_rows(values[None], count)[0, : len(values)]
     return best[values[best] > 0]

@@ -16,7 +16,7 @@ def nearest(vectors: Array, among: Array, count: int) -> tuple[Array, Array, Arr
     targets, found = vectors[among], []
     for run in kernels.blocks(len(vectors), len(among)):
         rows, cosines = np.arange(run.start, run.stop), vectors[run] @ targets.T
-        best = kernels.best(cosines, min(count + 1, len(among)))
+        best = kernels.topk_rows(cosines, min(count + 1, len(among)))
         near = nearness(np.take_along_axis(cosines, best, axis=1))
         kept = (near > 0) & (among[best] != rows[:, None])
         kept &= kept.cumsum(axis=1) <= count

@@ -80,7 +80,7 @@ class Als(Scorer):
 
     def _solve(self, confidence: Matrix | Rows, fixed: State, out: Array, steps: int) -> None:
         arrays = fixed["features"], fixed["biases"], fixed["gram"], fixed["pull"]
-        _conjugate_gradient(kernels.compressed(confidence), arrays, self.alpha, out, steps)
+        _conjugate_gradient(kernels.csr_arrays(confidence), arrays, self.alpha, out, steps)
 
 
 @kernels.vectorised
@@ -100,7 +100,7 @@ def _add(total: Array, factor: float | np.float32, vector: Array) -> None:
 
 @kernels.vectorised
 def _conjugate_gradient(
-    confidence: kernels.Compressed, fixed: tuple[Array, ...], alpha: float, out: Array, steps: int
+    confidence: kernels.CsrArrays, fixed: tuple[Array, ...], alpha: float, out: Array, steps: int
 ) -> None:
     starts, columns, weights = confidence
     features, biases, gram, pull = fixed

@@ -77,7 +77,7 @@ class StationToStation(Scorer):
 
     def score(self, state: State, query: Query) -> Array | None:
         shares = query.histories.station_shares
-        return kernels.spread(shares, state["links"]) if shares.nnz else None
+        return kernels.csr_matmul(shares, state["links"]) if shares.nnz else None
 
 
 class Prior(Scorer):
@@ -104,7 +104,7 @@ def strongest_links(
             links[origins - rows.start, origins] = 0
         else:
             links.data[links.indices == np.repeat(origins, np.diff(links.indptr))] = 0
-        return kernels.strongest(links, count)
+        return kernels.prune_rows(links, count)
 
     return sparse.vstack(
         workers.each(pruned, kernels.blocks(size, 2 * size if dense else size // 8)), format="csr"
@@ -117,15 +117,13 @@ def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) ->
 
 
 @kernels.compiled
-def _nearest_others(
-    similarity: Array, own_ids: Array, ids: Array, count: int
-) -> kernels.Compressed:
+def _nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> kernels.CsrArrays:
     starts = np.arange(len(similarity) + 1).astype(np.int32) * np.int32(count)
     others, weights = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
     nearest = np.empty(count + 1, dtype=np.int64)
     for row in range(len(similarity)):
         entry = starts[row]
-        for other in nearest[: kernels.highest(similarity[row], nearest)]:
+        for other in nearest[: kernels.topk(similarity[row], nearest)]:
             if ids[other] != own_ids[row] and entry < starts[row + 1]:
                 others[entry], weights[entry] = other, max(similarity[row, other], 0)
                 entry += 1

@@ -89,7 +89,7 @@ class OnAir(Scorer):
         for daypart in range(DAYPARTS):
             now, tagged = profiles(dayparts == daypart)
             shift = matrices.scale_rows(now - all_day, tagged / (tagged + self.plays_to_believe))
-            state[str(daypart)] = kernels.strongest(shift, self.tags_kept)
+            state[str(daypart)] = kernels.prune_rows(shift, self.tags_kept)
             state[f"{daypart} by tag"] = matrices.transposed(state[str(daypart)])
         return state if all_day.nnz else None
 

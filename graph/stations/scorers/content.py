@@ -21,10 +21,12 @@ def taste_vectors(query: Query) -> Array:
     stations, tracks = histories.stations, histories.tracks
 
     def tags(on_stations: Array, on_tracks: Array) -> Array:
-        weights = kernels.spread(stations.rows(on_stations), catalogue.tag_vectors)
+        weights = kernels.csr_matmul(stations.rows(on_stations), catalogue.tag_vectors)
         if tracks.size:
-            kernels.add_spread(weights, histories.on_artists(on_tracks), catalogue.artist_vectors)
-            kernels.add_spread(weights, tracks.rows(on_tracks), catalogue.track_vectors)
+            kernels.add_csr_matmul(
+                weights, histories.on_artists(on_tracks), catalogue.artist_vectors
+            )
+            kernels.add_csr_matmul(weights, tracks.rows(on_tracks), catalogue.track_vectors)
         return weights
 
     liked = tags(stations.taste, tracks.taste)
@@ -80,8 +82,8 @@ class ArtistMatch(Scorer):
         histories, catalogue = query.histories, query.catalogue
         if not histories.tracks.size or not len(catalogue.repertoire.data):
             return None
-        net = kernels.summed(
+        net = kernels.sum_duplicates(
             histories.on_artists(histories.tracks.taste - histories.tracks.distaste)
         )
         np.copysign(np.sqrt(np.abs(net.data)), net.data, out=net.data)
-        return kernels.spread(kernels.unit(net), catalogue.derived(_stations_by_artist))
+        return kernels.csr_matmul(kernels.unit_rows(net), catalogue.derived(_stations_by_artist))

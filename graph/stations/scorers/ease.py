@@ -67,7 +67,7 @@ class Ease(StationToStation):
             links = exact(*problem)
             if not self.most_stations and len(penalties) <= LARGEST_INVERSE:
                 return {"links": _widened(links, used, len(penalties))}
-            kept = kernels.strongest(links, LINKS_KEPT)
+            kept = kernels.prune_rows(links, LINKS_KEPT)
         else:
             kept = (dual if inputs.shape[0] <= LARGEST_INVERSE else local)(*problem)
         return {"links": _among_all(kept, used, used, len(penalties))}
@@ -113,12 +113,15 @@ def exact(inputs: Matrix, targets: Matrix, penalties: Array) -> Array:
     """B, dense. X'X is a sum over listeners, taken a partition at a time."""
     partitions = workers.partitions(inputs.shape[0], LISTENERS_IN_A_PARTITION)
     grams = workers.each(
-        lambda own: kernels.spread(matrices.transposed(own), own), [inputs[p] for p in partitions]
+        lambda own: kernels.csr_matmul(matrices.transposed(own), own),
+        [inputs[p] for p in partitions],
     )
     precision, aims = inverse(reduce(np.add, grams), penalties), matrices.transposed(targets)
 
     def fitted(columns: Array) -> Array:
-        return kernels.spread(aims, kernels.spread(inputs, np.ascontiguousarray(columns.T))).T
+        return kernels.csr_matmul(
+            aims, kernels.csr_matmul(inputs, np.ascontiguousarray(columns.T))
+        ).T
 
     runs = workers.partitions(len(precision), np.clip(2**22 // inputs.shape[0], 16, 128))
     links = np.empty_like(precision)
@@ -141,20 +144,20 @@ def dual(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
     With S = L^-1 X' and K = (X S + I)^-1, Woodbury's identity gives P X' = S K.
     """
     scaled = matrices.scale_rows(matrices.transposed(inputs), 1 / penalties)
-    kernel = inverse(kernels.spread(inputs, scaled), 1.0)
+    kernel = inverse(kernels.csr_matmul(inputs, scaled), 1.0)
     known = _heaviest(targets.sum(axis=0), LARGEST_INVERSE)
     own, aims = scaled[known], matrices.transposed(targets)[known]
-    inward = kernels.spread(own, kernel)
+    inward = kernels.csr_matmul(own, kernel)
     own_precision = 1 / penalties[known] - own.multiply(inward).sum(axis=1)
     inward *= (aims.multiply(inward).sum(axis=1) / own_precision)[:, None]
-    outward = np.ascontiguousarray(kernels.add_spread(inward, aims, kernel).T)
+    outward = np.ascontiguousarray(kernels.add_csr_matmul(inward, aims, kernel).T)
     size, places = len(penalties), positions_by_id(known)
 
     def strongest(rows: slice) -> Matrix:
-        links = kernels.spread(scaled[rows], outward)
+        links = kernels.csr_matmul(scaled[rows], outward)
         itself = places.take(np.arange(rows.start, rows.stop), mode="clip")
         links[itself >= 0, itself[itself >= 0]] = 0
-        return kernels.strongest(links, LINKS_KEPT)
+        return kernels.prune_rows(links, LINKS_KEPT)
 
     links = sparse.vstack(workers.each(strongest, kernels.blocks(size, 8 * len(known))), "csr")
     return _among_all(links, np.arange(size), known, size)
@@ -170,7 +173,7 @@ def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
     size = inputs.shape[1]
     damped = matrices.scale_columns(inputs, (penalties + by_station.sum(axis=1)) ** -0.5)
     nearest = strongest_links(
-        size, NEIGHBOURHOOD - 1, lambda rows: kernels.spread(by_station[rows], damped)
+        size, NEIGHBOURHOOD - 1, lambda rows: kernels.csr_matmul(by_station[rows], damped)
     )
     unsolved, neighbourhoods = np.diff(nearest.indptr) > 0, []
     for station in np.argsort(-np.diff(by_station.indptr), kind="stable"):
@@ -185,10 +188,10 @@ def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
         for members, solved in group:
             own = by_station[members]
             heard = matrices.transposed(own)
-            precision = inverse(kernels.spread(own, heard), penalties[members])
-            fitted = precision @ kernels.spread(aims[members[solved]], heard).T
+            precision = inverse(kernels.csr_matmul(own, heard), penalties[members])
+            fitted = precision @ kernels.csr_matmul(aims[members[solved]], heard).T
             links = _without_diagonal(fitted, precision[:, solved], solved)
-            kept = kernels.strongest(links.T, LINKS_KEPT)
+            kept = kernels.prune_rows(links.T, LINKS_KEPT)
             found.append(
                 Matrix((kept.data, members[kept.indices], kept.indptr), (len(solved), size))
             )

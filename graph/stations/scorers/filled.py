@@ -36,12 +36,12 @@ class Filled(Scorer):
         if not len(tags):
             return None
         common = vectors[:, tags]
-        gram = kernels.spread(matrices.transposed(common[heard]), common[heard])
+        gram = kernels.csr_matmul(matrices.transposed(common[heard]), common[heard])
         precision = inverse(gram, self.penalty)
         common = matrices.scale_rows(common, (audience + 0.5) ** -0.5)
         runs = kernels.blocks(len(audience), 8 * len(tags))
-        rows = (kernels.spread(common[run], precision) for run in runs)
-        kept = sparse.vstack([kernels.strongest(run, self.tags_kept) for run in rows], "csr")
+        rows = (kernels.csr_matmul(common[run], precision) for run in runs)
+        kept = sparse.vstack([kernels.prune_rows(run, self.tags_kept) for run in rows], "csr")
         columns = tags.astype(np.int32)[kept.indices]
         return {"tags": Matrix((kept.data, columns, kept.indptr), vectors.shape)}
 
@@ -49,4 +49,4 @@ class Filled(Scorer):
         shares, catalogue = query.histories.station_shares, query.catalogue
         if not shares.nnz:
             return None
-        return by_tags(kernels.spread(shares, state["tags"], catalogue.tag_count), catalogue)
+        return by_tags(kernels.csr_matmul(shares, state["tags"], catalogue.tag_count), catalogue)

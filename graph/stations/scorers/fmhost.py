@@ -26,7 +26,7 @@ class Ibrs(Scorer):
     """How near a listener's tag profile is to a station's: the sum over t of min(a_ut, b_rt)."""
 
     def score(self, state: State, query: Query) -> Array | None:
-        return kernels.overlap(query.histories.tags, query.catalogue.derived(_stations_by_tag))
+        return kernels.min_sum(query.histories.tags, query.catalogue.derived(_stations_by_tag))
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Cbrs(Scorer):
 
     def score(self, state: State, query: Query) -> Array | None:
         histories = query.histories
-        similarity = kernels.overlap(matrices.shares(histories.visits), state["listeners"])
+        similarity = kernels.min_sum(matrices.shares(histories.visits), state["listeners"])
         nearest = nearest_others(similarity, histories.ids, state["ids"], self.neighbours)
         offers = matrices.scale_rows(state["shares"][nearest.indices], nearest.data)
         owners = np.repeat(np.arange(histories.size), np.diff(nearest.indptr))

@@ -41,7 +41,7 @@ class Locale(Scorer):
         if not columns:
             return None
         edges = query.histories.stations
-        weights = kernels.spread(edges.rows(edges.confidence), stations)
+        weights = kernels.csr_matmul(edges.rows(edges.confidence), stations)
         known = []
         if query.languages or query.country:
             said = {*map(places.language, query.languages), places.country(query.country or "")}
@@ -50,5 +50,5 @@ class Locale(Scorer):
         if not np.count_nonzero(weights):
             return None
         weights /= edges.sums(edges.confidence)[:, None] + (SAID * bool(known) + DOUBT)
-        scores = kernels.through(weights, query.catalogue.derived(stations_by_place))
+        scores = kernels.dense_csr_matmul(weights, query.catalogue.derived(stations_by_place))
         return np.minimum(scores, 2, out=scores)

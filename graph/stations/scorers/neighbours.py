@@ -47,13 +47,15 @@ def _sampled(listeners: Matrix) -> Matrix:
 
 def similarities(rows: Matrix | Rows, columns: Matrix, measure: Measure) -> Array:
     """Between `prepared` rows and the transpose of others."""
-    products = kernels.spread(rows, columns)
+    products = kernels.csr_matmul(rows, columns)
     if measure != "pearson":
         return products
     ones = [matrices.with_values(side, np.ones(side.nnz)) for side in (rows, columns)]
     squares = [matrices.with_values(side, side.data**2) for side in (rows, columns)]
-    norms = np.sqrt(kernels.spread(squares[0], ones[1]) * kernels.spread(ones[0], squares[1]))
-    shared = kernels.spread(*ones)
+    norms = np.sqrt(
+        kernels.csr_matmul(squares[0], ones[1]) * kernels.csr_matmul(ones[0], squares[1])
+    )
+    shared = kernels.csr_matmul(*ones)
     return matrices.ratio(products, norms) * shared / (shared + SHARED_TO_BELIEVE)
 
 
@@ -91,16 +93,16 @@ class UserKnn(Scorer):
         histories = query.histories
         stations, tracks = histories.stations, histories.tracks
         if self.measure == "cosine":
-            own = kernels.unit(stations.rows(stations.confidence))
+            own = kernels.unit_rows(stations.rows(stations.confidence))
         else:
             own = prepared(histories.confidence, self.measure, state["means"])
         similarity = similarities(own, state["by_station"], self.measure)
         if tracks.size:
-            artists = kernels.unit(kernels.summed(histories.on_artists(tracks.taste)))
-            kernels.add_spread(similarity, artists, state["by_artist"])
+            artists = kernels.unit_rows(kernels.sum_duplicates(histories.on_artists(tracks.taste)))
+            kernels.add_csr_matmul(similarity, artists, state["by_artist"])
         nearest = nearest_others(similarity, histories.ids, state["ids"], self.neighbours)
         _weigh(nearest.data.reshape(histories.size, -1), self.doubt)
-        return kernels.spread(nearest, state["confidence"])
+        return kernels.csr_matmul(nearest, state["confidence"])
 
 
 @kernels.compiled

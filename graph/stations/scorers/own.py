@@ -84,4 +84,6 @@ class Boosts(Scorer):
     def score(self, state: State, query: Query) -> Array | None:
         if not query.histories.states_tags:
             return None
-        return kernels.spread(query.histories.stated_tags.sign(), query.catalogue.vectors_by_tag)
+        return kernels.csr_matmul(
+            query.histories.stated_tags.sign(), query.catalogue.vectors_by_tag
+        )

@@ -32,7 +32,7 @@ class PlaylistWalk(Scorer):
             return None
         moves = matrices.shares(moves)
         airtime = matrices.transposed(catalogue.repertoire)
-        landed = kernels.strongest(matrices.shares(airtime), self.stations_kept)
+        landed = kernels.prune_rows(matrices.shares(airtime), self.stations_kept)
         from_track = Matrix(landed.shape, dtype=np.float32)
         for _ in range(self.steps):
             landed = self._product(moves, landed)
@@ -54,17 +54,17 @@ class PlaylistWalk(Scorer):
 
     def _product(self, left: Matrix, right: Matrix) -> Matrix:
         runs = kernels.blocks(left.shape[0], 10 * self.stations_kept)
-        pruned = [kernels.strongest(left[rows] @ right, self.stations_kept) for rows in runs]
+        pruned = [kernels.prune_rows(left[rows] @ right, self.stations_kept) for rows in runs]
         return sparse.vstack(pruned, "csr")
 
     def score(self, state: State, query: Query) -> Array | None:
         histories = query.histories
         stations, tracks = histories.stations, histories.tracks
         if not tracks.size:
-            return kernels.spread(stations.rows(stations.habit), state["from_station"])
+            return kernels.csr_matmul(stations.rows(stations.habit), state["from_station"])
         totals = stations.sums(stations.taste) + tracks.sums(tracks.taste)
         scales = (1 / (totals + 1e-30)).astype(np.float32)
         on_stations, on_tracks = (e.taste * scales.take(e.owners) for e in (stations, tracks))
-        scores = kernels.spread(stations.rows(on_stations), state["from_station"])
-        kernels.add_spread(scores, tracks.rows(on_tracks), state["from_track"])
-        return kernels.add_spread(scores, histories.on_artists(on_tracks), state["from_artist"])
+        scores = kernels.csr_matmul(stations.rows(on_stations), state["from_station"])
+        kernels.add_csr_matmul(scores, tracks.rows(on_tracks), state["from_track"])
+        return kernels.add_csr_matmul(scores, histories.on_artists(on_tracks), state["from_artist"])

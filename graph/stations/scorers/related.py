@@ -37,14 +37,14 @@ class Related(Scorer):
         alike = company.likeness(company.company(borne, tags), firsts, seconds)
         shape = catalogue.tag_count, catalogue.tag_count
         links = matrices.matrix(tags[firsts], tags[seconds], nearness * np.sqrt(alike), shape)
-        links = kernels.strongest(links.maximum(links.T).tocsr(), self.links)
+        links = kernels.prune_rows(links.maximum(links.T).tocsr(), self.links)
         # A tag with many near-synonyms hands on no more than its own weight.
         return {"links": matrices.scale_rows(links, 1 / np.maximum(links.sum(axis=1), 1))}
 
     def score(self, state: State, query: Query) -> Product | None:
         if not state:
             return None
-        moved = kernels.through(
+        moved = kernels.dense_csr_matmul(
             query.derived(taste_vectors), state["links"], query.catalogue.tag_count
         )
         return by_tags(moved, query.catalogue)

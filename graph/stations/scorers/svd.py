@@ -32,4 +32,4 @@ class Svd(Scorer):
 
     def score(self, state: State, query: Query) -> Array | None:
         vectors = state["vectors"]
-        return kernels.spread(matrices.binary(query.histories.confidence), vectors) @ vectors.T
+        return kernels.csr_matmul(matrices.binary(query.histories.confidence), vectors) @ vectors.T

@@ -29,7 +29,9 @@ class Rp3(StationToStation):
         inward = matrices.scale_rows(matrices.transposed(confidence), per_station**self.alpha)
         outward = matrices.scale_columns(matrices.shares(confidence), per_station**self.beta)
         return strongest_links(
-            len(per_station), self.neighbours, lambda rows: kernels.spread(inward[rows], outward)
+            len(per_station),
+            self.neighbours,
+            lambda rows: kernels.csr_matmul(inward[rows], outward),
         )
 
 

@@ -60,7 +60,7 @@ def test_the_top_ten_is_the_exact_one_though_estimates_are_coarse(listeners, see
     exact = 2 * np.arcsinh(tastes @ tags.T) + np.arcsinh(leanings @ factors["profiles"].T / 0.5)
     best = np.argsort(-exact, axis=1)[:, :10]
     estimated = parts.add_estimate(np.zeros(parts.shape, dtype=np.float32), terms)
-    assert (kernels.best(estimated, 10) == best).all(axis=1).mean() < 0.5
+    assert (kernels.topk_rows(estimated, 10) == best).all(axis=1).mean() < 0.5
     assert (lists.stations == best).all(axis=1).mean() >= 0.99
     np.testing.assert_allclose(lists.scores, np.take_along_axis(exact, lists.stations, 1), 1e-5)
 
@@ -77,4 +77,4 @@ def test_best_of_a_long_row_is_a_stable_sort(seed, count, size):
     values = random.integers(-3, random.integers(1, 200), size).astype(np.float32)
     values[random.random(size) < random.random()] = -np.inf
     order = [place for place in np.argsort(-values, kind="stable") if values[place] > -np.inf]
-    assert kernels.best(values[None], count)[0].tolist() == (order + [-1] * count)[:count]
+    assert kernels.topk_rows(values[None], count)[0].tolist() == (order + [-1] * count)[:count]

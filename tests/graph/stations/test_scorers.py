@@ -187,7 +187,7 @@ def test_what_a_station_plays_at_this_hour_counts(home):
 def test_best_is_a_stable_sort(values, count):
     ranked = sorted(range(len(values)), key=lambda place: -values[place])[:count]
     expected = [place for place in ranked if values[place] > -np.inf]
-    found = kernels.best(np.array([values], dtype=np.float32), count)[0].tolist()
+    found = kernels.topk_rows(np.array([values], dtype=np.float32), count)[0].tolist()
     assert found == expected + [-1] * (count - len(expected))
 
 
