@@ -3,17 +3,15 @@
 python benchmarks/counting.py
 """
 
+import os
 import tempfile
 import time
 from collections.abc import Iterable
-from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Request
 from werkzeug.routing import Rule
 from werkzeug.test import create_environ
-
-from server.web.counting import Counter
 
 REQUESTS = 1_000_000
 
@@ -26,7 +24,7 @@ def idle(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[by
 def microseconds(app: WSGIApplication) -> float:
     environ = create_environ()
     Request(environ).url_rule = Rule("/")
-    began = time.process_time()  # which includes the thread that writes the totals
+    began = time.process_time()
     for _ in range(REQUESTS):
         app(environ, lambda *_: print)
     return (time.process_time() - began) * 1e6 / REQUESTS
@@ -34,5 +32,8 @@ def microseconds(app: WSGIApplication) -> float:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        added = microseconds(Counter(idle, Path(folder), log_all=False)) - microseconds(idle)
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # read when the library is imported
+        from server.web.counting import RequestMetrics
+
+        added = microseconds(RequestMetrics(idle, log_all=False)) - microseconds(idle)
     print(f"{added:.2f} µs of processor time a request")

@@ -1,7 +1,6 @@
 """The web application: the API and the pages, over one home."""
 
 from importlib.metadata import version
-from pathlib import Path
 
 from apiflask import APIFlask
 from granian.utils.proxies import wrap_wsgi_with_proxy_headers
@@ -12,15 +11,12 @@ from server.pages import _templates
 from server.web import allow, cookieless, embeddable, errors, guard, identity, openapi, rates, turns
 from server.web.context import API_PREFIX
 from server.web.converters import IdConverter, KeyConverter
-from server.web.counting import Counter
+from server.web.counting import RequestMetrics
 from server.web.json import Orjson
 
 
-def create_app(home: Home, *, demo: bool = False, counts: Path | None = None) -> APIFlask:
-    """In `demo` mode pages say that the data is simulated, and offer one click into each role.
-
-    Workers pass their counts of requests to each other through the folder `counts`.
-    """
+def create_app(home: Home, *, demo: bool = False) -> APIFlask:
+    """In `demo` mode pages say that the data is simulated, and offer one click into each role."""
     app = APIFlask(
         __name__,
         title="Skywave",
@@ -48,6 +44,6 @@ def create_app(home: Home, *, demo: bool = False, counts: Path | None = None) ->
 
     if proxies := home.settings.trusted_proxies.replace(",", " ").split():
         vars(app)["wsgi_app"] = wrap_wsgi_with_proxy_headers(app.wsgi_app, proxies)
-    counter = app.extensions["counter"] = Counter(app.wsgi_app, counts, home.settings.log_requests)
-    vars(app)["wsgi_app"] = counter
+    metrics = RequestMetrics(app.wsgi_app, home.settings.log_requests)
+    vars(app)["wsgi_app"] = app.extensions["metrics"] = metrics
     return app

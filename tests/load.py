@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx
@@ -53,7 +54,7 @@ def run(home, seconds, rate, workers=1):
         ]
         for step in range(1, 11):
             time.sleep(max(0, started + seconds * step / 10 - time.monotonic()))
-            outcome.memory.append(_megabytes(home, server.process.pid))
+            outcome.memory.append(_megabytes(server.process.pid))
             if step == 3:
                 training = jobs.enqueue(home, "train")
         for client in clients:
@@ -70,13 +71,20 @@ def _listens(home):
         return connection.exec_driver_sql("SELECT count(*) FROM listens").scalar()
 
 
-def _megabytes(home, server):
+def _megabytes(server):
     """Without models, which are mapped from files and shared."""
-    workers = {int(path.name.partition("-")[0]) for path in home.folder.glob("counts-*/*.json")}
     sums = [0, 0]
     for pid in server, *below(server):
-        sums[pid not in workers] += int(status_of(pid).get("RssAnon", "0").split()[0]) / 1024
+        is_worker = "skywave-metrics-" in _mapped_files(pid)
+        sums[not is_worker] += int(status_of(pid).get("RssAnon", "0").split()[0]) / 1024
     return tuple(map(round, sums))
+
+
+def _mapped_files(pid):
+    try:
+        return Path(f"/proc/{pid}/maps").read_text()
+    except OSError:  # it has just ended
+        return ""
 
 
 class _Traffic:

@@ -1,10 +1,9 @@
 """One server's figures, in Prometheus's terms. Every label comes from a fixed set."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 
 from prometheus_client import Metric, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 
 from graph.errors import UnavailableError
@@ -13,18 +12,21 @@ from server.jobs.declaring import WORKERS
 from server.jobs.ledger import ACTIVE
 from server.jobs.tables import jobs
 from server.operations import health
-from server.web.counting import BOUNDS, Counter, Totals
+from server.web.counting import WORKER, RequestMetrics
 
 
 class Figures:
     """A collector for `prometheus_client`."""
 
-    def __init__(self, home: Home, counter: Counter) -> None:
-        self._home, self._counter = home, counter
+    def __init__(self, home: Home, requests: RequestMetrics) -> None:
+        self._home, self._requests = home, requests
 
     def collect(self) -> Iterator[Metric]:
-        yield from _requests(self._counter.totals())
-        yield from _workers(self._counter.pids())
+        for metric in self._requests.collect():
+            if metric.name == WORKER:
+                yield from _workers({int(sample.value) for sample in metric.samples})
+            else:
+                yield metric
         try:
             stored = [*_installation(self._home), *_jobs(self._home)]
         except UnavailableError:
@@ -44,26 +46,8 @@ def _gauges(name: str, meaning: str, label: str, values: dict[str, float]) -> Me
     return family
 
 
-def _requests(totals: Totals) -> Iterator[Metric]:
-    counts = CounterMetricFamily(
-        "skywave_requests", "Requests answered.", labels=["route", "method", "status"]
-    )
-    times = HistogramMetricFamily(
-        "skywave_request_seconds", "Time until the answer began.", labels=["route"]
-    )
-    by_route: dict[str, list[list[float]]] = {}
-    for key, row in sorted(totals.items()):
-        counts.add_metric(key, sum(row[:-1]))
-        by_route.setdefault(key[0], []).append(row)
-    for route, rows in by_route.items():
-        *buckets, seconds = map(sum, zip(*rows, strict=True))
-        below = zip([*map(str, BOUNDS), "+Inf"], accumulate(buckets), strict=True)
-        times.add_metric([route], list(below), seconds)
-    yield from (counts, times)
-
-
 def _workers(pids: set[int]) -> Iterator[Metric]:
-    """Nothing where there is no `/proc`."""
+    """Those that still live; nothing where there is no `/proc`."""
     resident = [
         metric.samples[0].value
         for pid in pids

@@ -5,15 +5,14 @@ import gc
 import ipaddress
 import logging
 import os
-import shutil
 import signal
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from granian import Granian
@@ -63,34 +62,37 @@ def serve(
     )
     threading.Thread(target=_announce, args=(address, port, on_ready), daemon=True).start()
     with (
-        _counts_folder(home, port) as counts,
+        _multiprocess_metrics(),
         following.running(home),
         runner.running(home) if jobs else nullcontext(),
     ):
         log.info("Starting", extra={"fields": {"address": address, "port": port}})
         # granian's own loader would import a `server.py` that lies in the working directory.
-        server.serve(target_loader=partial(_load, home.settings, demo, counts), wrap_loader=False)
+        server.serve(target_loader=partial(_load, home.settings, demo), wrap_loader=False)
     log.info("Stopped")
 
 
 @contextmanager
-def _counts_folder(home: Home, port: int) -> Iterator[Path]:
-    """Named after the port, so that a restart clears what a killed server left."""
-    folder = home.folder / f"counts-{port}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def _multiprocess_metrics() -> Iterator[None]:
+    """Gives the workers, which inherit the environment, a folder for prometheus_client.
+
+    It is in memory where possible: on a full disk, writing to a mapped file kills the process.
+    """
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="skywave-metrics-", dir=memory) as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        try:
+            yield
+        finally:
+            del os.environ["PROMETHEUS_MULTIPROC_DIR"]
 
 
-def _load(settings: Settings, demo: bool, counts: Path) -> Callable[..., Any]:
+def _load(settings: Settings, demo: bool) -> Callable[..., Any]:
     processes.start_child(settings, signal.SIGTERM)
     from server.app import create_app
     from server.operations import readiness
 
-    app = create_app(home := Home(settings), demo=demo, counts=counts)
+    app = create_app(home := Home(settings), demo=demo)
     readiness.prepare(home)
     gc.freeze()  # what was imported stays, so the collector need never walk it again
     gc.set_threshold(10_000)

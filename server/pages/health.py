@@ -4,6 +4,7 @@ import hmac
 
 from flask import current_app, request
 from flask.typing import ResponseReturnValue
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from graph.errors import UnavailableError
 from server.accounts.credentials import digest
@@ -48,9 +49,7 @@ def ready() -> ResponseReturnValue:
 @monitors
 @cookieless
 def metrics() -> ResponseReturnValue:
-    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-
     from server.operations.monitoring import Figures
 
-    figures = Figures(current_home(), current_app.extensions["counter"])
+    figures = Figures(current_home(), current_app.extensions["metrics"])
     return generate_latest(figures), {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}

@@ -1,95 +1,78 @@
 """Counts and times every request, and logs those that fail.
 
-A request costs one small list update. Each worker writes its totals to a file of its own once a
-second, and whichever worker is asked adds the files up.
+Where `PROMETHEUS_MULTIPROC_DIR` is set, as under `serve`, prometheus_client keeps each worker's
+values in that folder, and whichever worker is asked adds them up.
 """
 
 import logging
 import os
-import threading
 import time
-from bisect import bisect_left
 from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
+from functools import cache
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import orjson
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Metric,
+    disable_created_metrics,
+)
+from prometheus_client.multiprocess import MultiProcessCollector
 
-BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
-FLUSH_SECONDS = 1
+BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
+WORKER = "skywave_worker"
+"""A gauge that only tells which processes have served: each has its pid as a value."""
 _METHODS = {name: name for name in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")}
-
-Totals = dict[tuple[str, str, str], list[float]]
-"""For a route, method and status: the requests in each bucket, those above, and their seconds."""
 
 log = logging.getLogger(__name__)
 
 
-class Counter:
-    """WSGI middleware. Without a folder to share, it knows its own process alone."""
+class RequestMetrics:
+    """WSGI middleware, and a collector of what it has counted."""
 
-    def __init__(self, answer: WSGIApplication, folder: Path | None, log_all: bool) -> None:
-        self._answer, self._folder, self._log_all = answer, folder, log_all
-        self._totals: Totals = {}
-        self._counting, self._writing = threading.Lock(), threading.Lock()
-        self._name, self._written = f"{os.getpid()}-{time.time_ns()}.json", b""
-        if folder:
-            threading.Thread(target=self._keep_flushing, daemon=True).start()
+    def __init__(self, answer: WSGIApplication, log_all: bool) -> None:
+        self._answer, self._log_all = answer, log_all
+        disable_created_metrics()  # multiprocess mode has none
+        self._registry = registry = CollectorRegistry()
+        requests = Counter(
+            "skywave_requests",
+            "Requests answered.",
+            ["route", "method", "status"],
+            registry=registry,
+        )
+        seconds = Histogram(
+            "skywave_request_seconds",
+            "Time until the answer began.",
+            ["route"],
+            registry=registry,
+            buckets=BUCKETS,
+        )
+        # Looking labels up would cost as much again as counting.
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+        Gauge(WORKER, "A worker's pid.", registry=registry).set(os.getpid())
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
 
         def start(status: str, headers: Any, *failure: Any) -> Any:
             seconds = time.perf_counter() - started
-            key = route_of(environ), _METHODS.get(environ["REQUEST_METHOD"], "other"), status[:3]
-            with self._counting:
-                if (row := self._totals.get(key)) is None:
-                    row = self._totals[key] = [0] * (len(BOUNDS) + 2)
-                row[bisect_left(BOUNDS, seconds)] += 1
-                row[-1] += seconds
+            route, method = route_of(environ), _METHODS.get(environ["REQUEST_METHOD"], "other")
+            self._requests(route, method, status[:3]).inc()
+            self._seconds(route).observe(seconds)
             if self._log_all or status[0] == "5":
-                _log(*key, seconds)
+                _log(route, method, status[:3], seconds)
             return start_response(status, headers, *failure)
 
         return self._answer(environ, start)
 
-    def totals(self) -> Totals:
+    def collect(self) -> Iterable[Metric]:
         """Of every worker, those that have died included, so that no count ever goes down."""
-        self._flush()
-        texts = [path.read_bytes() for path in self._files()] if self._folder else [self._own()]
-        totals: Totals = {}
-        for text in texts:
-            for route, method, status, *row in orjson.loads(text):
-                before = totals.get((route, method, status), [0] * len(row))
-                totals[route, method, status] = [a + b for a, b in zip(before, row, strict=True)]
-        return totals
-
-    def pids(self) -> set[int]:
-        """Of every worker, living or not."""
-        return {os.getpid(), *(int(path.name.partition("-")[0]) for path in self._files())}
-
-    def _files(self) -> list[Path]:
-        return list(self._folder.glob("*.json")) if self._folder else []
-
-    def _own(self) -> bytes:
-        with self._counting:
-            return orjson.dumps([(*key, *row) for key, row in self._totals.items()])
-
-    def _flush(self) -> None:
-        with self._writing, suppress(OSError):  # on a full disk, the counts wait
-            if self._folder and (text := self._own()) != self._written:
-                draft = (self._folder / self._name).with_suffix(".draft")
-                draft.touch(mode=0o600)
-                draft.write_bytes(text)
-                draft.replace(self._folder / self._name)
-                self._written = text
-
-    def _keep_flushing(self) -> None:
-        while True:
-            self._flush()
-            time.sleep(FLUSH_SECONDS)
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            return MultiProcessCollector(registry=None).collect()
+        return self._registry.collect()
 
 
 def route_of(environ: WSGIEnvironment) -> str:

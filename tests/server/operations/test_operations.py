@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -61,6 +62,7 @@ def test_metrics_name_routes_and_never_what_was_typed(home, client, bearer):
     }
     assert found["skywave_request_seconds_bucket", "+Inf", LIST] == 3
     assert found["skywave_request_seconds_sum", LIST] > 0
+    assert found["skywave_workers",] == 1 and "_created" not in answer.text
     assert (found["skywave_jobs", "queued"], found["skywave_jobs", "running"]) == (1, 0)
     assert (found["skywave_job_failed", "evaluate"], found["skywave_lane_up", "long"]) == (1, 0)
     assert "ann-key" not in answer.text and "ANN" not in answer.text
@@ -102,18 +104,28 @@ def test_counts_add_up_across_workers_and_the_log_keeps_no_secret(home, samples,
     admin = bearer()
     with Served(home, "--no-jobs", "--workers=2", script=samples, log_requests=1) as server:
 
+        def scraped(*key):
+            answer = server.http.get("/metrics", headers=admin | {"Connection": "close"})
+            return figures(answer).get(key)
+
         def counted():
-            found = figures(server.http.get("/metrics", headers=admin | {"Connection": "close"}))
-            return found.get(("skywave_requests_total", "GET", "/pid", "200"))
+            return scraped("skywave_requests_total", "GET", "/pid", "200")
 
         pids = []
         while len(set(pids)) < 2:
             pids.append(int(server.http.get("/pid", headers={"Connection": "close"}).text))
             assert len(pids) < 2000
-        until(lambda: [counted() for _ in range(6)] == [len(pids)] * 6)
+        assert [counted() for _ in range(6)] == [len(pids)] * 6
+        assert scraped("skywave_workers") == 2
         os.kill(pids[0], signal.SIGKILL)
         until(lambda: not Path(f"/proc/{pids[0]}").exists())
-        assert counted() == len(pids)
+        assert counted() == scraped("skywave_request_seconds_count", "/pid") == len(pids)
+        first = set(pids)
+        while set(pids) == first:  # until another has taken the dead worker's place
+            pids.append(int(server.http.get("/pid", headers={"Connection": "close"}).text))
+            time.sleep(0.02)
+            assert len(pids) < 6000
+        assert (counted(), scraped("skywave_workers")) == (len(pids), 2)
 
         server.http.post("/sign-in?code=q-secret", data={"name": "ann-key", "password": password})
         address = {"address": "postgresql://skywave:db-secret@db/skywave"}
