@@ -1,9 +1,8 @@
 """Connections, transactions and migrations."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any, NoReturn
@@ -11,7 +10,7 @@ from typing import Any, NoReturn
 from sqlalchemy import CompoundSelect, Connection, Select, exc, make_url
 
 from graph.errors import SkywaveError
-from graph.store.backend import Backend, revision_of
+from graph.store.backend import Backend, Execute, revision_of
 from graph.store.sqlite import SQLite
 from profiles import extras
 
@@ -28,7 +27,9 @@ class Database:
     def __init__(self, address: str | Path) -> None:
         self.backend = backend_at(address)
         self.engine, self.path = self.backend.engine, self.backend.path
-        self._thread = threading.local()
+        # Not one for each thread. Before Python 3.12.4, closing an SQLite connection while one of
+        # granian's threads clears its locals frees that thread's state twice (CPython gh-119585).
+        self._idle: list[tuple[Connection, Execute]] = []
         self._prepared: dict[Any, tuple[str, list[str], dict[str, Any]]] = {}
         try:
             with opening(self.backend):
@@ -70,7 +71,7 @@ class Database:
 
     def rows(self, query: Select[Any] | CompoundSelect[Any], **values: Any) -> list[Any]:
         """For a query that every request makes: it is compiled once, and runs on a driver
-        connection that the thread keeps. Pass the same `query` object each time."""
+        connection that is kept out of the pool. Pass the same `query` object each time."""
         if (prepared := self._prepared.get(query)) is None:
             compiled = query.compile(self.engine)
             prepared = self._prepared[query] = (
@@ -80,15 +81,23 @@ class Database:
             )
         text, order, defaults = prepared
         given = [values.get(name, defaults[name]) for name in order]
+        connection = None
         try:
-            return self._thread.execute(text, given).fetchall()
-        except Exception:  # the thread has no connection yet, or has lost it
-            self._release_kept()
+            connection, execute = idle = self._idle.pop()
+            found = execute(text, given).fetchall()
+            self._idle.append(idle)
+            return found
+        except Exception:  # none is idle, or it has outlived its server
+            if connection:
+                _discard(connection)
         try:
-            self._thread.connection = kept = self._begun(self.backend.begin_reading)
-            kept.rollback()
-            self._thread.execute = self.backend.executor(kept.connection.driver_connection)
-            return self._thread.execute(text, given).fetchall()
+            connection = self._begun(self.backend.begin_reading)
+            connection.rollback()
+            execute = self.backend.executor(connection.connection.driver_connection)
+            try:
+                return execute(text, given).fetchall()
+            finally:
+                self._idle.append((connection, execute))
         except Exception as error:
             _raise_explained(self.backend, error)
 
@@ -99,14 +108,10 @@ class Database:
 
     def close(self) -> None:
         """Lets go of idle connections. Using the database again makes new ones."""
-        self._release_kept()
+        with suppress(IndexError):
+            while True:
+                _discard(self._idle.pop()[0])
         self.engine.dispose()
-
-    def _release_kept(self) -> None:
-        vars(self._thread).pop("execute", None)
-        if kept := vars(self._thread).pop("connection", None):
-            kept.invalidate()
-            kept.close()
 
     def _begun(self, begin: Callable[[Connection], None], retry: bool = True) -> Connection:
         """Beginning also finds out whether a pooled connection has outlived its server."""
@@ -183,6 +188,11 @@ def opening(backend: Backend) -> Iterator[None]:
         reason = str(error.orig).partition("\n")[0]
         plain = SkywaveError(f"Cannot open {backend.name}: {reason}.")
         raise backend.explain(error.orig or error) or plain from error
+
+
+def _discard(connection: Connection) -> None:
+    connection.invalidate()
+    connection.close()
 
 
 def _raise_explained(backend: Backend, error: Exception) -> NoReturn:
