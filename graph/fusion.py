@@ -14,21 +14,22 @@ import numpy as np
 from profiles import kernels
 from profiles.matrices import Array, Matrix
 
-LEAST_LISTS = 40
+MIN_LISTS = 40
 """With fewer validation lists than this, defaults are sounder than a fit."""
 SCALE_QUANTILE = 0.9
 """A part is near linear up to this quantile of its raw scores."""
 SHARPNESS = 4.0
 """How many logistic units a difference of one in score is worth when ranks are smoothed."""
-PULL = 10.0
+L2_PENALTY = 10.0
 """Holds the fit near where it starts, by this many lists' worth."""
-WARINESS = 6.0
-LEAST_Z = 0.75
-LEAST_GAIN = 0.001
+PRIOR_PENALTY_FACTOR = 6.0
+MIN_Z = 0.75
+MIN_GAIN = 0.001
 """A part stays if it adds this many standard errors, and this share, to the metric."""
-LEAST_WEIGHT = 0.02
+MIN_WEIGHT = 0.02
 """Nor does it stay if it moves scores by less than this, as a standard deviation."""
 CLEAR_Z = 2.0
+"""Lists are clearly better if they lead by this many standard errors."""
 CUTOFF = 10
 
 
@@ -101,7 +102,7 @@ class Examples:
     in many lists at once, is not taken for many pieces of evidence."""
 
 
-def _worth(metric: str, wanted: Array) -> Callable[[Array], Array]:
+def _gain_at_rank(metric: str, wanted: Array) -> Callable[[Array], Array]:
     """What a hit at a (fractional) rank adds to its list's metric, with the cutoff softened."""
     if metric in ("ndcg", "mrr"):
         ideal = np.cumsum(1 / np.log2(np.arange(CUTOFF) + 2))[np.minimum(wanted, CUTOFF) - 1]
@@ -118,20 +119,20 @@ def fit(
     metric: str = "ndcg",
     keep: Collection[str] = (),
     positive: Collection[str] = (),
-    wary: Collection[str] = (),
+    priors: Collection[str] = (),
 ) -> dict[str, Term] | None:
     """Weights for the parts that earn one, or None if there are too few lists to tell.
 
     The fit starts from a softmax over the parts in `keep` and the one that is best alone, or over
     all parts if that gives clearly better lists: likelihood attends to the whole list, and often
-    slights what is best at its head. From there it climbs a smooth form of `metric` (`ndcg`, `mrr`,
-    `precision`, `recall` or `f`), and drops the parts that add nothing.
+    slights what is best at its head. From there it optimises a smooth form of `metric` (`ndcg`,
+    `mrr`, `precision`, `recall` or `f`), and drops the parts that add nothing.
 
-    Parts in `positive` get no negative weight. Those in `wary` are held nearer to 0: a figure that
-    is the same in every list overfits one period easily.
+    Parts in `positive` get no negative weight. Those in `priors` are held nearer to 0: a figure
+    that is the same in every list overfits one period easily.
     """
     lists = np.flatnonzero((examples.hits & np.isfinite(examples.base)).any(axis=1))
-    if len(lists) < LEAST_LISTS:
+    if len(lists) < MIN_LISTS:
         return None
     real = np.isfinite(examples.base[lists])
     terms, columns = {}, []
@@ -147,22 +148,22 @@ def fit(
     if not terms:
         return {}
     names = list(terms)
-    problem = _Problem(np.stack(columns), examples, lists, metric)
-    kept, signed, doubted = (np.isin(names, list(group)) for group in (keep, positive, wary))
-    kept[problem.best_alone(kept)] = True
-    anchor = problem.log_odds(kept, signed)
-    together = problem.log_odds(kept | ~doubted, signed)
-    if problem.advantage(together, anchor) > CLEAR_Z:
+    objective = _Objective(np.stack(columns), examples, lists, metric)
+    kept, unsigned, is_prior = (np.isin(names, list(group)) for group in (keep, positive, priors))
+    kept[objective.best_alone(kept)] = True
+    anchor = objective.fit_softmax(kept, unsigned)
+    together = objective.fit_softmax(kept | ~is_prior, unsigned)
+    if objective.advantage(together, anchor) > CLEAR_Z:
         anchor = together
-    pull = PULL * np.where(doubted, WARINESS, 1)
-    weights = problem.climb(anchor, anchor, pull, signed, np.ones(len(names), dtype=bool))
-    pruned = problem.pruned(weights, kept)
+    penalty = L2_PENALTY * np.where(is_prior, PRIOR_PENALTY_FACTOR, 1)
+    weights = objective.optimise(anchor, anchor, penalty, unsigned, np.ones(len(names), dtype=bool))
+    pruned = objective.prune(weights, kept)
     if np.count_nonzero(pruned) < np.count_nonzero(weights):
-        weights = problem.climb(pruned, anchor, pull, signed, pruned != 0)
+        weights = objective.optimise(pruned, anchor, penalty, unsigned, pruned != 0)
     return {
         name: Term(weight * terms[name].weight, terms[name].scale)
         for name, weight in zip(names, weights.tolist(), strict=True)
-        if abs(weight) >= LEAST_WEIGHT
+        if abs(weight) >= MIN_WEIGHT
     }
 
 
@@ -171,11 +172,13 @@ def clearly_better(first: Fusion, second: Fusion, examples: Examples, metric: st
     lists = np.flatnonzero((examples.hits & np.isfinite(examples.base)).any(axis=1))
     nothing = np.zeros_like(examples.base)
     totals = [sum(contributions(f, examples.raw).values(), nothing)[lists] for f in (first, second)]
-    return bool(_Problem(np.stack(totals), examples, lists, metric).advantage(*np.eye(2)) > CLEAR_Z)
+    return bool(
+        _Objective(np.stack(totals), examples, lists, metric).advantage(*np.eye(2)) > CLEAR_Z
+    )
 
 
-class _Problem:
-    """Standardised parts x lists x candidates, and what weights on them are worth."""
+class _Objective:
+    """Standardised parts x lists x candidates, and the metric that weights on them reach."""
 
     def __init__(self, features: Array, examples: Examples, lists: Array, metric: str) -> None:
         self.features = features.reshape(len(features), -1)
@@ -183,14 +186,14 @@ class _Problem:
         self.base = np.where(self.real, examples.base[lists], -1e4).astype(np.float32)
         self.hits, self.wanted = examples.hits[lists] & self.real, examples.wanted[lists]
         self.lists, self.places = np.nonzero(self.hits)
-        self.worth = _worth(metric, self.wanted[self.lists])
+        self.gain = _gain_at_rank(metric, self.wanted[self.lists])
         items = examples.items
         self.clusters = self.lists if items is None else items[lists][self.lists, self.places]
 
     def _scores(self, weights: Array) -> Array:
         return (weights.astype(np.float32) @ self.features).reshape(self.base.shape) + self.base
 
-    def _ranks(self, weights: Array) -> tuple[Array, Array]:
+    def _smooth_ranks(self, weights: Array) -> tuple[Array, Array]:
         """Each hit's rank, smoothed into a sum of logistic comparisons, and those comparisons."""
         scores = self._scores(weights) * (SHARPNESS / 2)
         leads = scores[self.lists]
@@ -202,22 +205,22 @@ class _Problem:
         """The part that, beside those `kept`, gives the best lists."""
         settled = self._scores(kept * 100.0)
         alone = (settled + 10 * column.reshape(settled.shape) for column in self.features)
-        return int(np.argmax([self._exact_worth(scores).sum() for scores in alone]))
+        return int(np.argmax([self._exact_gains(scores).sum() for scores in alone]))
 
-    def _exact_worth(self, scores: Array) -> Array:
+    def _exact_gains(self, scores: Array) -> Array:
         ahead = scores[self.lists] >= scores[self.lists, self.places][:, None]
-        return self.worth(ahead.sum(axis=1))
+        return self.gain(ahead.sum(axis=1))
 
-    def _z(self, gains: Array) -> float:
+    def _z_score(self, gains: Array) -> float:
         clustered = np.bincount(self.clusters, gains)
         return clustered.sum() / (np.sqrt(clustered @ clustered) + 1e-9)
 
     def advantage(self, weights: Array, others: Array) -> float:
         """By how many standard errors the first weights give the better lists."""
-        first, second = (self._exact_worth(self._scores(w)) for w in (weights, others))
-        return self._z(first - second)
+        first, second = (self._exact_gains(self._scores(w)) for w in (weights, others))
+        return self._z_score(first - second)
 
-    def log_odds(self, chosen: Array, signed: Array) -> Array:
+    def fit_softmax(self, chosen: Array, unsigned: Array) -> Array:
         """The weights on the `chosen` parts that make the hits likeliest under a softmax."""
         # A list with many hits counts for more than one with a single hit, but not in proportion.
         targets = (self.hits / np.sqrt(self.wanted)[:, None]).astype(np.float32)
@@ -228,41 +231,43 @@ class _Problem:
             scores -= scores.max(axis=1, keepdims=True)
             odds = np.exp(np.maximum(scores, -40))
             total = odds.sum(axis=1, keepdims=True)
-            misfit = (mass * np.log(total)).sum(dtype=float) - (targets * scores).sum(dtype=float)
-            slope = self.features @ (odds * (mass / total) - targets).ravel()
-            return misfit + weights @ weights, slope + 2 * weights
+            entropy = (mass * np.log(total)).sum(dtype=float) - (targets * scores).sum(dtype=float)
+            gradient = self.features @ (odds * (mass / total) - targets).ravel()
+            return entropy + weights @ weights, gradient + 2 * weights
 
-        return _minimised(loss, np.zeros(len(chosen)), signed, chosen)
+        return _minimise(loss, np.zeros(len(chosen)), unsigned, chosen)
 
-    def climb(self, start: Array, anchor: Array, pull: Array, signed: Array, free: Array) -> Array:
+    def optimise(
+        self, start: Array, anchor: Array, penalty: Array, unsigned: Array, free: Array
+    ) -> Array:
         ones, count = np.ones(len(self.lists), dtype=np.float32), len(self.lists)
         by_list = Matrix((ones, (self.lists, np.arange(count))), shape=(len(self.hits), count))
 
         def loss(weights: Array) -> tuple[float, Array]:
-            ranks, leads = self._ranks(weights)
-            rate = (self.worth(ranks + 0.01) - self.worth(ranks - 0.01)) / 0.02
-            pushes = (1 - leads * leads) * (rate * SHARPNESS / 4).astype(np.float32)[:, None]
-            slope = by_list @ pushes
-            slope[self.lists, self.places] -= pushes.sum(axis=1)
+            ranks, leads = self._smooth_ranks(weights)
+            rate = (self.gain(ranks + 0.01) - self.gain(ranks - 0.01)) / 0.02
+            derivatives = (1 - leads * leads) * (rate * SHARPNESS / 4).astype(np.float32)[:, None]
+            gradient = by_list @ derivatives
+            gradient[self.lists, self.places] -= derivatives.sum(axis=1)
             drift = weights - anchor
-            value = pull @ drift**2 - self.worth(ranks).sum()
-            return value, 2 * pull * drift - self.features @ slope.ravel()
+            value = penalty @ drift**2 - self.gain(ranks).sum()
+            return value, 2 * penalty * drift - self.features @ gradient.ravel()
 
-        return _minimised(loss, start, signed, free)
+        return _minimise(loss, start, unsigned, free)
 
-    def pruned(self, weights: Array, kept: Array) -> Array:
+    def prune(self, weights: Array, kept: Array) -> Array:
         """Drops the least useful part, letting its like stand in, until each earns its place."""
         covariance = np.atleast_2d(np.cov(self.features[:, np.flatnonzero(self.real)[::7]]))
-        while (doubtful := np.flatnonzero((weights != 0) & ~kept)).size:
+        while (droppable := np.flatnonzero((weights != 0) & ~kept)).size:
             used = np.flatnonzero(weights)
             precision = np.linalg.inv(covariance[np.ix_(used, used)] + 1e-3 * np.eye(len(used)))
-            whole, trials = self.worth(self._ranks(weights)[0]), []
-            for part, at in zip(doubtful, np.searchsorted(used, doubtful), strict=True):
+            whole, trials = self.gain(self._smooth_ranks(weights)[0]), []
+            for part, at in zip(droppable, np.searchsorted(used, droppable), strict=True):
                 without = weights.copy()
                 without[used] -= precision[at] * weights[part] / precision[at, at]
                 without[part] = 0
-                gains = whole - self.worth(self._ranks(without)[0])
-                merit = min(self._z(gains) / LEAST_Z, gains.sum() / whole.sum() / LEAST_GAIN)
+                gains = whole - self.gain(self._smooth_ranks(without)[0])
+                merit = min(self._z_score(gains) / MIN_Z, gains.sum() / whole.sum() / MIN_GAIN)
                 trials.append((merit, without))
             merit, without = min(trials, key=lambda trial: trial[0])
             if merit >= 1:
@@ -271,11 +276,11 @@ class _Problem:
         return weights
 
 
-def _minimised(
-    loss: Callable[[Array], tuple[float, Array]], start: Array, signed: Array, free: Array
+def _minimise(
+    loss: Callable[[Array], tuple[float, Array]], start: Array, unsigned: Array, free: Array
 ) -> Array:
     from scipy.optimize import Bounds, minimize  # slow to import, and serving never needs it
 
-    bounds = Bounds(np.where(free & ~signed, -np.inf, 0), np.where(free, np.inf, 0))
+    bounds = Bounds(np.where(free & ~unsigned, -np.inf, 0), np.where(free, np.inf, 0))
     options = {"maxiter": 30, "ftol": 1e-5}
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x

@@ -9,9 +9,9 @@ from benchmarks.speed.figures import Row
 from graph.histories import Histories
 from graph.stations import ranking
 from graph.stations.model import FUSION
-from graph.stations.parts import ExactParts, Parts
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
+from graph.stations.scoring import ExactScores, RawScores
 from graph.store import reader
 from server.lists import loading
 
@@ -22,7 +22,7 @@ MODES = "mixed", "new", "cold"
 def top_ten(data: Dataset, rounds: int) -> Iterator[Row]:
     home = data.trained()
     loaded = loading.loaded(home)
-    with home.database.reading() as connection:
+    with home.database.scoring() as connection:
         everyone = reader.listeners(connection)["id"].to_numpy()
         ids = np.random.default_rng(0).permutation(everyone)[:LISTENERS]
         histories = Histories.of(loaded.catalogue, ids, reader.listener_edges(connection, ids))
@@ -30,8 +30,8 @@ def top_ten(data: Dataset, rounds: int) -> Iterator[Row]:
     shares = []
     for mode in MODES:
         served, exact = (
-            ranking.rank(loaded.model, FUSION, query, Request(10, mode), reading).stations
-            for reading in (Parts, ExactParts)
+            ranking.rank(loaded.model, FUSION, query, Request(10, mode), scoring).stations
+            for scoring in (RawScores, ExactScores)
         )
         shares.append(f"{(served == exact).all(axis=1).mean():.2%}")
     yield Row(f"Top ten as if exact ({', '.join(MODES)})", ", ".join(shares))

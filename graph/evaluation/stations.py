@@ -13,7 +13,6 @@ from graph.histories import Edges, Histories
 from graph.progress import Progress, quietly, within
 from graph.snapshot import Snapshot
 from graph.splits import Split
-from graph.stations.model import described
 from graph.stations.request import Mode
 from profiles import matrices
 from profiles.matrices import Array
@@ -136,7 +135,7 @@ def _run(
                     values[name] |= flattened(
                         trial.figures(trial.lists(name, part), wanted), prefix
                     )
-        facts = {"weights": described(trial.model.recipe("fusion")), "tuned_beta": trial.model.beta}
+        facts = {"weights": trial.model.weights("fusion").as_json(), "tuned_beta": trial.model.beta}
         return values, trial.details(mode), facts
 
     # Several folds go to a cluster whole, and cannot report from there; one sends its pieces.

@@ -11,10 +11,9 @@ from graph.progress import Progress, within
 from graph.splits import Split
 from graph.stations import ranking, training
 from graph.stations.model import FUSION
-from graph.stations.parts import Parts
-from graph.stations.plans import Plan
 from graph.stations.request import Mode, Request
 from graph.stations.scorers.base import Query
+from graph.stations.scoring import PreparedFusion, RawScores
 from profiles import kernels, matrices
 from profiles.matrices import Array, Matrix
 
@@ -108,33 +107,33 @@ class Trial:
     def details(self, mode: Mode) -> dict[str, Values]:
         """For a sample of the listeners: the metrics at each beta, and without each part."""
         self.progress("Weighing beta and each part", 0.85)
-        recipes = {}
+        choices = {}
         if "frs" in self.names:
-            recipes = {
-                f"beta {b}": r for b, r in zip(training.BETAS, training.beta_recipes(), strict=True)
+            choices = {
+                f"beta {b}": r for b, r in zip(training.BETAS, training.beta_weights(), strict=True)
             }
         if FUSION in self.names:
-            whole = self.model.recipe(FUSION)
-            recipes |= {"whole": whole} | {f"without {p}": whole.without(p) for p in whole.parts}
-        if not recipes:
+            whole = self.model.weights(FUSION)
+            choices |= {"whole": whole} | {f"without {p}": whole.without(p) for p in whole.parts}
+        if not choices:
             return {}
         sample = np.arange(0, len(self.rows), -(-len(self.rows) // LISTENERS_FOR_DETAILS))
         query, request = Query(self.histories, self.split.train.now), Request(LEAD_LENGTH, mode)
         scorers = self.model.scorers
-        plans = [
-            Plan(scorers, query.catalogue, fused, mode, rules=not key.startswith("beta"))
-            for key, fused in recipes.items()
+        prepared = [
+            PreparedFusion(scorers, query.catalogue, w, mode, rerank=not key.startswith("beta"))
+            for key, w in choices.items()
         ]
 
         def of_run(run: slice) -> Array:
-            parts = Parts(scorers, replace(query, histories=query.histories.take(sample[run])))
-            return np.stack([ranking.rank_parts(parts, plan, request).stations for plan in plans])
+            raw = RawScores(scorers, replace(query, histories=query.histories.take(sample[run])))
+            return np.stack([ranking.rank_prepared(raw, p, request).stations for p in prepared])
 
-        runs = ranking.runs(len(sample), query.catalogue, self.split.train.histories.size)
+        runs = ranking.blocks(len(sample), query.catalogue, self.split.train.histories.size)
         lists, wanted = np.hstack(workers.each(of_run, runs)), self.wanted(mode)[sample]
         return {
             key: self.figures(own, wanted)[LEAD_LENGTH]
-            for key, own in zip(recipes, lists, strict=True)
+            for key, own in zip(choices, lists, strict=True)
         }
 
 

@@ -5,13 +5,12 @@ import numpy as np
 from graph import workers
 from graph.histories import Histories
 from graph.stations import ranking
-from graph.stations.eligibility import field
+from graph.stations.candidates import find_candidates
 from graph.stations.model import FUSION, Model
-from graph.stations.parts import ExactParts
-from graph.stations.plans import plan
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.stations.scorers.content import taste_vectors
+from graph.stations.scoring import ExactScores, prepare
 from profiles import kernels, matrices
 from profiles.matrices import Array
 
@@ -35,17 +34,18 @@ def nearness(model: Model, histories: Histories, station: int) -> Array:
 def of_station(model: Model, query: Query, station: int) -> Array:
     """The chance that it is the listener's next new station; -inf if they know or dislike it."""
 
-    def of_run(run: tuple[Array, bool]) -> Array:
-        parts = ExactParts(model.scorers, Query(query.histories.take(run[0]), query.at))
-        chosen = plan(model, query.catalogue, FUSION, run[1], "new")
-        scores = field(parts, chosen, Request(mode="new")).estimates
-        chances, open_to = np.full(len(scores), -np.inf), np.isfinite(scores[:, station])
-        odds = np.exp(scores[open_to] - scores[open_to].max(axis=1, keepdims=True))
-        chances[open_to] = odds[:, station] / odds.sum(axis=1)
+    def of_block(block: tuple[Array, bool]) -> Array:
+        raw = ExactScores(model.scorers, Query(query.histories.take(block[0]), query.at))
+        prepared = prepare(model, query.catalogue, FUSION, block[1], "new")
+        scores = find_candidates(raw, prepared, Request(mode="new")).estimates
+        chances, eligible = np.full(len(scores), -np.inf), np.isfinite(scores[:, station])
+        odds = np.exp(scores[eligible] - scores[eligible].max(axis=1, keepdims=True))
+        chances[eligible] = odds[:, station] / odds.sum(axis=1)
         return chances
 
-    runs, chances = ranking.batches(model, FUSION, query.histories), np.empty(query.histories.size)
-    for (rows, _), own in zip(runs, workers.each(of_run, runs), strict=True):
+    blocks = ranking.batches(model, FUSION, query.histories)
+    chances = np.empty(query.histories.size)
+    for (rows, _), own in zip(blocks, workers.each(of_block, blocks), strict=True):
         chances[rows] = own
     return chances
 
@@ -57,9 +57,9 @@ def of_track(query: Query, track: int) -> Array:
     alone = matrices.matrix(np.zeros(1), np.array([track]), 1, (1, catalogue.track_count))
     tags = catalogue.as_vectors(catalogue.tags_of(alone))
     scores = np.zeros(histories.size)
-    for run in kernels.blocks(histories.size, catalogue.tag_count):
-        batch = Query(histories.take(np.arange(histories.size)[run]), query.at)
-        scores[run] = kernels.matmul_transposed(taste_vectors(batch), tags)[:, 0]
+    for block in kernels.blocks(histories.size, catalogue.tag_count):
+        batch = Query(histories.take(np.arange(histories.size)[block]), query.at)
+        scores[block] = kernels.matmul_transposed(taste_vectors(batch), tags)[:, 0]
     artist = matrices.shares(histories.artist_taste)[:, [catalogue.artist_of[track]]]
     scores += np.sqrt(artist.toarray()[:, 0])
     edges = histories.tracks

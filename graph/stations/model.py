@@ -1,26 +1,85 @@
-"""A fitted station model, and its form on disk."""
+"""A fitted station model: its scorers, the weights that fuse them, and its form on disk."""
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from graph import modelfiles
 from graph.errors import SkywaveError
-from graph.fusion import Term
-from graph.stations import recipe
-from graph.stations.recipe import Recipe
-from graph.stations.scorers import SCORERS
-from graph.stations.scorers.base import Scorer, State
+from graph.fusion import Fusion, Term, linear
+from graph.stations.scorers import SCORERS, with_role
+from graph.stations.scorers.base import Role, Scorer, State
 from profiles.matrices import Array, Matrix
 
 FUSION = "fusion"
-MODELS = (FUSION, "frs", *SCORERS)
+FRS = "frs"
+MODELS = (FUSION, FRS, *SCORERS)
 
 
 def check_name(name: str) -> str:
     if name not in MODELS:
         raise SkywaveError(f"There is no model {name!r}. Choose from: {', '.join(MODELS)}.")
     return name
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The parts that a station's score is made of, and the term of each."""
+
+    unheard: Fusion
+    """For a station that this listener has not heard."""
+    heard: Fusion
+    cold: Fusion
+    """For ranking only the stations that nobody has heard."""
+
+    @classmethod
+    def linear(cls, weights: Mapping[str, float]) -> "Weights":
+        """A weighted sum of raw scores, the same for every station."""
+        fusion = {name: linear(weight) for name, weight in weights.items()}
+        return cls(fusion, fusion, fusion)
+
+    @property
+    def fusions(self) -> dict[str, Fusion]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def parts(self) -> list[str]:
+        return list({**self.unheard, **self.heard, **self.cold})
+
+    def without(self, part: str) -> "Weights":
+        kept = ({n: t for n, t in fusion.items() if n != part} for fusion in self.fusions.values())
+        return Weights(*kept)
+
+    def as_json(self) -> dict[str, dict[str, dict[str, float]]]:
+        return {
+            group: {name: term._asdict() for name, term in fusion.items()}
+            for group, fusion in self.fusions.items()
+        }
+
+
+def _defaults(role: Role) -> list[tuple[str, Term]]:
+    """Personal parts come first."""
+    scorers = sorted(with_role(role).items(), key=lambda item: not item[1].personal)
+    return [(name, scorer.default_term) for name, scorer in scorers if scorer.default_term]
+
+
+FIXED_TERMS = dict(sorted(_defaults(Role.FIXED), key=lambda item: item[1]))
+COLD_TERMS = dict(_defaults(Role.CONTENT))
+UNHEARD_TERMS = COLD_TERMS | dict(_defaults(Role.WARM))
+RETURN_TERMS = dict(_defaults(Role.HEARD))
+DEFAULT_WEIGHTS = Weights(
+    unheard=UNHEARD_TERMS | FIXED_TERMS,
+    heard=UNHEARD_TERMS | RETURN_TERMS | FIXED_TERMS,
+    cold=COLD_TERMS | FIXED_TERMS,
+)
+"""Profiles first. They serve where there is too little to validate on, and any listener who is
+known by artists and tags rather than by stations."""
+
+
+def frs_weights(beta: float) -> Weights:
+    """The paper's hybrid."""
+    return Weights.linear({"ibrs": 1 - beta, "cbrs": beta})
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +90,7 @@ class Model:
     """The models that it can serve."""
     scorers: dict[str, tuple[Scorer, State]]
     """A scorer that found nothing to learn from is absent."""
-    learned: Recipe | None = None
+    learned: Weights | None = None
     beta: float = 0.5
     companions: Matrix | None = None
     """For reasons: stations that enough people hear together to be named."""
@@ -39,12 +98,10 @@ class Model:
     """What training saw and measured."""
     version: str | None = None
 
-    def recipe(self, name: str) -> Recipe:
+    def weights(self, name: str) -> Weights:
         if name == FUSION:
-            return self.learned or recipe.DEFAULT
-        return recipe.plain(
-            {"ibrs": 1 - self.beta, "cbrs": self.beta} if name == "frs" else {name: 1}
-        )
+            return self.learned or DEFAULT_WEIGHTS
+        return frs_weights(self.beta) if name == FRS else Weights.linear({name: 1})
 
     def save(self, folder: Path) -> "Model":
         arrays: modelfiles.Arrays = {"station_ids": self.station_ids}
@@ -56,13 +113,14 @@ class Model:
             **self.facts,
             "names": self.names,
             "settings": {name: asdict(scorer) for name, (scorer, _) in self.scorers.items()},
-            "weights": self.learned and described(self.learned),
+            "weights": self.learned and self.learned.as_json(),
             "beta": self.beta,
         }
         return replace(self, facts=facts, version=modelfiles.save(folder, facts, arrays))
 
     @classmethod
     def load(cls, folder: Path) -> "Model | None":
+        """Raises KeyError, TypeError or ValueError if it does not fit this code."""
         if (saved := modelfiles.load(folder)) is None:
             return None
         version, facts, arrays = saved
@@ -78,16 +136,25 @@ class Model:
             group: {name: Term(**term) for name, term in terms.items()}
             for group, terms in (facts["weights"] or {}).items()
         }
-        learned = Recipe(**fusions) if fusions else None
+        learned = Weights(**fusions) if fusions else None
         ids, companions = arrays["station_ids"], arrays.get("companions")
-        return cls(
+        model = cls(
             ids, tuple(facts["names"]), scorers, learned, facts["beta"], companions, facts, version
         )
+        model._check()
+        return model
 
-
-def described(fused: Recipe) -> dict[str, dict[str, dict[str, float]]]:
-    """Each group's terms, as JSON."""
-    return {
-        group: {name: term._asdict() for name, term in fusion.items()}
-        for group, fusion in fused.fusions.items()
-    }
+    def _check(self) -> None:
+        """Finds now what would otherwise fail only when a list is asked for."""
+        lacking = {*self.names} - {*MODELS}
+        lacking |= {*self.weights(FUSION).parts} - SCORERS.keys()
+        if "served" in self.facts:
+            lacking |= {self.facts["served"]} - {*self.names}
+        for name, (scorer, state) in self.scorers.items():
+            lacking |= {f"{name}/{key}" for key in scorer.arrays if key not in state}
+            for setting in fields(scorer):
+                value = getattr(scorer, setting.name)
+                if get_origin(setting.type) is Literal and value not in get_args(setting.type):
+                    lacking.add(f"{name}/{setting.name}={value}")
+        if lacking:
+            raise ValueError(f"it needs {', '.join(sorted(lacking))}, which cannot be found")

@@ -13,21 +13,31 @@ import numpy as np
 from graph import fusion, workers
 from graph.catalogue import Catalogue
 from graph.histories import Histories
-from graph.stations import launches, selection
-from graph.stations.eligibility import FAR, Field, field, other_listings
+from graph.stations import topn
+from graph.stations.candidates import (
+    SCORE_BOUND,
+    Candidates,
+    find_candidates,
+    just_launched,
+    other_listings,
+)
 from graph.stations.model import FUSION, Model
-from graph.stations.parts import Parts
-from graph.stations.plans import HEARD, UNHEARD, Plan, plan
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
+from graph.stations.scorers.content import TagMatch
+from graph.stations.scoring import HEARD, UNHEARD, PreparedFusion, RawScores, prepare
 from profiles import kernels
 from profiles.matrices import Array
 
 STATIONS_TO_LEAD = 3
 """With fewer stations than this, a listener's artists and tags say more than fitted weights."""
+NEW_STATION_PLACE = 10
+"""A list this long gives its last place to a new station, if it has none and one fits."""
+NEW_STATION_MATCH = 0.3
+"""The cosine of tags from which it fits."""
 SPARE_CANDIDATES = 20
-WIDENING = 5
-DEEPEST_SEARCH = 4_000
+DEPTH_GROWTH = 5
+MAX_DEPTH = 4_000
 
 
 class Lists(NamedTuple):
@@ -43,25 +53,25 @@ class Lists(NamedTuple):
 
 
 def rank(
-    model: Model, name: str, query: Query, request: Request, reading: type[Parts] = Parts
+    model: Model, name: str, query: Query, request: Request, scoring: type[RawScores] = RawScores
 ) -> Lists:
     """The lists of the named model, for any number of listeners."""
     histories, catalogue = query.histories, query.catalogue
 
-    def ranked(own: Query, by_default: bool) -> Lists:
-        chosen = plan(model, catalogue, name, by_default, request.mode)
-        return rank_parts(reading(model.scorers, own), chosen, request)
+    def ranked(own: Query, use_defaults: bool) -> Lists:
+        prepared = prepare(model, catalogue, name, use_defaults, request.mode)
+        return rank_prepared(scoring(model.scorers, own), prepared, request)
 
     if histories.size == 1:
-        return ranked(query, bool(_by_default(model, name, histories)[0]))
+        return ranked(query, bool(_uses_defaults(model, name, histories)[0]))
 
-    def of_run(run: tuple[Array, bool]) -> Lists:
-        return ranked(replace(query, histories=histories.take(run[0])), run[1])
+    def of_block(block: tuple[Array, bool]) -> Lists:
+        return ranked(replace(query, histories=histories.take(block[0])), block[1])
 
     stations = np.full((histories.size, min(request.n, catalogue.size)), -1, dtype=np.int64)
     parts: dict[str, Array] = defaultdict(lambda: np.zeros(stations.shape, dtype=np.float32))
     each = batches(model, name, histories)
-    for (rows, _), lists in zip(each, workers.each(of_run, each), strict=True):
+    for (rows, _), lists in zip(each, workers.each(of_block, each), strict=True):
         stations[rows] = lists.stations
         for index, part in enumerate(lists.names):
             parts[part][rows] = lists.parts[:, :, index]
@@ -70,30 +80,30 @@ def rank(
 
 
 def batches(model: Model, name: str, histories: Histories) -> list[tuple[Array, bool]]:
-    """The rows in runs few enough to score at once, and whether default weights serve them."""
-    by_default = _by_default(model, name, histories)
+    """The rows in blocks few enough to score at once, and whether default weights serve them."""
+    use_defaults = _uses_defaults(model, name, histories)
     return [
-        (rows[run], default)
+        (rows[block], default)
         for default in (True, False)
-        if len(rows := np.flatnonzero(by_default == default))
-        for run in runs(len(rows), histories.catalogue, model.facts.get("listeners", 0))
+        if len(rows := np.flatnonzero(use_defaults == default))
+        for block in blocks(len(rows), histories.catalogue, model.facts.get("listeners", 0))
     ]
 
 
-def runs(listeners: int, catalogue: Catalogue, neighbours: int) -> list[slice]:
+def blocks(listeners: int, catalogue: Catalogue, neighbours: int) -> list[slice]:
     return kernels.blocks(listeners, 8 * max(catalogue.size, catalogue.tag_count, neighbours // 4))
 
 
-def _by_default(model: Model, name: str, histories: Histories) -> Array:
+def _uses_defaults(model: Model, name: str, histories: Histories) -> Array:
     if name != FUSION or model.learned is None:
         return np.zeros(histories.size, dtype=bool)
     stations, tracks = histories.stations, histories.tracks
     own = stations.starts, stations.targets, stations.confidence, len(model.station_ids)
-    return _little_known(*own, tracks.starts, tracks.known, histories.stated_tags.indptr)
+    return _too_few_stations(*own, tracks.starts, tracks.known, histories.stated_tags.indptr)
 
 
 @kernels.compiled
-def _little_known(
+def _too_few_stations(
     starts: Array,
     stations: Array,
     confidence: Array,
@@ -114,85 +124,91 @@ def _little_known(
     return little
 
 
-def rank_parts(parts: Parts, plan: Plan, request: Request) -> Lists:
-    catalogue, edges = parts.query.catalogue, parts.query.histories.stations
-    open_to = field(parts, plan, request)
-    names, terms = _leaning(plan, request)
+def rank_prepared(raw: RawScores, prepared: PreparedFusion, request: Request) -> Lists:
+    catalogue, edges = raw.query.catalogue, raw.query.histories.stations
+    candidates = find_candidates(raw, prepared, request)
+    names, terms = _with_familiarity(prepared, request)
     count = min(request.n, catalogue.size)
-    stations = np.empty((parts.shape[0], count), dtype=np.int64)
+    stations = np.empty((raw.shape[0], count), dtype=np.int64)
     lists = Lists(stations, names, np.zeros((*stations.shape, len(names)), dtype=np.float32))
-    kinds = catalogue.derived(selection.formats) if plan.rules else _NO_FORMATS
+    formats = catalogue.derived(topn.formats) if prepared.rerank else _NO_FORMATS
     pending, depth = np.arange(len(stations)), count + SPARE_CANDIDATES
     while len(pending):
         depth = min(depth, catalogue.size)
-        places = selection.candidates(
-            open_to.estimates, pending, depth, edges.owners, edges.targets
+        places = topn.shortlist(candidates.estimates, pending, depth, edges.owners, edges.targets)
+        values = _raw_values(raw, prepared, len(names), *places)
+        final = depth > MAX_DEPTH or depth == catalogue.size
+        pending = topn.select(
+            *(values, terms, places[1], edges.starts, *candidates, pending, final),
+            *(catalogue.listing_groups, formats, stations, lists.parts),
         )
-        raw = _raw(parts, plan, len(names), *places)
-        final = depth > DEEPEST_SEARCH or depth == catalogue.size
-        pending = selection.choose(
-            *(raw, terms, places[1], edges.starts, *open_to, pending, final),
-            *(catalogue.listing_groups, kinds, stations, lists.parts),
-        )
-        depth *= WIDENING
-    if plan.rules and request.mode in ("mixed", "new") and count >= launches.PLACE:
-        _expose(parts, plan, open_to, lists)
+        depth *= DEPTH_GROWTH
+    if prepared.rerank and request.mode in ("mixed", "new") and count >= NEW_STATION_PLACE:
+        _insert_new_station(raw, prepared, candidates, lists)
     return lists
 
 
 _NO_FORMATS = np.empty(0, dtype=np.int32)
 
 
-def _raw(parts: Parts, plan: Plan, count: int, rows: Array, stations: Array) -> Array:
+def _raw_values(
+    raw: RawScores, prepared: PreparedFusion, count: int, rows: Array, stations: Array
+) -> Array:
     """Parts x places, the places being every edge and then the candidates."""
-    edges = parts.query.histories.stations
-    raw = np.zeros((count, len(rows)), dtype=np.float32)
-    for index, name in plan.elsewhere:
-        parts.fill(name, rows, stations, raw[index])
+    edges = raw.query.histories.stations
+    values = np.zeros((count, len(rows)), dtype=np.float32)
+    for index, name in prepared.on_stations:
+        raw.fill(name, rows, stations, values[index])
     # An edge to a station that was only skipped counts for a candidate too.
-    on_candidates = plan.own and np.count_nonzero(edges.known) < edges.size
-    for index, scorer in plan.on_edges:
+    on_candidates = prepared.own and np.count_nonzero(edges.known) < edges.size
+    for index, scorer in prepared.on_edges:
         if on_candidates:
-            parts.fill(plan.names[index], rows, stations, raw[index])
+            raw.fill(prepared.names[index], rows, stations, values[index])
         else:
-            raw[index, : edges.size] = scorer.on_edges(edges)
-    if count > len(plan.names):
-        raw[-1] = 1
-    return raw
+            values[index, : edges.size] = scorer.on_edges(edges)
+    if count > len(prepared.names):
+        values[-1] = 1
+    return values
 
 
-def _leaning(plan: Plan, request: Request) -> tuple[tuple[str, ...], Array]:
-    """The plan's names and terms, and as one more part the lean toward or from heard stations."""
+def _with_familiarity(prepared: PreparedFusion, request: Request) -> tuple[tuple[str, ...], Array]:
+    """The names and terms, and as one more part the lean toward or from heard stations."""
     familiarity = request.familiarity
     if familiarity == 0.5:
-        return plan.names, plan.terms
-    lean = FAR * (2 * familiarity - 1)
+        return prepared.names, prepared.terms
+    lean = SCORE_BOUND * (2 * familiarity - 1)
     if 0 < familiarity < 1:
         lean = 3 * np.log(familiarity / (1 - familiarity))
     terms = np.empty((2, 1, 2), dtype=np.float32)
     terms[UNHEARD], terms[HEARD] = fusion.linear(0), fusion.linear(lean)
-    return (*plan.names, "familiarity"), np.hstack([plan.terms, terms])
+    return (*prepared.names, "familiarity"), np.hstack([prepared.terms, terms])
 
 
-def _expose(parts: Parts, plan: Plan, open_to: Field, lists: Lists) -> None:
-    catalogue = parts.query.catalogue
-    if not len(new := launches.just_launched(catalogue, parts.query.at)):
+def _insert_new_station(
+    raw: RawScores, prepared: PreparedFusion, candidates: Candidates, lists: Lists
+) -> None:
+    """Gives each list that lacks a new station the one that matches the listener's tags best."""
+    catalogue = raw.query.catalogue
+    if not len(new := just_launched(catalogue, raw.query.at)):
         return
-    if (match := parts.at("tags", new[None].repeat(parts.shape[0], axis=0))) is None:
+    tags = RawScores({"match": (TagMatch(), {})}, raw.query)
+    if (match := tags.at("match", new[None].repeat(raw.shape[0], axis=0))) is None:
         return
     starts = catalogue.derived(other_listings)[0]
     # Another listing of a station that is in the list already would not be new to it.
-    allowed = (open_to.estimates[:, new] > -FAR) & (starts[new + 1] == starts[new] + 1)
-    rows, stations = launches.to_expose(lists.stations, new, match * allowed)
+    match *= (candidates.estimates[:, new] > -SCORE_BOUND) & (starts[new + 1] == starts[new] + 1)
+    has_one = (lists.stations[:, :NEW_STATION_PLACE, None] == new).any(axis=(1, 2))
+    rows = np.flatnonzero(~has_one & (match.max(axis=1) >= NEW_STATION_MATCH)).astype(np.int32)
     if not len(rows):
         return
+    stations = new[match[rows].argmax(axis=1)].astype(np.int32)
     values = np.zeros((len(lists.names), len(rows)), dtype=np.float32)
-    for index, name in enumerate(plan.names):
-        parts.fill(name, rows, stations, values[index])
-        values[index] = fusion.Term(*plan.terms[UNHEARD, index].tolist())(values[index])
+    for index, name in enumerate(prepared.names):
+        raw.fill(name, rows, stations, values[index])
+        values[index] = fusion.Term(*prepared.terms[UNHEARD, index].tolist())(values[index])
     for row, station, own in zip(rows, stations, values.T, strict=True):
         listed, its_parts = (
-            side[row, launches.PLACE - 1 :] for side in (lists.stations, lists.parts)
+            side[row, NEW_STATION_PLACE - 1 :] for side in (lists.stations, lists.parts)
         )
         kept = np.flatnonzero(listed != station)[: len(listed) - 1]
         listed[1:], its_parts[1:] = listed[kept], its_parts[kept]

@@ -9,24 +9,32 @@ import numpy as np
 from graph import fusion, workers
 from graph.progress import Progress, one_at_a_time, quietly, within
 from graph.snapshot import Snapshot
-from graph.stations import reasons, recipe, weighing
-from graph.stations.model import FUSION, Model, check_name
-from graph.stations.recipe import Recipe
-from graph.stations.scorers import FOR_HEARD, FOR_UNHEARD, SCORERS
-from graph.stations.scorers.base import Scorer
-from graph.stations.scorers.fmhost import BETAS
-from graph.stations.validation import Validation
+from graph.stations import reasons, tuning
+from graph.stations.model import (
+    DEFAULT_WEIGHTS,
+    FRS,
+    FUSION,
+    Model,
+    Weights,
+    check_name,
+    frs_weights,
+)
+from graph.stations.scorers import SCORERS, with_role
+from graph.stations.scorers.base import Prior, Role, Scorer
+from graph.stations.tuning import Validation
 
-STANDARD = (FUSION, "frs", "ibrs", "cbrs", "popular")
+FRS_PARTS = frs_weights(0.5).parts
+STANDARD = (FUSION, FRS, *FRS_PARTS, "popular")
 """What `skywave train` fits. Any other model is fitted when it is asked for."""
+BETAS = tuple(round(step / 20, 2) for step in range(21))
 LISTENERS_FOR_BETA = 300
 HEAVY_EDGES = 1_000_000
 """Beyond this many, scorers are fitted one after another to spare memory."""
 T = TypeVar("T")
 
 
-def beta_recipes() -> list[Recipe]:
-    return [recipe.plain({"ibrs": 1 - beta, "cbrs": beta}) for beta in BETAS]
+def beta_weights() -> list[Weights]:
+    return [frs_weights(beta) for beta in BETAS]
 
 
 def train(
@@ -38,12 +46,11 @@ def train(
 ) -> Model:
     """A model that serves each of `names`, tuned to `metric` at ten stations."""
     alone = {check_name(name) for name in names} & SCORERS.keys()
-    if "frs" in names:
-        alone |= {"ibrs", "cbrs"}
-    tried = {*FOR_UNHEARD, *FOR_HEARD, *recipe.FOR_WELL_KNOWN_COLD} if FUSION in names else set()
     tunable = {name for name in alone if len(SCORERS[name].variants()) > 1}
-    if "frs" in names:
-        tunable |= {"ibrs", "cbrs"}
+    if FRS in names:
+        alone |= {*FRS_PARTS}
+        tunable |= {*FRS_PARTS}
+    tried = {*SCORERS} - {*with_role(Role.FIXED, Role.ALONE)} if FUSION in names else set()
     chosen, learned, beta = dict(SCORERS), None, 0.5
     facts = {
         "metric": metric,
@@ -53,17 +60,17 @@ def train(
     }
 
     progress("Setting validation data aside", 0.0)
-    enough = np.count_nonzero(snapshot.edge_trust) >= 2 * fusion.LEAST_LISTS
+    enough = np.count_nonzero(snapshot.edge_trust) >= 2 * fusion.MIN_LISTS
     validation = Validation(snapshot, metric, seed) if enough and tried | tunable else None
-    if validation and validation.size >= fusion.LEAST_LISTS:
+    if validation and validation.size >= fusion.MIN_LISTS:
         facts["validation_listeners"] = validation.size
-        chosen, learned, beta = _tuned(validation, tried | tunable, names, within(progress, 0, 0.7))
+        chosen, learned, beta = _tune(validation, tried | tunable, names, within(progress, 0, 0.7))
     del validation
 
     needed = set(alone)
     if FUSION in names:
-        needed |= {*recipe.DEFAULT.parts, *(learned.parts if learned else ())}
-    states = _for_each(
+        needed |= {*DEFAULT_WEIGHTS.parts, *(learned.parts if learned else ())}
+    states = _fit_each(
         snapshot, needed, lambda n: chosen[n].fit(snapshot), within(progress, 0.7, 1, "Fitting ")
     )
     scorers = {name: (chosen[name], state) for name, state in states.items()}
@@ -71,31 +78,31 @@ def train(
     return Model(snapshot.catalogue.ids, tuple(names), scorers, learned, beta, companions, facts)
 
 
-def _tuned(
-    validation: Validation, parts: set[str], names: Collection[str], progress: Progress
-) -> tuple[dict[str, Scorer], Recipe | None, float]:
+def _tune(
+    validation: Validation, tried: set[str], names: Collection[str], progress: Progress
+) -> tuple[dict[str, Scorer], Weights | None, float]:
     """Each scorer's settings, the fusion's weights, and beta."""
-    trial = _for_each(
+    trial = _fit_each(
         validation.train,
-        parts,
+        tried,
         lambda n: validation.best_variant(SCORERS[n]),
         within(progress, 0.1, 0.6, "Tuning "),
     )
 
     def best_beta() -> float:
-        if "frs" not in names:
+        if FRS not in names:
             return 0.5
-        pair = {name: own for name, own in trial.items() if name in ("ibrs", "cbrs")}
-        return BETAS[validation.figures(pair, beta_recipes(), LISTENERS_FOR_BETA).argmax()]
+        pair = {name: own for name, own in trial.items() if name in FRS_PARTS}
+        return BETAS[validation.mean_metrics(pair, beta_weights(), LISTENERS_FOR_BETA).argmax()]
 
     progress("Fitting the fusion's weights", 0.6)
     learned, beta = workers.side_by_side(
-        lambda: weighing.fit(validation, trial) if FUSION in names else None, best_beta
+        lambda: tuning.fit_weights(validation, trial) if FUSION in names else None, best_beta
     )
     return SCORERS | {name: scorer for name, (scorer, _) in trial.items()}, learned, beta
 
 
-def _for_each(
+def _fit_each(
     snapshot: Snapshot, names: set[str], fit: Callable[[str], T | None], progress: Progress
 ) -> dict[str, T]:
     """The fits that found something to learn from."""
@@ -112,7 +119,10 @@ def _for_each(
 
 def untrained(snapshot: Snapshot) -> Model:
     """What serves before any training: profiles, and popularity."""
-    names = [name for name in recipe.DEFAULT.parts if type(SCORERS[name]).fit is Scorer.fit]
-    fitted = {name: SCORERS[name].fit(snapshot) for name in (*names, "audience")}
+    fitted = {
+        name: scorer.fit(snapshot)
+        for name in DEFAULT_WEIGHTS.parts
+        if isinstance(scorer := SCORERS[name], Prior) or type(scorer).fit is Scorer.fit
+    }
     scorers = {name: (SCORERS[name], state) for name, state in fitted.items() if state is not None}
     return Model(snapshot.catalogue.ids, (FUSION,), scorers)

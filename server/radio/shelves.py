@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from graph.stations import launches
+from graph.stations.candidates import just_launched
 from graph.stations.request import Request
 from server.home import Home
 from server.lists import loading, recommending
@@ -48,7 +48,7 @@ def front_page(home: Home, listener: str | None, familiarity: float, context: Co
     favourites = shelf(mode="heard", only=starred)
     if edges.known.any() and (gaps := -len(favourites) % IN_A_ROW if favourites else IN_A_ROW):
         favourites += shelf(gaps, mode="heard", exclude=starred + _keys(for_you[:1]))
-    new = launches.just_launched(stations, context.at)
+    new = just_launched(stations, context.at)
     launched = shelf(only=[stations.keys[at] for at in new])
     discover = shelf(mode="new", exclude=_keys(for_you + launched)) if history.says_anything else []
     shows = {each.show.station: each for each in listings.live_now(home, context.at)}

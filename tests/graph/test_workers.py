@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from graph import modelfiles, snapshot, workers
 from graph.errors import SkywaveError
-from graph.stations.scorers import als, ease
+from graph.stations.scorers import ease, factorisation
 from profiles import kernels
 from profiles.algebra import inverse
 from server.commands import skywave
@@ -93,7 +93,7 @@ def test_training_lists_and_folds_are_the_same_on_a_cluster_that_loses_a_worker(
 ):
     plant(home)
     for module, name, size in (
-        (als, "ROWS_IN_A_PARTITION", 100),
+        (factorisation, "ROWS_IN_A_PARTITION", 100),
         (ease, "LISTENERS_IN_A_PARTITION", 60),
         (snapshot, "LISTENS_IN_A_PARTITION", 1_000),
         (kernels, "CELLS_PER_BLOCK", 30_000),

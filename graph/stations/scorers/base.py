@@ -1,24 +1,32 @@
-"""What every station scorer is."""
+"""What every station scorer is, what it is given, and the forms that its scores take."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from enum import Enum, auto
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from graph import workers
 from graph.catalogue import Catalogue
+from graph.fusion import Term
 from graph.histories import Histories
 from graph.snapshot import Snapshot
-from graph.stations.products import Factors, Product
 from profiles import kernels
-from profiles.matrices import Array, Matrix, Rows
+from profiles.matrices import Array, Matrix
+
+ESTIMATE_ENTRIES = 30_000
+"""Entries of sparse profiles that one listener's estimate should read."""
+ESTIMATE_STATIONS = 2_500
+"""Stations whose dense profiles an estimate reads."""
+
+
+FACTOR_ARRAYS = "profiles", "leaders", "leading"
 
 State = dict[str, Any]
 """Arrays and sparse matrices by name: all that is saved of a fitted scorer."""
-Scores = Array | Product | Factors
 T = TypeVar("T")
 
 
@@ -44,12 +52,161 @@ class Query:
         return self._derived[derive]
 
 
+@dataclass(slots=True)
+class Evidence:
+    """What the reasons in one listener's list can draw on."""
+
+    query: Query
+    stations: Array
+    """The catalogue position of the station at each place."""
+    companions: Matrix | None
+    """Stations x stations that enough people hear together to be named."""
+    similar: bool
+    """Whether the list holds the stations like a given one, so that there is no "you"."""
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def derived(self, derive: Callable[["Evidence"], T]) -> T:
+        """What `derive` makes of this list, worked out once for all places."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
+
+    def top_shared(
+        self, weights: Array, profiles: Matrix, count: int
+    ) -> tuple[list[list[int]], list[int]]:
+        """For each place: the `count` columns of the station's profile that add most to its
+        product with the listener's `weights`, and how many add anything."""
+        tops, sizes = kernels.top_contributors(weights, profiles, self.stations, count)
+        return [[key for key in top if key >= 0] for top in tops.tolist()], sizes.tolist()
+
+    def has_crowd(self, place: int) -> bool:
+        """Whether enough people hear the station for a reason to speak of them."""
+        crowds, station = self.companions, self.stations[place]
+        return (
+            crowds is not None
+            and station < crowds.shape[0]
+            and crowds.indptr[station + 1] > crowds.indptr[station]
+        )
+
+
+class Product(NamedTuple):
+    """Scores as listeners' weights times stations' sparse profiles, not yet multiplied out.
+
+    A list estimates them over the whole catalogue, leaving out the listener's weakest features, and
+    works them out in full for its candidates only.
+    """
+
+    weights: Array
+    """Listeners x features."""
+    profiles: Matrix
+    """Stations x features."""
+    by_feature: Matrix
+    """The transpose of `profiles`."""
+
+    def to_dense(self) -> Array:
+        return kernels.dense_csr_matmul(self.weights, self.by_feature)
+
+    def add_estimate(self, totals: Array, term: Term) -> None:
+        term.add_to(
+            totals, kernels.dense_csr_matmul(self.weights, self.by_feature, 0, ESTIMATE_ENTRIES)
+        )
+
+
+class Factors(NamedTuple):
+    """Like `Product`, with dense profiles. An estimate leaves out those that are near zero."""
+
+    weights: Array
+    profiles: Array
+    leaders: Array
+    """The stations with the longest profiles."""
+    leading: Array
+    """Their profiles, as features x leaders."""
+
+    @classmethod
+    def of(cls, weights: Array, state: State) -> "Factors":
+        return cls(weights, state["profiles"], state["leaders"], state["leading"])
+
+    def to_dense(self) -> Array:
+        return self.weights @ self.profiles.T
+
+    def add_estimate(self, totals: Array, term: Term) -> None:
+        scores = self.weights @ self.leading
+        if len(self.leaders) == len(self.profiles):
+            term.add_to(totals, scores)
+        else:
+            amounts = np.zeros(scores.shape, dtype=np.float32)
+            term.add_to(amounts, scores)
+            _add_at(totals, self.leaders, amounts)
+
+
+def factor_state(profiles: Array) -> State:
+    """What `Factors.of` needs kept, given stations x features."""
+    profiles = np.ascontiguousarray(profiles, dtype=np.float32)
+    leaders = np.sort(
+        np.argsort(-np.linalg.norm(profiles, axis=1), kind="stable")[:ESTIMATE_STATIONS]
+    )
+    return {"profiles": profiles, "leaders": leaders, "leading": profiles[leaders].T.copy()}
+
+
+@kernels.compiled
+def _add_at(totals: Array, columns: Array, amounts: Array) -> None:
+    for row in range(len(totals)):
+        for place, column in enumerate(columns):
+            totals[row, np.uint32(column)] += amounts[row, place]
+
+
+Scores = Array | Product | Factors
+
+
+class Role(Enum):
+    """Where training tries a scorer as a part of the fusion."""
+
+    CONTENT = auto()
+    """For every station, even one that nobody has heard."""
+    WARM = auto()
+    """For stations that somebody has heard."""
+    HEARD = auto()
+    """For stations that this listener has heard."""
+    WELL_KNOWN_COLD = auto()
+    """For stations that nobody has heard, if those seem to be well known elsewhere."""
+    FIXED = auto()
+    """Always a part, and never fitted: a later period cannot judge what obeys the listener or the
+    clock."""
+    ALONE = auto()
+    """Never a part. Like any other scorer, it can be served and evaluated by name."""
+
+
+class Retrieval(NamedTuple):
+    """A scorer's share in picking the candidates on which the fusion's weights are fitted."""
+
+    order: int
+    """Its place in the sum, which settles the rounding."""
+    weight: float = 1.0
+
+
 @dataclass(frozen=True)
 class Scorer(ABC):
-    """Its fields are its settings. One that reads only the catalogue needs no `fit`."""
+    """Its fields are its settings, and the first paragraph of its docstring describes it in the
+    lab. One that reads only the catalogue needs no `fit`."""
 
+    role: ClassVar[Role] = Role.WARM
+    signed: ClassVar[bool] = False
+    """Whether it may get a negative weight, to correct what another part counts too often."""
+    default_term: ClassVar[Term | None] = None
+    """Its term in the fusion until weights are learned, and for good if its role is `FIXED`."""
+    fallback_term: ClassVar[Term | None] = None
+    """Its term where training would drop it."""
+    retrieval: ClassVar[Retrieval | None] = None
+    emphasis: ClassVar[float] = 1
+    """Multiplies its part when reasons are chosen. At 0 it is never the reason."""
+    arrays: ClassVar[tuple[str, ...]] = ()
+    """The keys that `fit` always gives. A saved model that lacks one does not load."""
     personal: ClassVar[bool] = True
     """False if `score` says the same to everybody, so that it can be worked out ahead."""
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.__doc__ or "").partition("\n\n")[0].split())
 
     def fit(self, snapshot: Snapshot) -> State | None:
         """None if the graph holds nothing for this scorer to learn from."""
@@ -63,6 +220,11 @@ class Scorer(ABC):
         short of the stations added since the fit. Return a `Product` if it is dear to multiply out.
         """
 
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        """Why its part lifts the station at this place of the list, as a sentence with no full
+        stop. None passes the turn to the next largest part."""
+        return "Rated well by one of our models"
+
     def variants(self) -> list["Scorer"]:
         """The settings that training chooses between."""
         return [self]
@@ -75,6 +237,8 @@ class Scorer(ABC):
 class StationToStation(Scorer):
     """A scorer whose fit is one matrix, `links`, from a listener's stations to others."""
 
+    arrays = ("links",)
+
     def score(self, state: State, query: Query) -> Array | None:
         shares = query.histories.station_shares
         return kernels.csr_matmul(shares, state["links"]) if shares.nnz else None
@@ -84,6 +248,8 @@ class Prior(Scorer):
     """A scorer whose fit is one figure, `prior`, for each station."""
 
     personal = False
+    signed = True
+    arrays = ("prior",)
 
     def score(self, state: State, query: Query) -> Array | None:
         return state["prior"][None]
@@ -109,22 +275,3 @@ def strongest_links(
     return sparse.vstack(
         workers.each(pruned, kernels.blocks(size, 2 * size if dense else size // 8)), format="csr"
     )
-
-
-def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> Rows:
-    """Keeps in each row `count` entries: the most similar listeners, other than that listener."""
-    return Rows(*_nearest_others(similarity, own_ids, ids, count))
-
-
-@kernels.compiled
-def _nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> kernels.CsrArrays:
-    starts = np.arange(len(similarity) + 1).astype(np.int32) * np.int32(count)
-    others, weights = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
-    nearest = np.empty(count + 1, dtype=np.int64)
-    for row in range(len(similarity)):
-        entry = starts[row]
-        for other in nearest[: kernels.topk(similarity[row], nearest)]:
-            if ids[other] != own_ids[row] and entry < starts[row + 1]:
-                others[entry], weights[entry] = other, max(similarity[row, other], 0)
-                entry += 1
-    return starts, others, weights

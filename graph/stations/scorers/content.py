@@ -1,16 +1,22 @@
-"""Scorers that match what a listener likes with what a station is. None needs training."""
+"""Scorers that match the tags and artists that a listener likes with a station's."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from graph.catalogue import Catalogue
-from graph.stations.products import Product
-from graph.stations.scorers.base import Query, Scorer, State
+from graph.fusion import Term
+from graph.snapshot import Snapshot
+from graph.stations.scorers.base import Evidence, Product, Query, Retrieval, Role, Scorer, State
+from graph.words import company
+from graph.words.lexicon import tag_texts
+from graph.words.nearness import nearest
 from profiles import kernels, matrices
+from profiles.algebra import inverse
 from profiles.matrices import Array, Matrix
 
-AGAINST = 0.5
+DISLIKE_WEIGHT = 0.5
 """Rocchio's weight on what was disliked or skipped, beside 1 on what was heard and liked."""
 
 
@@ -48,10 +54,63 @@ def _rocchio(liked: Array, disliked: Array) -> None:
             pro += own[tag] * own[tag]
         for tag in range(len(own) if len(disliked) else 0):
             contra += disliked[row, tag] * disliked[row, tag]
-            own[tag] -= AGAINST * disliked[row, tag]
+            own[tag] -= DISLIKE_WEIGHT * disliked[row, tag]
         scale = np.float32(1 / np.sqrt(max(pro, contra)))
         for tag in range(len(own)):
             own[tag] *= scale
+
+
+@kernels.compiled
+def dense_row(columns: Array, values: Array, width: int) -> Array:
+    row = np.zeros(width, dtype=np.float32)
+    for entry, column in enumerate(columns):
+        row[column] += values[entry]
+    return row
+
+
+def _top_tags(evidence: Evidence) -> list[list[int]]:
+    vectors = evidence.query.catalogue.tag_vectors
+    if not vectors.nnz:
+        return [[]] * len(evidence.stations)
+    return evidence.top_shared(evidence.query.derived(taste_vectors)[0], vectors, 2)[0]
+
+
+def explain_by_tags(evidence: Evidence, place: int) -> str | None:
+    if not (tags := evidence.derived(_top_tags)[place]):
+        return None
+    catalogue, station = evidence.query.catalogue, evidence.stations[place]
+    names = " and ".join([catalogue.tag_names[tag] for tag in tags])
+    starts = catalogue.known_tags.indptr
+    if starts[station] < starts[station + 1]:
+        return f"Also strong on {names}" if evidence.similar else f"Matches your taste for {names}"
+    hinted = len(matrices.row(catalogue.station_tags, station)[0])
+    guess = f"Its name suggests {names}" if hinted else f"Its artists suggest {names} (inferred)"
+    return guess if evidence.similar else f"{guess}, which you like"
+
+
+def _top_artists(evidence: Evidence) -> tuple[list[list[int]], list[int]]:
+    histories, catalogue = evidence.query.histories, evidence.query.catalogue
+    liked = dense_row(*histories.on_artists(histories.tracks.taste)[1:], catalogue.artist_count)
+    return evidence.top_shared(liked, catalogue.station_artists, 2)
+
+
+def explain_by_artists(evidence: Evidence, place: int) -> str | None:
+    tops, sizes = evidence.derived(_top_artists)
+    if not tops[place]:
+        return None
+    names = " and ".join([evidence.query.catalogue.artist_names[artist] for artist in tops[place]])
+    if sizes[place] > len(tops[place]):
+        return f"Plays {sizes[place]:,} artists you like, such as {names}"
+    return f"Plays {names}, whom you like"
+
+
+class TagScorer(Scorer):
+    """A scorer that is explained by the tags that the listener and the station share."""
+
+    role = Role.CONTENT
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return explain_by_tags(evidence, place)
 
 
 def by_tags(weights: Array, catalogue: Catalogue) -> Product:
@@ -59,9 +118,12 @@ def by_tags(weights: Array, catalogue: Catalogue) -> Product:
     return Product(weights, catalogue.tag_vectors, catalogue.vectors_by_tag)
 
 
-@dataclass(frozen=True)
-class TagMatch(Scorer):
-    """The cosine of the listener's and the station's tag profiles, with Rocchio feedback."""
+class TagMatch(TagScorer):
+    """How alike the listener's and the station's tag profiles are."""
+
+    default_term = Term(6.0, 1.0)
+    fallback_term = Term(1.0, 1.0)  # nothing else reaches a new station
+    retrieval = Retrieval(4, 0.1)
 
     def score(self, state: State, query: Query) -> Product | None:
         catalogue = query.catalogue
@@ -69,14 +131,133 @@ class TagMatch(Scorer):
         return by_tags(query.derived(taste_vectors), catalogue) if tagged else None
 
 
+@dataclass(frozen=True)
+class Related(TagScorer):
+    """Whether the station's tags say what the listener's do, in other words.
+
+    The listener's tag vector, moved one step along links between tags, times the station's.
+    Each tag is linked with the common tags nearest in meaning. A link weighs their nearness times
+    the root of the likeness of their company, so words that only look alike stay apart. Without
+    tag vectors there are no links, and no opinion.
+    """
+
+    default_term = Term(2.0, 1.0)
+
+    links: int = 10
+    common_tags: int = 3_000
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        catalogue, lexicon = snapshot.catalogue, snapshot.lexicon
+        if lexicon is None:
+            return {}
+        tags, rows = catalogue.derived(tag_texts).within(lexicon)
+        borne = company.bearers(catalogue)
+        common = matrices.commonest(company.uses(borne)[tags], self.common_tags, least=1)
+        firsts, seconds, nearness = nearest(lexicon.vectors[rows], common, self.links)
+        alike = company.likeness(company.company(borne, tags), firsts, seconds)
+        shape = catalogue.tag_count, catalogue.tag_count
+        links = matrices.matrix(tags[firsts], tags[seconds], nearness * np.sqrt(alike), shape)
+        links = kernels.prune_rows(links.maximum(links.T).tocsr(), self.links)
+        # A tag with many near-synonyms hands on no more than its own weight.
+        return {"links": matrices.scale_rows(links, 1 / np.maximum(links.sum(axis=1), 1))}
+
+    def score(self, state: State, query: Query) -> Product | None:
+        if "links" not in state:
+            return None
+        moved = kernels.dense_csr_matmul(
+            query.derived(taste_vectors), state["links"], query.catalogue.tag_count
+        )
+        return by_tags(moved, query.catalogue)
+
+
+@dataclass(frozen=True)
+class Filled(TagScorer):
+    """The listener's liking for a station, predicted from its tags.
+
+    Content-filled collaborative filtering: a ridge regression fills in the listener's row.
+    With F the tag vectors of stations that have listeners, the score is x D F (F'F + penalty)^-1 f
+    for any station f. D divides by the root of a station's audience: hearing a small station says
+    more. The inverse discounts tags that tend to come together, which a cosine counts twice.
+    All before f is multiplied out at training, keeping the strongest tags in each station's row.
+    """
+
+    retrieval = Retrieval(3)
+    arrays = ("tags",)
+
+    penalty: float = 3.0
+    most_tags: int = 3_000
+    tags_kept: int = 48
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        audience, vectors = snapshot.audience(), snapshot.catalogue.tag_vectors
+        heard = np.flatnonzero(audience)
+        uses = np.bincount(vectors[heard].indices, minlength=vectors.shape[1])
+        tags = matrices.commonest(uses, self.most_tags, least=3)
+        if not len(tags):
+            return None
+        common = vectors[:, tags]
+        gram = kernels.csr_matmul(matrices.transposed(common[heard]), common[heard])
+        precision = inverse(gram, self.penalty)
+        common = matrices.scale_rows(common, (audience + 0.5) ** -0.5)
+        runs = kernels.blocks(len(audience), 8 * len(tags))
+        rows = (kernels.csr_matmul(common[run], precision) for run in runs)
+        kept = sparse.vstack([kernels.prune_rows(run, self.tags_kept) for run in rows], "csr")
+        columns = tags.astype(np.int32)[kept.indices]
+        return {"tags": Matrix((kept.data, columns, kept.indptr), vectors.shape)}
+
+    def score(self, state: State, query: Query) -> Product | None:
+        shares, catalogue = query.histories.station_shares, query.catalogue
+        if not shares.nnz:
+            return None
+        return by_tags(kernels.csr_matmul(shares, state["tags"], catalogue.tag_count), catalogue)
+
+
+class Boosts(TagScorer):
+    """The tags that the listener has boosted or muted."""
+
+    role = Role.FIXED
+    default_term = Term(2.0, 0.5)
+
+    def score(self, state: State, query: Query) -> Array | None:
+        if not query.histories.states_tags:
+            return None
+        return kernels.csr_matmul(
+            query.histories.stated_tags.sign(), query.catalogue.vectors_by_tag
+        )
+
+
+def _stations_by_tag(catalogue: Catalogue) -> Matrix:
+    return matrices.transposed(catalogue.station_tags)
+
+
+class Ibrs(TagScorer):
+    """The paper's individual model: how near the listener's tags are to the station's.
+
+    After Ignatov, Nikolenko, Abaev and Poelmans (2016). For rows that add up to 1, one minus half
+    the Manhattan distance is the sum over t of min(a_ut, b_rt).
+    """
+
+    role = Role.WELL_KNOWN_COLD  # it leans to rich profiles, as audiences do
+
+    def score(self, state: State, query: Query) -> Array | None:
+        return kernels.min_sum(query.histories.tags, query.catalogue.derived(_stations_by_tag))
+
+
 def _stations_by_artist(catalogue: Catalogue) -> Matrix:
     airtime = catalogue.station_artists
     return matrices.transposed(matrices.with_values(airtime, np.sqrt(airtime.data)))
 
 
-@dataclass(frozen=True)
 class ArtistMatch(Scorer):
-    """How far a station's airtime goes to the listener's artists (Bhattacharyya's coefficient)."""
+    """How much of the station's airtime goes to the listener's artists.
+
+    It is Bhattacharyya's coefficient of the two.
+    """
+
+    role = Role.CONTENT
+    default_term = Term(1.0, 0.2)
+    retrieval = Retrieval(5)
+    emphasis = 2
 
     def score(self, state: State, query: Query) -> Array | None:
         histories, catalogue = query.histories, query.catalogue
@@ -87,3 +268,6 @@ class ArtistMatch(Scorer):
         )
         np.copysign(np.sqrt(np.abs(net.data)), net.data, out=net.data)
         return kernels.csr_matmul(kernels.unit_rows(net), catalogue.derived(_stations_by_artist))
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return explain_by_artists(evidence, place)

@@ -14,7 +14,15 @@ from scipy import sparse
 from graph import workers
 from graph.catalogue import positions_by_id
 from graph.snapshot import Snapshot
-from graph.stations.scorers.base import Scorer, State, StationToStation, strongest_links
+from graph.stations.scorers.base import (
+    Retrieval,
+    Role,
+    Scorer,
+    State,
+    StationToStation,
+    strongest_links,
+)
+from graph.stations.scorers.neighbours import Collaborative
 from profiles import kernels, matrices
 from profiles.algebra import inverse
 from profiles.decay import DAY
@@ -32,7 +40,11 @@ TARGET_HALF_LIFE = 21 * DAY
 
 
 @dataclass(frozen=True)
-class Ease(StationToStation):
+class Ease(StationToStation, Collaborative):
+    """Links from station to station, fitted by ridge regression."""
+
+    role = Role.ALONE
+
     penalty: float = 40.0
     dropout: float = 0.0
     """EDLAE's p / (1 - p): the penalty grows by this much of a station's own weight."""
@@ -41,6 +53,10 @@ class Ease(StationToStation):
     """Scores are divided by the station's audience to this power."""
     most_stations: int = 0
     """If not 0, only this many of the best known are linked."""
+
+    @property
+    def description(self) -> str:
+        return super().description + (" Stations' tags count too." if self.tag_weight else "")
 
     def variants(self) -> list[Scorer]:
         if self.tag_weight:
@@ -66,11 +82,26 @@ class Ease(StationToStation):
         if len(used) <= LARGEST_INVERSE:
             links = exact(*problem)
             if not self.most_stations and len(penalties) <= LARGEST_INVERSE:
-                return {"links": _widened(links, used, len(penalties))}
+                return {"links": _padded_dense(links, used, len(penalties))}
             kept = kernels.prune_rows(links, LINKS_KEPT)
         else:
             kept = (dual if inputs.shape[0] <= LARGEST_INVERSE else local)(*problem)
-        return {"links": _among_all(kept, used, used, len(penalties))}
+        return {"links": _padded_sparse(kept, used, used, len(penalties))}
+
+
+class Edlae(Ease):
+    """Links from station to station, fitted so that popular ones count for less."""
+
+    role = Role.WARM
+    signed = True
+    retrieval = Retrieval(2)
+
+
+class EdlaeTags(Ease):
+    """Links from station to station, fitted so that popular ones count for less."""
+
+    role = Role.WARM
+    retrieval = Retrieval(1)
 
 
 def _heaviest(weights: Array, count: int) -> Array:
@@ -78,7 +109,7 @@ def _heaviest(weights: Array, count: int) -> Array:
     return np.sort(np.argsort(-weights, kind="stable")[: min(count, np.count_nonzero(weights))])
 
 
-def _widened(links: Array, used: Array, size: int) -> Array:
+def _padded_dense(links: Array, used: Array, size: int) -> Array:
     """Links between the `used` stations, as an array over `size` stations."""
     if len(used) == size:
         return links
@@ -86,7 +117,7 @@ def _widened(links: Array, used: Array, size: int) -> Array:
     return np.pad(links, (0, 1)).take(places, axis=0).take(places, axis=1)
 
 
-def _among_all(links: Matrix, rows: Array, columns: Array, size: int) -> Matrix:
+def _padded_sparse(links: Matrix, rows: Array, columns: Array, size: int) -> Matrix:
     """Links between some stations, as a matrix over `size` stations."""
     lengths = np.zeros(size + 1, dtype=np.int32)
     lengths[rows + 1] = np.diff(links.indptr)
@@ -160,7 +191,7 @@ def dual(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
         return kernels.prune_rows(links, LINKS_KEPT)
 
     links = sparse.vstack(workers.each(strongest, kernels.blocks(size, 8 * len(known))), "csr")
-    return _among_all(links, np.arange(size), known, size)
+    return _padded_sparse(links, np.arange(size), known, size)
 
 
 def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
@@ -202,5 +233,5 @@ def local(inputs: Matrix, targets: Matrix, penalties: Array) -> Matrix:
     groups = workers.partitions(len(neighbourhoods), NEIGHBOURHOODS_AT_ONCE)
     found = sparse.vstack(workers.each(columns, [neighbourhoods[group] for group in groups]), "csr")
     order = np.concatenate([members[solved] for members, solved in neighbourhoods])
-    by_column = _among_all(found[np.argsort(order)], np.sort(order), np.arange(size), size)
+    by_column = _padded_sparse(found[np.argsort(order)], np.sort(order), np.arange(size), size)
     return matrices.transposed(by_column)

@@ -1,29 +1,79 @@
-"""User-based and item-based nearest neighbours."""
+"""User-based and item-based nearest neighbours, and how collaborative scorers are explained."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from graph.fusion import Term
 from graph.snapshot import Snapshot
 from graph.stations.scorers.base import (
+    Evidence,
     Query,
+    Retrieval,
+    Role,
     Scorer,
     State,
     StationToStation,
-    nearest_others,
     strongest_links,
 )
+from graph.stations.scorers.content import dense_row, explain_by_tags
 from profiles import kernels, matrices
 from profiles.matrices import Array, Matrix, Rows
 
 Measure = Literal["cosine", "pearson", "adjusted"]
 """Pearson centres each row and compares shared columns only; adjusted cosine centres columns."""
+_MEASURE_NOTES = {
+    "cosine": "",
+    "pearson": " Likeness is Pearson's correlation.",
+    "adjusted": " Likeness is the adjusted cosine.",
+}
 
-SHARED_TO_BELIEVE = 10
+SHRINKAGE = 10
 """A correlation over this many shared columns counts half."""
-MOST_TO_COMPARE = 1_000
+MAX_NEIGHBOUR_CANDIDATES = 1_000
 """Of a station's or an artist's listeners, a seeded sample of this many can be neighbours."""
+
+
+def _companions(evidence: Evidence) -> list[list[int]]:
+    """For each place, the listener's station that its audience hears most, if there is one."""
+    if evidence.companions is None:
+        return [[]] * len(evidence.stations)
+    own = dense_row(*evidence.query.histories.station_shares[1:], evidence.query.catalogue.size)
+    return evidence.top_shared(own, evidence.companions, 1)[0]
+
+
+class Collaborative(Scorer):
+    """A scorer that goes by what other listeners hear, and is explained by that."""
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        similar = evidence.similar
+        if companions := evidence.derived(_companions)[place]:
+            name = evidence.query.catalogue.names[companions[0]]
+            return (
+                f"Shares listeners with {name}" if similar else f"Listeners of {name} also tune in"
+            )
+        vague = "A close match overall" if similar else "Fits the pattern of your listening"
+        return explain_by_tags(evidence, place) or vague
+
+
+def nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> Rows:
+    """Keeps in each row `count` entries: the most similar listeners, other than that listener."""
+    return Rows(*_nearest_others(similarity, own_ids, ids, count))
+
+
+@kernels.compiled
+def _nearest_others(similarity: Array, own_ids: Array, ids: Array, count: int) -> kernels.CsrArrays:
+    starts = np.arange(len(similarity) + 1).astype(np.int32) * np.int32(count)
+    others, weights = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
+    nearest = np.empty(count + 1, dtype=np.int64)
+    for row in range(len(similarity)):
+        entry = starts[row]
+        for other in nearest[: kernels.topk(similarity[row], nearest)]:
+            if ids[other] != own_ids[row] and entry < starts[row + 1]:
+                others[entry], weights[entry] = other, max(similarity[row, other], 0)
+                entry += 1
+    return starts, others, weights
 
 
 def _means(rows: Matrix) -> Array:
@@ -42,7 +92,7 @@ def _sampled(listeners: Matrix) -> Matrix:
     """The transpose, with the first listeners of each column."""
     columns = matrices.transposed(listeners)
     ranks = np.arange(columns.nnz) - np.repeat(columns.indptr[:-1], np.diff(columns.indptr))
-    return matrices.only(columns, ranks < MOST_TO_COMPARE)
+    return matrices.only(columns, ranks < MAX_NEIGHBOUR_CANDIDATES)
 
 
 def similarities(rows: Matrix | Rows, columns: Matrix, measure: Measure) -> Array:
@@ -56,15 +106,20 @@ def similarities(rows: Matrix | Rows, columns: Matrix, measure: Measure) -> Arra
         kernels.csr_matmul(squares[0], ones[1]) * kernels.csr_matmul(ones[0], squares[1])
     )
     shared = kernels.csr_matmul(*ones)
-    return matrices.ratio(products, norms) * shared / (shared + SHARED_TO_BELIEVE)
+    return matrices.ratio(products, norms) * shared / (shared + SHRINKAGE)
 
 
 @dataclass(frozen=True)
-class UserKnn(Scorer):
-    """What the most similar listeners hear, weighted by the square of their similarity.
+class UserKnn(Collaborative):
+    """What the most similar listeners hear.
 
-    Shared artists count as shared stations do, so it serves listeners who have heard no station.
+    Each weighs the square of their similarity. Shared artists count as shared stations do, so it
+    serves listeners who have heard no station.
     """
+
+    default_term = Term(0.8, 0.05)
+    retrieval = Retrieval(6)
+    arrays = "ids", "confidence", "means", "by_station", "by_artist"
 
     measure: Measure = "cosine"
     neighbours: int = 80
@@ -101,20 +156,32 @@ class UserKnn(Scorer):
             artists = kernels.unit_rows(kernels.sum_duplicates(histories.on_artists(tracks.taste)))
             kernels.add_csr_matmul(similarity, artists, state["by_artist"])
         nearest = nearest_others(similarity, histories.ids, state["ids"], self.neighbours)
-        _weigh(nearest.data.reshape(histories.size, -1), self.doubt)
+        _normalise_squares(nearest.data.reshape(histories.size, -1), self.doubt)
         return kernels.csr_matmul(nearest, state["confidence"])
 
 
+class CentredUserKnn(UserKnn):
+    """What the most similar listeners hear."""
+
+    role = Role.ALONE
+
+    @property
+    def description(self) -> str:
+        return super().description + _MEASURE_NOTES[self.measure]
+
+
 @kernels.compiled
-def _weigh(similarities: Array, doubt: float) -> None:
+def _normalise_squares(similarities: Array, doubt: float) -> None:
     for row in similarities:
         row *= row
         row /= row.sum() + doubt
 
 
 @dataclass(frozen=True)
-class ItemKnn(StationToStation):
-    """The similarity of a station to the listener's own, by who hears them."""
+class ItemKnn(StationToStation, Collaborative):
+    """Stations that share their audience with the listener's own."""
+
+    role = Role.ALONE
 
     measure: Measure = "cosine"
     neighbours: int = 100
@@ -127,9 +194,44 @@ class ItemKnn(StationToStation):
         columns = matrices.transposed(stations)
         # Two stations whose only listener is the same person are not thereby alike.
         audience = snapshot.audience()
-        belief = np.sqrt(audience / (audience + SHARED_TO_BELIEVE)).astype(np.float32)
+        belief = np.sqrt(audience / (audience + SHRINKAGE)).astype(np.float32)
 
         def block(rows: slice) -> Array:
             return similarities(stations[rows], columns, self.measure).clip(0) * belief
 
         return {"links": strongest_links(len(belief), self.neighbours, block)}
+
+    @property
+    def description(self) -> str:
+        return super().description + _MEASURE_NOTES[self.measure]
+
+
+@dataclass(frozen=True)
+class Cbrs(Collaborative):
+    """The paper's collaborative model: what listeners with similar visits hear.
+
+    After Ignatov, Nikolenko, Abaev and Poelmans (2016): the greatest sim(u, v) * c_vr over the
+    listeners v whose shares of visits are nearest u's.
+    """
+
+    role = Role.ALONE
+    arrays = "shares", "ids", "listeners"
+
+    neighbours: int = 30
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        shares = matrices.shares(snapshot.histories.visits)
+        listeners = {"ids": snapshot.histories.ids, "listeners": matrices.transposed(shares)}
+        return {"shares": shares, **listeners} if shares.nnz else None
+
+    def score(self, state: State, query: Query) -> Array | None:
+        histories = query.histories
+        similarity = kernels.min_sum(matrices.shares(histories.visits), state["listeners"])
+        nearest = nearest_others(similarity, histories.ids, state["ids"], self.neighbours)
+        offers = matrices.scale_rows(state["shares"][nearest.indices], nearest.data)
+        owners = np.repeat(np.arange(histories.size), np.diff(nearest.indptr))
+        scores = np.zeros((histories.size, query.catalogue.size), dtype=np.float32)
+        np.maximum.at(
+            scores, (np.repeat(owners, np.diff(offers.indptr)), offers.indices), offers.data
+        )
+        return scores

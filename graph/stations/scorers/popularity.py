@@ -5,12 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from graph.catalogue import Catalogue
+from graph.fusion import Term
 from graph.snapshot import Snapshot
-from graph.stations.scorers.base import Prior, Query, Scorer, State, prior
+from graph.stations.scorers.base import (
+    Evidence,
+    Prior,
+    Query,
+    Retrieval,
+    Role,
+    Scorer,
+    State,
+    prior,
+)
 from profiles.decay import DAY
 from profiles.matrices import Array
 
-USUAL_LISTENERS = 4
+PRIOR_LISTENERS = 4
 """A ratio is taken as if each station also had this many listeners who behave as usual."""
 
 
@@ -20,48 +30,67 @@ def _lift(snapshot: Snapshot, weights: Array) -> State | None:
     if not total.any():
         return None
     expected = total * (audience.sum() / total.sum())
-    return prior(np.log((expected + USUAL_LISTENERS) / (audience + USUAL_LISTENERS)).round(6))
+    return prior(np.log((expected + PRIOR_LISTENERS) / (audience + PRIOR_LISTENERS)).round(6))
 
 
-def _fading(snapshot: Snapshot, column: str, days: float) -> Array:
+def _decayed(snapshot: Snapshot, column: str, days: float) -> Array:
     times = snapshot.histories.stations[column]
     return np.exp2(np.minimum(times - snapshot.now, 0) / (days * DAY)) * (times > 0)
 
 
-@dataclass(frozen=True)
 class Popular(Prior):
-    """The number of listeners, whoever they are."""
+    """The same list for everybody: the stations with the most listeners."""
+
+    role = Role.ALONE
 
     def fit(self, snapshot: Snapshot) -> State | None:
         return prior(
             np.bincount(snapshot.histories.visits.indices, minlength=snapshot.catalogue.size)
         )
 
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return "Popular with listeners here" if evidence.has_crowd(place) else None
 
-@dataclass(frozen=True)
+
 class Audience(Prior):
-    """Trusted listeners, against the largest audience. All the others only break ties."""
+    """How many trusted listeners the station has.
+
+    It is relative to the largest audience. All other listeners only break ties.
+    """
+
+    default_term = Term(0.3, 0.1)
+    retrieval = Retrieval(7, 0.1)
 
     def fit(self, snapshot: Snapshot) -> State | None:
         trusted, stations = snapshot.audience(), snapshot.histories.stations
         anybody = np.bincount(stations.targets, stations.confidence > 0, minlength=len(trusted))
         return prior((trusted + 0.01 * anybody / (anybody + 5)) / (trusted.max(initial=0) + 10))
 
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return "Popular with listeners here" if evidence.has_crowd(place) else None
+
 
 @dataclass(frozen=True)
 class Trend(Prior):
-    """How many of a station's listeners were there lately, or first came lately."""
+    """How much of the station's audience was there lately."""
+
+    emphasis = 0
 
     column: str = "last_time"
     half_life_days: float = 3
 
     def fit(self, snapshot: Snapshot) -> State | None:
-        return _lift(snapshot, _fading(snapshot, self.column, self.half_life_days))
+        return _lift(snapshot, _decayed(snapshot, self.column, self.half_life_days))
 
 
-@dataclass(frozen=True)
+class Newcomers(Trend):
+    """How much of the station's audience first came lately."""
+
+
 class Loyalty(Prior):
-    """How often a station's listeners come back."""
+    """How often the station's listeners come back."""
+
+    emphasis = 0
 
     def fit(self, snapshot: Snapshot) -> State | None:
         stations = snapshot.histories.stations
@@ -75,11 +104,16 @@ def _votes(catalogue: Catalogue) -> Array | None:
     return votes[None] if votes.any() else None
 
 
-@dataclass(frozen=True)
 class Votes(Scorer):
-    """A public directory's votes: the prior where there is no audience of our own."""
+    """The station's votes in a public directory."""
 
+    role = Role.CONTENT
+    default_term = Term(0.12, 100.0)
     personal = False
 
     def score(self, state: State, query: Query) -> Array | None:
         return query.catalogue.derived(_votes)
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        votes = evidence.query.catalogue.stations["votes"][int(evidence.stations[place])]
+        return f"{votes:,} {'vote' if votes == 1 else 'votes'} in the directory"

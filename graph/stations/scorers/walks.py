@@ -5,16 +5,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from graph import transitions
+from graph.fusion import Term
 from graph.snapshot import Snapshot
-from graph.stations.scorers.base import Query, Scorer, State, StationToStation, strongest_links
+from graph.stations.scorers.base import (
+    Evidence,
+    Query,
+    Role,
+    Scorer,
+    State,
+    StationToStation,
+    strongest_links,
+)
+from graph.stations.scorers.content import explain_by_artists
+from graph.stations.scorers.neighbours import Collaborative
 from profiles import kernels, matrices
 from profiles.matrices import Array, Matrix
 
 
 @dataclass(frozen=True)
-class Rp3(StationToStation):
-    """RP3beta (Paudel et al., 2016): three steps, listener-station-listener-station, with the
-    chance of each end divided by its popularity to the power beta."""
+class Rp3(StationToStation, Collaborative):
+    """A three-step walk from the listener, through other listeners, to a station.
+
+    RP3beta (Paudel et al., 2016): each end's chance is divided by its popularity to the power beta.
+    """
 
     alpha: float = 0.8
     beta: float = 0.3
@@ -36,12 +50,14 @@ class Rp3(StationToStation):
 
 
 @dataclass(frozen=True)
-class PageRank(Scorer):
-    """A walk with restart over stations, tracks (gathered by artist), tags and listeners.
+class PageRank(Collaborative):
+    """A walk over stations, artists, tags and listeners that restarts at the listener.
 
-    It starts from the listener's own edges. A station's score is the time the walk spends there,
-    divided by the station's popularity to the power beta.
+    A station's score is the time spent there, divided by its popularity to the power beta.
     """
+
+    role = Role.ALONE
+    arrays = "arrivals", "sizes", "discount"
 
     restart: float = 0.3
     beta: float = 0.3
@@ -96,3 +112,72 @@ class PageRank(Scorer):
                 walkers = (1 - self.restart) * (arrivals @ walkers)
                 scores[rows] += walkers[:stations].T
         return scores * state["discount"]
+
+
+@dataclass(frozen=True)
+class PlaylistWalk(Scorer):
+    """Stations that play what tends to follow the listener's tracks.
+
+    A Markov walk over track transitions credits the stations that play where it lands. An artist
+    starts it from that artist's tracks, and a station from its repertoire. The walks are taken at
+    training, so a list only adds up their outcomes.
+    """
+
+    role = Role.CONTENT
+    default_term = Term(0.6, 0.2)
+    arrays = "from_track", "from_artist", "from_station"
+
+    order: int = 2
+    steps: int = 2
+    stations_kept: int = 20
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        catalogue = snapshot.catalogue
+        moves = transitions.adjacency(snapshot.plays, catalogue.track_count, self.order)
+        if not moves.nnz:
+            return None
+        moves = matrices.shares(moves)
+        airtime = matrices.transposed(catalogue.repertoire)
+        landed = kernels.prune_rows(matrices.shares(airtime), self.stations_kept)
+        from_track = Matrix(landed.shape, dtype=np.float32)
+        for _ in range(self.steps):
+            landed = self._product(moves, landed)
+            from_track += landed / np.float32(self.steps)
+        tracks = np.arange(catalogue.track_count)
+        shape = catalogue.artist_count, catalogue.track_count
+        songs = matrices.matrix(catalogue.artist_of, tracks, airtime.sum(axis=1), shape)
+        repertoire = catalogue.repertoire
+        return {
+            "from_track": from_track,
+            "from_artist": self._product(matrices.shares(songs), from_track),
+            "from_station": strongest_links(
+                catalogue.size,
+                self.stations_kept,
+                lambda rows: repertoire[rows] @ from_track,
+                dense=False,
+            ),
+        }
+
+    def _product(self, left: Matrix, right: Matrix) -> Matrix:
+        runs = kernels.blocks(left.shape[0], 10 * self.stations_kept)
+        pruned = [kernels.prune_rows(left[rows] @ right, self.stations_kept) for rows in runs]
+        return sparse.vstack(pruned, "csr")
+
+    def score(self, state: State, query: Query) -> Array | None:
+        histories = query.histories
+        stations, tracks = histories.stations, histories.tracks
+        if not tracks.size:
+            return kernels.csr_matmul(stations.rows(stations.habit), state["from_station"])
+        totals = stations.sums(stations.taste) + tracks.sums(tracks.taste)
+        scales = (1 / (totals + 1e-30)).astype(np.float32)
+        on_stations, on_tracks = (e.taste * scales.take(e.owners) for e in (stations, tracks))
+        scores = kernels.csr_matmul(stations.rows(on_stations), state["from_station"])
+        kernels.add_csr_matmul(scores, tracks.rows(on_tracks), state["from_track"])
+        return kernels.add_csr_matmul(scores, histories.on_artists(on_tracks), state["from_artist"])
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return explain_by_artists(evidence, place) or (
+            "Plays music that goes with this station's"
+            if evidence.similar
+            else "Plays tracks that DJs put next to the music you hear"
+        )

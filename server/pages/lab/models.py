@@ -3,8 +3,7 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from graph.stations.model import FUSION, MODELS, described
-from graph.stations.recipe import DEFAULT
+from graph.stations.model import DEFAULT_WEIGHTS, FUSION, MODELS
 from server.jobs import schedule
 from server.lab import descriptions, retraining, starting, versions
 from server.lab.presenting import Metric
@@ -27,7 +26,7 @@ def models() -> ResponseReturnValue:
         kept=kept,
         current=current,
         shown=shown,
-        weights=(shown and shown["weights"]) or described(DEFAULT),
+        weights=(shown and shown["weights"]) or DEFAULT_WEIGHTS.as_json(),
         tuned_to=current and Metric.named(current["metric"]),
         served=current["served"] if current else FUSION,
         names=MODELS,

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graph import splits
 from graph.snapshot import Snapshot
-from graph.stations import training, weighing
+from graph.stations import training, tuning
 from graph.store.writer import write
 from server.commands import skywave
 from tests.networks import plant, snapshot
@@ -126,7 +126,7 @@ def test_validation_can_still_withhold_stations_inside_the_cold_protocol(home, m
     plant(home, size=20, plays=False)
     seen = []
     monkeypatch.setattr(
-        weighing, "fit", lambda validation, _: seen.append(validation.wanted["cold"].nnz)
+        tuning, "fit_weights", lambda validation, _: seen.append(validation.wanted["cold"].nnz)
     )
     evaluate("--protocol", "cold", "--model", "fusion")
     assert seen[0] > 0

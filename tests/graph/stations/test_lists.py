@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from graph.errors import SkywaveError
 from graph.fusion import contributions
-from graph.stations.recipe import DEFAULT
+from graph.stations.model import DEFAULT_WEIGHTS
 from graph.stations.request import Request
 from graph.store import tables
 from graph.store.writer import write
@@ -25,7 +25,7 @@ def test_training_learns_when_tags_mislead_and_drops_what_it_does_not_need(home)
         label = tables.station_tags.c.label
         connection.execute(tables.station_tags.delete().where(~label.startswith("decoy")))
     model = training.train(home)
-    assert model.learned.unheard["tags"].weight < DEFAULT.unheard["tags"].weight
+    assert model.learned.unheard["tags"].weight < DEFAULT_WEIGHTS.unheard["tags"].weight
     assert model.learned.heard != model.learned.unheard
     unused = {"edlae", "edlae-tags", "rp3", "als"} - set(model.learned.parts)
     assert unused and not unused & model.scorers.keys()

@@ -10,13 +10,12 @@ from scipy import sparse
 
 from graph.fusion import Term
 from graph.histories import Histories
-from graph.stations import products, ranking
-from graph.stations.parts import Parts
-from graph.stations.plans import Plan
-from graph.stations.products import Factors, Product, factor_state
-from graph.stations.recipe import Recipe
+from graph.stations import ranking
+from graph.stations.model import Weights
 from graph.stations.request import Request
-from graph.stations.scorers.base import Query, Scorer
+from graph.stations.scorers import base
+from graph.stations.scorers.base import Factors, Product, Query, Scorer, factor_state
+from graph.stations.scoring import PreparedFusion, RawScores
 from profiles import kernels, matrices
 from tests.networks import add_stations, snapshot
 
@@ -39,8 +38,8 @@ def listeners(new_home):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_top_ten_is_the_exact_one_though_estimates_are_coarse(listeners, seed, monkeypatch):
-    monkeypatch.setattr(products, "BUDGET", 1)
-    monkeypatch.setattr(products, "LEADERS", 600)
+    monkeypatch.setattr(base, "ESTIMATE_ENTRIES", 1)
+    monkeypatch.setattr(base, "ESTIMATE_STATIONS", 600)
     random = np.random.default_rng(seed)
     tags = sparse.random_array((STATIONS, 80), density=0.1, dtype=np.float32, rng=random).tocsr()
     tastes = random.random((LISTENERS, 80), dtype=np.float32) ** 6
@@ -53,13 +52,13 @@ def test_the_top_ten_is_the_exact_one_though_estimates_are_coarse(listeners, see
     }
     scorers = {name: (Given(), {"scores": scores}) for name, scores in given_.items()}
     terms = {"sparse": Term(2.0, 1.0), "dense": Term(1.0, 0.5)}
-    plan = Plan(scorers, listeners.catalogue, Recipe(terms, terms, terms), "new")
-    parts = Parts(scorers, Query(listeners, 0))
-    lists = ranking.rank_parts(parts, plan, Request(10, "new"))
+    prepared = PreparedFusion(scorers, listeners.catalogue, Weights(terms, terms, terms), "new")
+    raw = RawScores(scorers, Query(listeners, 0))
+    lists = ranking.rank_prepared(raw, prepared, Request(10, "new"))
 
     exact = 2 * np.arcsinh(tastes @ tags.T) + np.arcsinh(leanings @ factors["profiles"].T / 0.5)
     best = np.argsort(-exact, axis=1)[:, :10]
-    estimated = parts.add_estimate(np.zeros(parts.shape, dtype=np.float32), terms)
+    estimated = raw.add_estimate(np.zeros(raw.shape, dtype=np.float32), terms)
     assert (kernels.topk_rows(estimated, 10) == best).all(axis=1).mean() < 0.5
     assert (lists.stations == best).all(axis=1).mean() >= 0.99
     np.testing.assert_allclose(lists.scores, np.take_along_axis(exact, lists.stations, 1), 1e-5)

@@ -1,25 +1,34 @@
 """One contract for every scorer, and each formula against a value worked out another way."""
 
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from graph import modelfiles
 from graph.histories import Histories
 from graph.stations import training as fitting
-from graph.stations import weighing
-from graph.stations.model import Model
-from graph.stations.parts import Parts
+from graph.stations import tuning
+from graph.stations.model import DEFAULT_WEIGHTS, FUSION, Model
 from graph.stations.scorers import SCORERS, ease, neighbours
-from graph.stations.scorers.als import Als
-from graph.stations.scorers.base import Query
+from graph.stations.scorers.base import Query, Role, Scorer
+from graph.stations.scorers.factorisation import Als
 from graph.stations.scorers.walks import Rp3
+from graph.stations.scoring import RawScores
+from graph.store import personal
 from graph.store.writer import write
+from graph.words.lexicon import Lexicon, tag_texts
 from profiles import kernels, matrices
 from profiles.decay import DAY, HOUR, MINUTE
 from server import training
-from tests.networks import START, add_stations, hear, items, listed, snapshot
+from tests.networks import GENRES, START, add_stations, hear, items, listed, plant, snapshot
 
 X = sparse.csr_array(np.array([[1, 1, 0], [1, 1, 0], [0, 1, 1], [1, 0, 0]], dtype=np.float32))
 FIND_THE_GENRE = """ibrs cbrs svd user-knn user-knn-pearson user-knn-adjusted item-knn als ease
@@ -31,24 +40,45 @@ def graph(planted):
     return snapshot(planted)
 
 
-def scores(name, state, histories):
-    parts = Parts({name: (SCORERS[name], state)}, Query(histories, START))
-    return np.broadcast_to(0 if parts[name] is None else parts[name], parts.shape)
+@pytest.fixture(scope="module")
+def rich(new_home):
+    """The planted network, with something for every scorer to go by."""
+    home = new_home()
+    plant(home)
+    write(home.database, "stations", [{"station": "jazz-0", "country": "FR", "votes": 40}])
+    write(home.database, "listens", [{"listener": "jazz-0", "artist": "jazz band 1"}])
+    hear(home, "jazz-0", "jazz-1", event="like", time=START)
+    air(home, "jazz-2", START + 12 * HOUR, ["folk band 1"] * 5)
+    catalogue = snapshot(home).catalogue
+    with home.database.writing() as connection:
+        personal.set_tag_weights(connection, "folk-0", {catalogue.find_tags(["folk"])[0]: 1})
+    texts = tag_texts(catalogue).texts
+    vectors = np.array([[genre in text for genre in GENRES] for text in texts], dtype=np.float32)
+    return replace(snapshot(home), lexicon=Lexicon.of("by genre", texts, vectors))
 
 
-@pytest.mark.parametrize("name", SCORERS)
-def test_contract(name, graph, tmp_path):
-    state = SCORERS[name].fit(graph)
-    assert state is not None
-    everyone = scores(name, state, graph.histories)
+def scores(scorer, state, histories):
+    raw = RawScores({"it": (scorer, state)}, Query(histories, START))
+    return np.broadcast_to(0 if raw["it"] is None else raw["it"], raw.shape)
+
+
+def check_contract(name, graph, folder):
+    scorer = SCORERS[name]
+    assert scorer.description.endswith("."), "it needs a docstring"
+    assert scorer.default_term or scorer.role is not Role.FIXED
+    state = scorer.fit(graph)
+    assert state is not None, "it has no opinion: give the `rich` network something for it"
+    assert set(scorer.arrays) in (set(), set(state))
+    everyone = scores(scorer, state, graph.histories)
+    assert (np.ptp(everyone, axis=1) > 0).any(), "it has no opinion: it tells no stations apart"
     assert np.isfinite(everyone).all()
-    assert np.isfinite(scores(name, state, Histories.picked(graph.catalogue, [], [], []))).all()
-    assert np.array_equal(everyone, scores(name, SCORERS[name].fit(graph), graph.histories))
+    assert np.isfinite(scores(scorer, state, Histories.picked(graph.catalogue, [], [], []))).all()
+    assert np.array_equal(everyone, scores(scorer, scorer.fit(graph), graph.histories))
 
-    Model(graph.catalogue.ids, (name,), {name: (SCORERS[name], state)}).save(tmp_path)
-    scorer, saved = Model.load(tmp_path).scorers[name]
-    alone = scores(name, saved, graph.histories.take(np.array([5])))
-    assert scorer == SCORERS[name]
+    Model(graph.catalogue.ids, (FUSION,), {name: (scorer, state)}).save(folder)
+    loaded, saved = Model.load(folder).scorers[name]
+    alone = scores(loaded, saved, graph.histories.take(np.array([5])))
+    assert loaded == scorer
     np.testing.assert_allclose(alone[0], everyone[5], rtol=1e-3, atol=1e-4)
 
     if name in FIND_THE_GENRE.split():
@@ -58,14 +88,81 @@ def test_contract(name, graph, tmp_path):
         assert np.mean(np.array(picks) == own) > 0.9
 
 
+@pytest.mark.parametrize("name", SCORERS)
+def test_contract(name, rich, tmp_path):
+    check_contract(name, rich, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda shape: None,
+        lambda shape: np.full(shape, np.nan, dtype=np.float32),
+        lambda shape: np.full(shape, 3, dtype=np.float32),
+        lambda shape: np.indices(shape, dtype=np.float32)[0],
+    ],
+    ids=["none", "nan", "constant", "constant for each listener"],
+)
+def test_the_contract_fails_a_scorer_with_no_opinion(answer, rich, tmp_path, monkeypatch):
+    class Mute(Scorer):
+        """Says nothing of use."""
+
+        def score(self, state, query):
+            return answer(query.histories.stations.shape)
+
+    monkeypatch.setitem(SCORERS, "mute", Mute())
+    with pytest.raises(AssertionError, match="no opinion"):
+        check_contract("mute", rich, tmp_path)
+
+
+def test_one_class_and_one_line_add_a_scorer(tmp_path):
+    """In a process of its own, since the line has to be there before anything reads it."""
+    command = sys.executable, "-m", "tests.graph.stations.new_scorer", tmp_path
+    root = Path(__file__).parents[3]
+    seen = json.loads(subprocess.run(command, cwd=root, stdout=subprocess.PIPE, check=True).stdout)
+    assert seen["description"] == "The share of the listener's stations that are in this chain."
+    assert seen["weight"] > 0
+    assert [item["station"].split("-")[0] for item in seen["items"]] == ["7"] * 3
+    for item in seen["items"]:
+        assert max(item["parts"], key=item["parts"].get) == "chain"
+        assert item["reason"].startswith("Rated well by one of our models.")
+
+
+TERM = {"weight": 1, "scale": 1}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda facts, arrays: facts["settings"].update(gone={}),
+        lambda facts, arrays: facts["settings"]["audience"].update(gone=1),
+        lambda facts, arrays: facts["settings"]["returns"].update(part="gone"),
+        lambda facts, arrays: facts["weights"]["heard"].update(gone=TERM),
+        lambda facts, arrays: facts["weights"]["heard"].update(tags=TERM | {"gone": 1}),
+        lambda facts, arrays: facts["weights"].update(gone={}),
+        lambda facts, arrays: facts["names"].append("gone"),
+        lambda facts, arrays: facts.update(served="gone"),
+        lambda facts, arrays: arrays.update({"audience/gone": arrays.pop("audience/prior")}),
+    ],
+    ids=["scorer", "setting", "choice", "part", "term", "group", "model", "served", "array"],
+)
+def test_a_model_that_does_not_fit_the_code_does_not_load(change, graph, tmp_path):
+    scorers = {name: (SCORERS[name], SCORERS[name].fit(graph)) for name in ("audience", "returns")}
+    Model(graph.catalogue.ids, (FUSION,), scorers, DEFAULT_WEIGHTS).save(tmp_path)
+    assert Model.load(tmp_path).learned == DEFAULT_WEIGHTS
+    _, facts, arrays = modelfiles.load(tmp_path)
+    change(facts, arrays)
+    modelfiles.save(tmp_path / "changed", facts, arrays)
+    with pytest.raises((KeyError, TypeError, ValueError), match=r"gone|audience/prior"):
+        Model.load(tmp_path / "changed")
+
+
 def test_every_scorer_copes_with_an_empty_graph(home):
     empty = snapshot(home)
-    for name, scorer in SCORERS.items():
+    nobody = Histories.picked(empty.catalogue, [], [], [])
+    for scorer in SCORERS.values():
         if (state := scorer.fit(empty)) is not None:
-            assert scores(name, state, Histories.picked(empty.catalogue, [], [], [])).shape == (
-                1,
-                0,
-            )
+            assert scores(scorer, state, nobody).shape == (1, 0)
 
 
 def test_ease_by_hand():
@@ -113,7 +210,7 @@ def test_als_solves_a_listeners_weighted_least_squares(graph):
     factors = np.linalg.solve(gram, features.T @ (weights * ((confidence > 0) - state["biases"])))
     expected = features @ factors + state["biases"]
     np.testing.assert_allclose(
-        als.score(state, Query(listener, 0)).everywhere()[0], expected, atol=1e-4
+        als.score(state, Query(listener, 0)).to_dense()[0], expected, atol=1e-4
     )
 
 
@@ -193,7 +290,7 @@ def test_best_is_a_stable_sort(values, count):
 
 def test_the_fusion_is_offered_the_same_parts_whatever_else_is_trained(graph, monkeypatch):
     offered = []
-    monkeypatch.setattr(weighing, "fit", lambda _, scorers: offered.append(set(scorers)))
+    monkeypatch.setattr(tuning, "fit_weights", lambda _, scorers: offered.append(set(scorers)))
     for names in ["fusion"], ["fusion", "frs"]:
         fitting.train(graph, names)
     assert offered[0] == offered[1] - {"cbrs"}

@@ -7,7 +7,7 @@ from graph.fusion import contribution
 from profiles import kernels, matrices
 from profiles.matrices import Array
 
-ALIKE_IN_TEN = 5
+SAME_FORMAT_IN_TEN = 5
 """Of every ten places, one format takes at most this many."""
 VARIETY_MARGIN = 4.5
 """A station gives way only to one that scores within this of it: variety never brings in the
@@ -29,7 +29,7 @@ def formats(catalogue: Catalogue) -> Array:
 
 
 @kernels.compiled
-def candidates(
+def shortlist(
     estimates: Array, pending: Array, depth: int, owners: Array, targets: Array
 ) -> tuple[Array, Array]:
     """The rows and stations to score: every edge, then each pending row's best `depth` or -1."""
@@ -47,7 +47,7 @@ def candidates(
 
 
 @kernels.compiled
-def choose(
+def select(
     raw: Array,
     terms: Array,
     stations: Array,
@@ -58,11 +58,11 @@ def choose(
     pending: Array,
     final: bool,
     groups: Array,
-    kinds: Array,
+    format_of: Array,
     lists: Array,
     parts: Array,
 ) -> Array:
-    """Fills the `pending` rows of `lists` and `parts`, given the `raw` scores of `candidates`.
+    """Fills the `pending` rows of `lists` and `parts`, given the `raw` scores of a `shortlist`.
 
     Returns the rows that need more candidates, unless this try is `final`. A station left out is
     taken to score at most the weakest candidate's estimate, plus the most that any estimate fell
@@ -93,7 +93,7 @@ def choose(
                 weakest = estimates[row, station]
                 shortfall = max(shortfall, scores[entry] - weakest)
         ceiling = -np.inf if final else weakest + shortfall - ROUNDING * min(abs(weakest), 10)
-        if not _arrange(places, scores, own, ceiling, groups, kinds, picks):
+        if not _fill_list(places, scores, own, ceiling, groups, format_of, picks):
             pending[still], still = row, still + 1
             continue
         for place, pick in enumerate(picks):
@@ -104,18 +104,18 @@ def choose(
 
 
 @kernels.compiled
-def _arrange(
+def _fill_list(
     stations: Array,
     scores: Array,
     heard: int,
     ceiling: float,
     groups: Array,
-    kinds: Array,
+    format_of: Array,
     picks: Array,
 ) -> bool:
     """Picks entries for the list, or -1. False if one under the `ceiling` would be needed.
 
-    Variety leaves alone the first entries, which are `heard`, and all if there are no `kinds`.
+    Variety leaves alone the first entries, which are `heard`, and all if there are no formats.
     """
     waiting = np.empty(len(scores), dtype=np.int64)
     waiting = waiting[: kernels.topk(scores, waiting)]
@@ -138,7 +138,7 @@ def _arrange(
             for earlier in picks[:place]:
                 if groups[stations[earlier]] == groups[station]:
                     waiting[rank] = -1
-                alike += len(kinds) > 0 and kinds[stations[earlier]] == kinds[station]
+                alike += len(format_of) > 0 and format_of[stations[earlier]] == format_of[station]
             if waiting[rank] < 0:
                 continue
             if scores[entry] < ceiling or (
@@ -146,7 +146,11 @@ def _arrange(
             ):
                 break
             first = int(entry) if first < 0 else first
-            if alike < ALIKE_IN_TEN * (place // 10 + 1) or kinds[station] < 0 or entry < heard:
+            if (
+                alike < SAME_FORMAT_IN_TEN * (place // 10 + 1)
+                or format_of[station] < 0
+                or entry < heard
+            ):
                 picks[place] = entry
                 break
         if picks[place] < 0:

@@ -2,18 +2,22 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from graph.fusion import Term
 from graph.histories import Edges
-from graph.stations.scorers.base import Query, Scorer, State
-from profiles import kernels
+from graph.stations.scorers.base import Query, Role, Scorer, State
 from profiles.decay import DAY
 from profiles.matrices import Array
 
 
-class Own(Scorer):
+class EdgeScorer(Scorer):
     """A scorer with a figure for each of the listener's edges, and 0 for any other station."""
+
+    role = Role.HEARD
+    emphasis = 0  # the listener's own visits open every reason anyway
 
     @abstractmethod
     def on_edges(self, edges: Edges) -> Array: ...
@@ -27,63 +31,63 @@ class Own(Scorer):
         return scores
 
 
-@dataclass(frozen=True)
-class Familiar(Own):
-    """1 for a station that the listener has heard or praised."""
+class Familiar(EdgeScorer):
+    """Whether the listener has heard the station."""
+
+    signed = True
+    default_term = Term(0.5, 1.0)
 
     def on_edges(self, edges: Edges) -> Array:
         return edges.known
 
 
 @dataclass(frozen=True)
-class Returns(Own):
-    """The listener's own visits, faded at one of the edges' half-lives."""
+class Returns(EdgeScorer):
+    """The listener's own visits to the station."""
 
-    part: str = "steady"
+    part: Literal["recent", "steady", "lasting"] = "steady"
+    """Which of the edges' half-lives they fade at."""
+
+    @property
+    def description(self) -> str:
+        notes = {"recent": " Visits fade within days.", "lasting": " Visits fade over months."}
+        return super().description + notes.get(self.part, "")
 
     def on_edges(self, edges: Edges) -> Array:
         return (getattr(edges, self.part) + edges["undated"] * (self.part != "recent")) * edges.kept
 
 
-@dataclass(frozen=True)
-class Habit(Own):
-    """The station's share of the listener's adaptive profile."""
+class Habit(EdgeScorer):
+    """The station's share of the listener's listening."""
+
+    default_term = Term(1.5, 0.1)
 
     def on_edges(self, edges: Edges) -> Array:
         return edges.habit
 
 
-@dataclass(frozen=True)
-class Absence(Own):
-    """The days from the listener's last visit here to their last visit anywhere, negated."""
+class Absence(EdgeScorer):
+    """How lately the listener was last at the station.
+
+    It is the days from their last visit here to their last visit anywhere, negated.
+    """
 
     def on_edges(self, edges: Edges) -> Array:
         return edges.age * (edges["last_time"] > 0) / -DAY
 
 
-@dataclass(frozen=True)
-class Tenure(Own):
-    """The days from the listener's first visit here to their last."""
+class Tenure(EdgeScorer):
+    """How long the listener has been coming to the station."""
 
     def on_edges(self, edges: Edges) -> Array:
         return (edges["last_time"] - edges["first_time"]) / DAY * edges.kept
 
 
-@dataclass(frozen=True)
-class Feedback(Own):
-    """Likes and favourites less skips, in listens."""
+class Feedback(EdgeScorer):
+    """The listener's likes and favourites, less their skips."""
+
+    role = Role.FIXED
+    default_term = Term(1.5, 1.0)
 
     def on_edges(self, edges: Edges) -> Array:
         return edges.praise - edges["skips"] / (edges["listens"] + 1)
-
-
-@dataclass(frozen=True)
-class Boosts(Scorer):
-    """How much of a station lies in the tags that the listener boosted, less those they muted."""
-
-    def score(self, state: State, query: Query) -> Array | None:
-        if not query.histories.states_tags:
-            return None
-        return kernels.csr_matmul(
-            query.histories.stated_tags.sign(), query.catalogue.vectors_by_tag
-        )

@@ -1,7 +1,4 @@
-"""Implicit alternating least squares (Hu, Koren and Volinsky, 2008), with biases.
-
-The `implicit` library has no bias terms, so the conjugate-gradient step is written here.
-"""
+"""Matrix factorisation: truncated SVD and implicit ALS."""
 
 from dataclasses import dataclass, replace
 
@@ -9,23 +6,66 @@ import numpy as np
 
 from graph import workers
 from graph.snapshot import Snapshot
-from graph.stations.products import Factors, factor_state
-from graph.stations.scorers.base import Query, Scorer, State
+from graph.stations.scorers.base import (
+    FACTOR_ARRAYS,
+    Factors,
+    Query,
+    Role,
+    Scorer,
+    State,
+    factor_state,
+)
+from graph.stations.scorers.neighbours import Collaborative
 from profiles import kernels, matrices
 from profiles.matrices import Array, Matrix, Rows
 
 STEPS_IN_TRAINING = 3
-STEPS_FROM_NOTHING = 10
+STEPS_IN_FOLD_IN = 10
 ROWS_IN_A_PARTITION = 10_000
 
 
 @dataclass(frozen=True)
-class Als(Scorer):
-    """Minimises the sum of c (p - x_u.y_i - b_u - b_i)^2 over all pairs, plus a ridge penalty.
+class Svd(Collaborative):
+    """A low-rank summary of who hears what.
 
+    x V V', where V holds the leading right singular vectors of listeners x stations.
+    """
+
+    role = Role.ALONE
+    arrays = ("vectors",)
+
+    factors: int = 12
+
+    def variants(self) -> list[Scorer]:
+        return [replace(self, factors=factors) for factors in (12, 6, 24, 48)]
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        from sklearn.utils.extmath import randomized_svd
+
+        heard = matrices.binary(snapshot.confidence)
+        if not heard.nnz:
+            return None
+        # At full rank the product would only give back the listener's own row.
+        rank = min(self.factors, max(1, min(heard.shape) // 2))
+        vectors = randomized_svd(heard, rank, n_iter=6, random_state=0)[2]
+        return {"vectors": np.ascontiguousarray(vectors.T, dtype=np.float32)}
+
+    def score(self, state: State, query: Query) -> Array | None:
+        vectors = state["vectors"]
+        return kernels.csr_matmul(matrices.binary(query.histories.confidence), vectors) @ vectors.T
+
+
+@dataclass(frozen=True)
+class Als(Collaborative):
+    """Taste factors for listeners and stations, fitted by alternating least squares.
+
+    After Hu, Koren and Volinsky (2008), with biases, which the `implicit` library lacks. It
+    minimises the sum of c (p - x_u.y_i - b_u - b_i)^2 over all pairs, plus a ridge penalty.
     p is 1 for a station that was heard, c is 1 + alpha * confidence. A listener's factors are
     solved afresh for each list. The last column of a side's array is its bias.
     """
+
+    arrays = "features", "biases", "gram", "pull", *FACTOR_ARRAYS
 
     factors: int = 47
     alpha: float = 6.0
@@ -46,8 +86,8 @@ class Als(Scorer):
         stations = np.random.default_rng(0).normal(0, 0.01, shape).astype(np.float32)
         stations[np.diff(by_station.indptr) == 0] = 0
         for _ in range(self.epochs):
-            listeners = self._improved(listeners, confidence, self._fixed(stations))
-            stations = self._improved(stations, by_station, self._fixed(listeners))
+            listeners = self._updated(listeners, confidence, self._fixed(stations))
+            stations = self._updated(stations, by_station, self._fixed(listeners))
         fixed = self._fixed(stations)
         return fixed | factor_state(np.column_stack([fixed["features"], fixed["biases"]]))
 
@@ -58,10 +98,10 @@ class Als(Scorer):
         confidence = edges.rows(edges.confidence)
         listeners = np.zeros((query.histories.size, self.factors + 2), dtype=np.float32)
         listeners[:, -1] = 1  # takes in the station's bias
-        self._solve(confidence, state, listeners, STEPS_FROM_NOTHING)
+        self._solve(confidence, state, listeners, STEPS_IN_FOLD_IN)
         return Factors.of(listeners, state)
 
-    def _improved(self, side: Array, confidence: Matrix, fixed: State) -> Array:
+    def _updated(self, side: Array, confidence: Matrix, fixed: State) -> Array:
         """Given the other side, each partition of this one is solved by itself."""
 
         def solved(partition: tuple[Matrix, Array]) -> Array:

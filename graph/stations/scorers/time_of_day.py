@@ -5,9 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from graph.fusion import Term
 from graph.snapshot import IS_DATED, IS_LISTEN, Snapshot
-from graph.stations.products import Factors, Product, factor_state
-from graph.stations.scorers.base import Query, Scorer, State
+from graph.stations.scorers.base import (
+    FACTOR_ARRAYS,
+    Evidence,
+    Factors,
+    Product,
+    Query,
+    Role,
+    Scorer,
+    State,
+    factor_state,
+)
 from graph.stations.scorers.content import taste_vectors
 from profiles import kernels, matrices
 from profiles.decay import DAY, HOUR
@@ -15,12 +25,17 @@ from profiles.matrices import Array
 
 DAYPART = 3 * HOUR
 DAYPARTS = DAY // DAYPART
-SCHEDULE_MEMORY = 28 * DAY
+SCHEDULE_WINDOW = 28 * DAY
 
 
 @dataclass(frozen=True)
 class Hours(Scorer):
-    """How far a station is heard, more than others are, at the hours when the listener listens."""
+    """Whether the station is heard at the hours when the listener listens.
+
+    It is how far the station is heard then, more than others are.
+    """
+
+    arrays = FACTOR_ARRAYS
 
     present: float = 0.0
     """The share of the listener's hours that is taken to be the hour asked for."""
@@ -50,6 +65,15 @@ class Hours(Scorer):
         shares = _hours(edges.starts, edges["clock_x"], edges["clock_y"], hour, self.present)
         return Factors.of(shares, state)
 
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return "Busy at the hours when you listen" if evidence.has_crowd(place) else None
+
+
+class TimeOfDay(Hours):
+    """Whether the station is heard at the listener's hours, and at this one."""
+
+    role = Role.ALONE
+
 
 @kernels.compiled
 def _hours(starts: Array, x: Array, y: Array, hour: int, present: float) -> Array:
@@ -66,14 +90,22 @@ def _hours(starts: Array, x: Array, y: Array, hour: int, present: float) -> Arra
 
 @dataclass(frozen=True)
 class OnAir(Scorer):
-    """How much better the listener's tags match what a station plays at this hour than all day."""
+    """How well what the station plays at this hour suits the listener.
+
+    How much better the listener's tags match what a station plays at this hour than all day.
+    """
+
+    role = Role.FIXED
+    default_term = Term(2.0, 1.0)
+    emphasis = 10
+    arrays = tuple(f"{daypart}{view}" for daypart in range(DAYPARTS) for view in ("", " by tag"))
 
     plays_to_believe: int = 30
     tags_kept: int = 30
 
     def fit(self, snapshot: Snapshot) -> State | None:
         catalogue, time = snapshot.catalogue, pl.col("time")
-        plays = snapshot.plays.filter(time > time.max().over("station_id") - SCHEDULE_MEMORY)
+        plays = snapshot.plays.filter(time > time.max().over("station_id") - SCHEDULE_WINDOW)
         if plays.is_empty():
             return None
         stations = catalogue.positions(plays["station_id"].to_numpy())
@@ -97,9 +129,15 @@ class OnAir(Scorer):
         by_tag = state[f"{query.at % DAY // DAYPART} by tag"]
         if by_tag.shape[0] > query.catalogue.tag_count:  # the database is older than the model
             return None
-        return Product(query.derived(taste_vectors), shifts(state, query.at), by_tag)
+        return Product(query.derived(taste_vectors), _shifts(state, query.at), by_tag)
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        query, station = evidence.query, evidence.stations[place : place + 1]
+        taste = query.derived(taste_vectors)[0].clip(0)
+        tag = kernels.top_contributors(taste, _shifts(state, query.at), station, 1)[0][0, 0]
+        return f"Strong on {query.catalogue.tag_names[tag]} at this hour" if tag >= 0 else None
 
 
-def shifts(state: State, at: int) -> matrices.Matrix:
+def _shifts(state: State, at: int) -> matrices.Matrix:
     """Stations x tags: how each profile at that time of day differs from its all-day profile."""
     return state[str(at % DAY // DAYPART)]

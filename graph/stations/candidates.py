@@ -1,0 +1,126 @@
+"""Which stations a list may hold, a first estimate of their scores, and which ones are new."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from graph.catalogue import Catalogue
+from graph.stations.request import Request, allowed, listed
+from graph.stations.scoring import PreparedFusion, RawScores
+from profiles import kernels, matrices
+from profiles.decay import DAY
+from profiles.matrices import Array
+
+NEW_FOR = 14 * DAY
+MOST_NEW_SHARE = 0.1
+MOST_AT_ONCE = 100
+MUTED_SHARE = 0.25
+SCORE_BOUND = 100.0
+"""More than any two scores differ by."""
+
+
+class Candidates(NamedTuple):
+    estimates: Array
+    """Listeners x stations; -inf for those that may not be listed, and for the heard."""
+    heard: Array
+    """Beside each edge to a station: whether that may be listed as a heard one."""
+    offsets: Array
+    """What moves each station down without being part of its score; empty if nothing does."""
+
+
+def find_candidates(raw: RawScores, prepared: PreparedFusion, request: Request) -> Candidates:
+    histories, catalogue = raw.query.histories, raw.query.catalogue
+    edges = histories.stations
+    scores = raw.add_estimate(prepared.prior.repeat(histories.size, axis=0), prepared.personal)
+    if np.count_nonzero(edges.known) < edges.size:
+        raw.add_estimate(scores, prepared.own)
+    offsets = _NO_OFFSETS
+    if (passing := allowed(catalogue, request)) is not None or request.sunk:
+        offsets = listed(catalogue, request.sunk) * np.float32(-3 * SCORE_BOUND)
+        if passing is not None:
+            offsets[~passing] = -np.inf
+        scores += offsets
+    with_heard = request.mode in ("mixed", "heard")
+    places, listings = (edges.owners, edges.targets), catalogue.derived(other_listings)
+    heard = _exclude(scores, *places, edges.known, edges["disliked"], with_heard, *listings)
+    if request.mode == "heard":
+        scores[:] = -np.inf
+    elif histories.states_tags:
+        muted = (histories.stated_tags.toarray() < 0).astype(np.float32)
+        if muted.any():
+            scores[
+                kernels.matmul_transposed(muted, catalogue.station_tags) >= MUTED_SHARE
+            ] = -np.inf
+    return Candidates(scores, heard, offsets)
+
+
+_NO_OFFSETS = np.empty(0, dtype=np.float32)
+
+
+@kernels.compiled
+def _exclude(
+    scores: Array,
+    rows: Array,
+    stations: Array,
+    known: Array,
+    disliked: Array,
+    with_heard: bool,
+    starts: Array,
+    listings: Array,
+) -> Array:
+    """Excludes every listing of a station that may not come, and takes the heard ones out."""
+    for edge in range(len(rows)):
+        if disliked[edge] or (known[edge] and not with_heard):
+            for other in listings[starts[stations[edge]] : starts[stations[edge] + 1]]:
+                scores[rows[edge], other] = -np.inf
+    heard = np.zeros(len(rows), dtype=np.bool_)
+    for edge in range(len(rows)):
+        if known[edge]:
+            heard[edge] = scores[rows[edge], stations[edge]] > -np.inf
+            scores[rows[edge], stations[edge]] = -np.inf
+    return heard
+
+
+def other_listings(catalogue: Catalogue) -> tuple[Array, Array]:
+    """Each station's listings, itself included: where they start, and their positions."""
+    size = catalogue.size
+    members = matrices.matrix(np.arange(size), catalogue.listing_groups, 1, (size, size))
+    listings = members @ matrices.transposed(members)
+    return listings.indptr, listings.indices
+
+
+def _launches(catalogue: Catalogue) -> tuple[Array, list[int]]:
+    """The stations that could count as new, latest first, and when each was launched, negated.
+
+    That is at its first play, else when it was added or first heard. Stations that came with the
+    first import or a directory, or that began when most others did, were only new to us.
+    """
+    added, launch = pl.col("added"), pl.col("launch")
+    after_setup = (added > added.min() + DAY) | (pl.col("index") >= catalogue.leading)
+    on_its_own = after_setup & (pl.len().over(added) <= MOST_AT_ONCE)
+    stations = catalogue.stations.with_row_index().with_columns(
+        launch=pl.when(pl.Series(catalogue.plays > 0))
+        .then("first_time")
+        .when(on_its_own)
+        .then(pl.min_horizontal("first_time", added))
+    )
+    later = (launch > launch.fill_null(0).quantile(0.25) + DAY) | (
+        pl.col("index") >= catalogue.leading
+    )
+    latest = stations.filter(later, launch.is_not_null(), pl.col("votes").is_null()).sort(
+        "launch", "key", descending=True
+    )
+    return latest["index"].to_numpy().astype(np.int64), (-latest["launch"]).to_list()
+
+
+def just_launched(catalogue: Catalogue, at: int) -> Array:
+    """Positions, latest first. If a great many began at once, it was their log that began."""
+    positions, times = catalogue.derived(_launches)
+    new = positions[: bisect_left(times, NEW_FOR - at)]
+    return (
+        new
+        if len(new) <= max(5, MOST_NEW_SHARE * catalogue.size)
+        else new[new >= catalogue.leading]
+    )
