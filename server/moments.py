@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from graph.errors import SkywaveError
-from graph.store import lookup
+from graph.store import lookup, reader
 from profiles import local_time
 from profiles.decay import DAY, SECOND
 from server.home import Home
@@ -32,6 +32,14 @@ def _read(text: str) -> tuple[int, bool]:
 def moment(text: str) -> int:
     """In UTC if it has no offset."""
     return _read(text)[0]
+
+
+def moment_or_newest(home: Home, text: str | None) -> int | None:
+    """With no text, the time of the newest listen, so that a run can be repeated."""
+    if text:
+        return moment(text)
+    with home.database.reading() as connection:
+        return reader.newest_time(connection)
 
 
 def moment_at(home: Home, station: str, text: str | None) -> int | None:

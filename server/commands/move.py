@@ -21,9 +21,9 @@ def command(file: Path | None, force: bool) -> None:
     home = Home()
     file = file or home.folder / backups.DATABASE
     with showing_progress() as progress:
-        rows = backups.move(home, file, force, progress)
+        rows, target = backups.move(home, file, force, progress)
     click.echo(
         f"Copied {sum(rows.values()):,} rows of {len(rows)} tables, the models and the secret to"
-        f" {home.database.backend.name}. Keep SKYWAVE_DATABASE_URL set from now on, and delete"
+        f" {target}. Keep SKYWAVE_DATABASE_URL set from now on, and delete"
         f" {file} once you are satisfied."
     )

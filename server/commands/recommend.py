@@ -56,18 +56,16 @@ def command(
 
     from graph import workers
     from graph.stations.request import Request
-    from graph.store import reader
     from server import spreadsheet
     from server.home import Home
     from server.lists import recommending
-    from server.moments import moment
+    from server.moments import moment_or_newest
 
     home = Home()
     if everyone or model:
         click.get_current_context().with_resource(workers.working(home.settings.scheduler))
     request = Request(**filters)
-    with home.database.reading() as connection:
-        context = recommending.Context(model, moment(at) if at else reader.newest_time(connection))
+    context = recommending.Context(model, moment_or_newest(home, at))
     with showing_progress() as progress:
         loaded = recommending.ready_for(home, model, progress)
     audiences = recommending.audiences(home, loaded.catalogue)

@@ -12,10 +12,8 @@ def command(stations: tuple[str, ...], undo: bool) -> None:
     Its reports, and the models, then join the listens that it posts to what others have recorded
     under the same listener keys.
     """
-    from graph.store import hearsay
     from server.home import Home
+    from server.studio import station_editing
 
-    with Home().database.writing() as connection:
-        for station in stations:
-            hearsay.set_trust(connection, station, not undo)
-        click.echo("\n".join(hearsay.trusted(connection)) or "No station is trusted.")
+    trusted = station_editing.set_trust(Home(), stations, not undo)
+    click.echo("\n".join(trusted) or "No station is trusted.")

@@ -91,8 +91,11 @@ def restore(home: Home, file: Path, force: bool = False, progress: Progress = qu
 
 def move(
     home: Home, file: Path, force: bool = False, progress: Progress = quietly
-) -> dict[str, int]:
-    """Fills PostgreSQL from the SQLite file and the home's folder. Returns each table's rows."""
+) -> tuple[dict[str, int], str]:
+    """Fills PostgreSQL from the SQLite file and the home's folder.
+
+    Returns each table's rows, and the name of the database.
+    """
     if not home.shared:
         raise SkywaveError("Set SKYWAVE_DATABASE_URL to the PostgreSQL database to move to.")
     if not file.is_file():
@@ -100,7 +103,7 @@ def move(
     if SQLite(file).is_in_use():
         raise SkywaveError(f"Skywave is using {file}. Stop the server first.")
     _require_free(backend_at(str(home.settings.database_url)), force)
-    return _fill(home, file, home.folder, progress)
+    return _fill(home, file, home.folder, progress), home.database.backend.name
 
 
 def _fill(home: Home, file: Path, folder: Path, progress: Progress) -> dict[str, int]:

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import exploring
+from graph.store import census, exploring
 from graph.store.exploring import KINDS, Node, NodeKind
+from graph.store.links import AIRINGS_READ
 from graph.views import neighbourhood
 from graph.views.neighbourhood import Neighbourhood
 from profiles.matrices import Array
 from server.home import Home
 from server.lists import recommending
 
-__all__ = ["Node", "NodeKind", "around", "busiest", "keyed", "node", "search"]
+__all__ = ["AIRINGS_READ", "Node", "NodeKind", "around", "busiest", "keyed", "node", "search"]
 
 LONGEST_SEARCH = 200
 USUAL_NEIGHBOURS, MOST_NEIGHBOURS = 8, 200
@@ -28,6 +29,12 @@ def search(
     with home.database.reading() as connection:
         found = {kind: exploring.search(connection, kind, text, limit) for kind in kinds}
     return {kind: nodes for kind, nodes in found.items() if nodes}
+
+
+def station_names(home: Home, text: str, limit: int) -> dict[str, str | None]:
+    """By key, of the first stations whose key or name holds the text."""
+    with home.database.reading() as connection:
+        return census.stations_holding(connection, text, limit)
 
 
 def node(home: Home, kind: NodeKind, node_id: int) -> Node:

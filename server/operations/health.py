@@ -3,7 +3,10 @@
 import shutil
 from typing import NamedTuple
 
-from graph import modelfolders
+from graph import modelfiles, modelfolders
+from graph.errors import SkywaveError
+from graph.progress import Progress
+from graph.store import census, rebuild
 from server.home import Home
 from server.jobs import runner
 from server.jobs.declaring import WORKERS
@@ -39,3 +42,27 @@ def check(home: Home) -> Health:
     serving = {family.name: modelfolders.current(family) or "" for family in families}
     models = {name: int(version) for name, version in serving.items() if version.isdecimal()}
     return Health(size, free, low, runner.machines(home), models)
+
+
+def counts(home: Home, days: int) -> tuple[dict[str, int], dict[int, int]]:
+    """How much of each thing is stored, and the listens on each of the latest days."""
+    with home.database.reading() as connection:
+        return census.totals(connection), census.daily_listens(connection, days)
+
+
+def check_edges(home: Home, repair: bool, progress: Progress) -> list[rebuild.Finding]:
+    """Compares the edges with the log, and with `repair` rebuilds those that differ."""
+    with home.database.writing() if repair else home.database.reading() as connection:
+        if damage := rebuild.damage(connection):
+            raise SkywaveError(f"The database is damaged ({damage[0]}): restore a backup.")
+        return rebuild.compare(connection, repair=repair, progress=progress)
+
+
+def check_models(home: Home) -> None:
+    for folder in modelfolders.families(home.models):
+        wanted, whole = modelfiles.current(folder), modelfiles.load(folder)
+        if wanted and not (whole and whole.version == wanted):
+            instead = "An earlier one serves" if whole else "No earlier one is whole"
+            raise SkywaveError(
+                f"The current model in {folder} is damaged. {instead}; run skywave train."
+            )

@@ -6,8 +6,8 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
-from graph.store import census
 from server import jobs
+from server.exploring import searching
 from server.jobs import schedule
 from server.operations import health
 from server.pages import Link, Section
@@ -43,8 +43,7 @@ def overview() -> ResponseReturnValue:
 @allow.admin
 def figures() -> ResponseReturnValue:
     """A fragment, because counting a large log takes a moment."""
-    with current_home().database.reading() as connection:
-        totals, daily = census.totals(connection), census.daily_listens(connection, DAYS_CHARTED)
+    totals, daily = health.counts(current_home(), DAYS_CHARTED)
     return render_template("admin/census.html", totals=totals, daily=daily)
 
 
@@ -53,8 +52,7 @@ def figures() -> ResponseReturnValue:
 def station_options() -> ResponseReturnValue:
     """Suggestions for a field, named `station` or `key`, that takes a station's key."""
     text = request.args.get("station") or request.args.get("key", "")
-    with current_home().database.reading() as connection:
-        stations = census.stations_holding(connection, text[:100], STATIONS_SUGGESTED)
+    stations = searching.station_names(current_home(), text[:100], STATIONS_SUGGESTED)
     return render_template("admin/station_options.html", stations=stations)
 
 

@@ -3,7 +3,6 @@
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from graph.store.links import AIRINGS_READ
 from graph.views.neighbourhood import Neighbourhood
 from server.exploring import drawing, exporting, searching
 from server.exploring.searching import NodeKind
@@ -54,7 +53,7 @@ def node(kind: NodeKind, node_id: int) -> ResponseReturnValue:
         around=around,
         n=n,
         sizes=SIZES,
-        airings=AIRINGS_READ,
+        airings=searching.AIRINGS_READ,
         drawings={name: drawing.drawn(around, canvas) for name, canvas in canvases.items()},
     )
 

@@ -36,7 +36,7 @@ class Stance(NamedTuple):
         return cls(edge.liked, edge.favourite, edge.disliked) if edge else cls()
 
 
-def on_station(home: Home, listener: str, station: str, event: str) -> Stance:
+def react_to_station(home: Home, listener: str, station: str, event: str) -> Stance:
     """Returns where the listener then stands."""
     if event not in STATION_EVENTS:
         raise SkywaveError(f"The event must be one of {', '.join(STATION_EVENTS)}.")
@@ -46,7 +46,7 @@ def on_station(home: Home, listener: str, station: str, event: str) -> Stance:
         return Stance.of(personal.station_edges(connection, listener, [station]).get(station))
 
 
-def on_tags(home: Home, listener: str, settings: Mapping[str, str]) -> None:
+def set_tags(home: Home, listener: str, settings: Mapping[str, str]) -> None:
     """Each tag's label with one of `TAG_WEIGHTS`."""
     found, weights = recommending.catalogue(home).find_tags(settings), {}
     for tag, (label, setting) in zip(found, settings.items(), strict=True):
@@ -62,7 +62,7 @@ def on_tags(home: Home, listener: str, settings: Mapping[str, str]) -> None:
                 raise SkywaveError(f"You can boost or mute up to {MOST_TAGS} tags.")
 
 
-def on_play(home: Home, listener: str, station: str, artist: str, title: str, like: bool) -> None:
+def like_play(home: Home, listener: str, station: str, artist: str, title: str, like: bool) -> None:
     """A like for one of the station's latest tracks, which makes them one of its audience."""
     latest = airplay.recent_plays(home, station, LIKEABLE_PLAYS)
     if (artist, title) not in {(play.artist, play.title) for play in latest}:
@@ -95,7 +95,7 @@ def pick(home: Home, listener: str, picks: Picks) -> None:
     stations = recommending.catalogue(home)
     keys = [stations.keys[stations.position(key)] for key in picks.stations]
     artists = _artist_likes(home, listener, picks.artists)
-    on_tags(home, listener, dict.fromkeys(picks.tags, "boost"))
+    set_tags(home, listener, dict.fromkeys(picks.tags, "boost"))
     _say(home, listener, [*artists, *({"station": key, "event": "like"} for key in keys)])
 
 

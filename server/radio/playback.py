@@ -89,14 +89,14 @@ def report_failure(
 
 def react(home: Home, client: Client, station: str, event: str) -> feedback.Stance:
     quotas.admit(home, client, [station] if event in ("like", "favourite") else [])
-    return feedback.on_station(home, client.listener, station, event)
+    return feedback.react_to_station(home, client.listener, station, event)
 
 
 def like_track(
     home: Home, client: Client, station: str, artist: str, title: str, like: bool
 ) -> None:
     quotas.admit(home, client, [station] if like else [])
-    feedback.on_play(home, client.listener, station, artist, title, like)
+    feedback.like_play(home, client.listener, station, artist, title, like)
 
 
 def _stream_address(home: Home, station: str) -> str:

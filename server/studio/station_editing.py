@@ -1,12 +1,12 @@
 """A station's details and tags, as its owner keeps them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import AnyHttpUrl, ValidationError
 
 from graph.errors import SkywaveError
-from graph.store import editing, lookup
+from graph.store import editing, hearsay, lookup
 from server.home import Home
 from server.sources import times, validation
 
@@ -68,3 +68,11 @@ def _is_web_address(text: str) -> bool:
     except ValidationError:
         return False
     return text.isprintable() and text.lower().startswith(("http://", "https://"))
+
+
+def set_trust(home: Home, stations: Iterable[str], trusted: bool) -> list[str]:
+    """Whether to take their word on who their listeners are. Returns all that are trusted."""
+    with home.database.writing() as connection:
+        for station in stations:
+            hearsay.set_trust(connection, station, trusted)
+        return hearsay.trusted(connection)

@@ -37,7 +37,7 @@ def movement() -> str:
 @body_limit(BODY_BYTES)
 def set_tag() -> ResponseReturnValue:
     setting = {request.form["tag"].strip(): request.form["setting"]}
-    feedback.on_tags(current_home(), quotas.admit(current_home(), current_client()), setting)
+    feedback.set_tags(current_home(), quotas.admit(current_home(), current_client()), setting)
     return redirect(url_for(".taste"), 303)
 
 
