@@ -34,7 +34,7 @@ def moment(text: str) -> int:
     return _read(text)[0]
 
 
-def moment_or_newest(home: Home, text: str | None) -> int | None:
+def moment_or_newest(home: Home, text: str | None) -> int:
     """With no text, the time of the newest listen, so that a run can be repeated."""
     if text:
         return moment(text)

@@ -54,10 +54,12 @@ class Service:
         attempts: int = 3,
         first_pause: float = 1,
         max_bytes: int = 64 << 20,
+        pace: float = 0,
     ) -> None:
+        """It waits `pace` seconds before every request: another poll may just have ended."""
         self.name, self.address = name, checked_address(address)
         self._seconds, self._max_bytes = seconds, max_bytes
-        self._attempts, self._first_pause = attempts, first_pause
+        self._attempts, self._first_pause, self._pace = attempts, first_pause, pace
         self._client = httpx.Client(
             headers={"User-Agent": f"Skywave/{metadata.version('skywave')}", **(headers or {})},
             timeout=httpx.Timeout(seconds, connect=min(seconds, 5)),
@@ -96,6 +98,7 @@ class Service:
 
     def send(self, method: str, path: str, **options: Any) -> bytes:
         """One attempt; `options` are those of httpx. Returns the body of a successful answer."""
+        time.sleep(self._pace)
         who, deadline = f"{self.name} at {self.address}", time.monotonic() + self._seconds
         url = f"{self.address}/{path.lstrip('/')}" if path else self.address
         body = bytearray()

@@ -99,7 +99,7 @@ def _graph(home):
     writer.write(home.database, "listens", hearsay.noted(home.database, said, [STATION]))
     rosters.admitted(home.database, rosters.NETWORK, pl.Series(range(1, 11)))
     merging.merge(home, "tag", Name("jazz style 3"), Name("jazz style 2"))
-    feedback.on_tags(home, LISTENER, {"folk": "mute"})
+    feedback.set_tags(home, LISTENER, {"folk": "mute"})
     with home.database.writing() as connection:
         echoes.claim(connection, "anon-1", STATION, start, start + MINUTE)
         hearsay.set_trust(connection, "folk-0", True)
@@ -140,13 +140,13 @@ def _studio(home):
         station, put = lookup.station(connection, STATION).id, playout_tables.put
         picking.mark_hours(connection, station, networks.START, networks.START + MINUTE)
         put(connection, playout_tables.folders, station, folder="/none", seen_as="/m", scanned=1)
-        put(connection, playout_tables.azuracast_links, station, minutes=30, failures=0, **link)
+        put(connection, live_tables.azuracast_links, station, minutes=30, failures=0, **link)
 
 
 def _sources(home):
     sources.save(home, "icecast", NOWHERE, "studio")
     sources.pause(home, "studio")
-    mounts.stations_of(home, sources.named(home, "studio"), ["/live.mp3"])
+    mounts.assign_stations(home, sources.named(home, "studio"), ["/live.mp3"])
     playing = {"track_metadata": {"artist_name": "jazz band 1", "track_name": "tune 1"}}
     scrobbles.submit(home, LISTENER, {"listen_type": "playing_now", "payload": [playing]})
     outages.report(home, STATION, LISTENER, "witness")

@@ -1,22 +1,14 @@
 """`skywave source`."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
 from server.commands._progress import showing_progress
 from server.commands._tables import echo_table
-
-_NAME = click.option("--name", default="", help="By default after its kind.")
-
-
-def _server_options(command: Callable[..., None]) -> Callable[..., None]:
-    mapped = click.option(
-        "--mount", "mounts", multiple=True, metavar="MOUNT=STATION", help="Repeat it for others."
-    )
-    only = click.option("--only-mapped", is_flag=True, help="Follow no other mount.")
-    return click.argument("address")(_NAME(mapped(only(command))))
+from server.live.base import Setting
+from server.live.kinds import KINDS
 
 
 @click.group("source")
@@ -29,57 +21,40 @@ def add() -> None:
     """Add a source, or set the named one up anew, and poll it. `skywave serve` keeps polling."""
 
 
-@add.command()
-@_server_options
-@click.option("--public-address", default="", help="Where players reach the streams.")
-def icecast(**given: Any) -> None:
-    """Follow the titles on an Icecast server's mounts."""
-    _add("icecast", **given)
+def _add_command(name: str) -> click.Command:
+    kind = KINDS[name]
+    params: list[click.Parameter] = [click.Argument(["address"], required=not kind.default_address)]
+    if kind.one_per != "installation":
+        params.append(click.Option(["--name"], default="", help="By default after its kind."))
+    params += map(_option, kind.settings)
+    return click.Command(name, params=params, help=kind.help, callback=partial(_add, name))
 
 
-@add.command()
-@_server_options
-@click.option("--api-key", envvar="AZURACAST_API_KEY", default="", show_envvar=True)
-@click.option("--days", default=14, show_default=True, help="Of history to start with.")
-def azuracast(**given: Any) -> None:
-    """Follow an AzuraCast server. A mount here is a station's short name."""
-    _add("azuracast", **given)
-
-
-@add.command()
-@click.argument("address", required=False)
-@_NAME
-@click.option("--country", default="", help="Two letters.")
-@click.option("--language", default="")
-@click.option("--tag", default="")
-@click.option("--most", type=int, help="Only this many, by votes.")
-def radiobrowser(**given: Any) -> None:
-    """Fill Skywave with the directory's working stations; by default from the public servers."""
-    _add("radiobrowser", **given)
-
-
-@add.command()
-@click.argument("address", required=False)
-@click.option("--contact", required=True, help="An email or web address, sent with each request.")
-@click.option("--per-second", default=1.0, show_default=True, help="More only for a mirror.")
-def musicbrainz(**given: Any) -> None:
-    """Look up untagged artists' genres. This sends their names, by default to musicbrainz.org."""
-    _add("musicbrainz", **given)
+def _option(setting: Setting) -> click.Option:
+    shapes: dict[type, dict[str, Any]] = {bool: {"is_flag": True}, dict: {"multiple": True}}
+    value = {"required": True} if setting.required else {"default": setting.default}
+    single = {"type": setting.type, "show_default": bool(setting.default), **value}
+    flag = setting.flag or f"--{setting.name.replace('_', '-')}"
+    return click.Option(
+        [flag, setting.name], **{**shapes.get(setting.type, single), **setting.option}
+    )
 
 
 def _add(kind: str, address: str | None, **given: Any) -> None:
     from server.data import tagging
     from server.home import Home
-    from server.live import kinds, sources
+    from server.live import sources
 
-    if "mounts" in given:
-        given["mounts"] = sources.mapping(given["mounts"])
-    home, address = Home(), address or kinds.KINDS[kind].public_address or ""
-    name = sources.save(home, kind, address, **given).name
+    home = Home()
+    name = sources.save(home, kind, address or KINDS[kind].default_address or "", **given).name
     click.echo(f"Saved the source {name}.", err=True)
-    _poll(name, to_the_end=kind != "musicbrainz")
+    _poll(name, to_the_end=KINDS[kind].catches_up_when_added)
     if tagging.offers_lookup(home):
         click.echo(tagging.OFFER, err=True)
+
+
+for _kind in KINDS:
+    add.add_command(_add_command(_kind))
 
 
 @command.command()
@@ -137,7 +112,7 @@ def hook_(name: str, address: str) -> None:
     from server.home import Home
     from server.live import hook
 
-    click.echo(hook.configuration(Home(), name, address))
+    click.echo(hook.set_up(Home(), name, address))
 
 
 @command.command()

@@ -1,95 +1,71 @@
 """Follows an AzuraCast server: what is playing and, with a key, its history and listeners.
 
-Each report has a cursor, so the first turn after an outage reads all that was missed.
+Each report has a cursor, so the first poll after an outage reads all that was missed.
 """
 
-import time
-from collections.abc import Callable, Iterator
-from typing import Any
-from urllib.parse import quote
+from __future__ import annotations
 
-from sqlalchemy import select
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from graph.errors import SkywaveError
 from graph.progress import Progress
-from graph.store import library
-from profiles import local_time
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
-from server import clock, outbound
-from server.data import importing
-from server.home import Home
-from server.live import mounts, sources
-from server.live.polling import Outcome
-from server.playout.tables import azuracast_links as links
-from server.sources import azuracast as reports
-from server.sources.batch import Batch, Options, dig
+from server import clock
+from server.live.base import Kind, Outcome, Setting, mount_settings
+
+if TYPE_CHECKING:
+    from server.home import Home
+    from server.live.azuracast_client import Client
+    from server.live.sources import Source
 
 WINDOW = 6 * HOUR
 """AzuraCast clips a connection to the range asked for. Ranges always start at a multiple of this,
 so a connection read twice has one start, and only grows."""
 REPORTS_EVERY = 5 * MINUTE
 SECONDS_IN_A_TURN = 20
-ROWS_PER_PAGE = 500
-MOST_PAGES = 100
-
-Report = Callable[[outbound.Service, dict[str, str], Options], Iterator[Batch]]
 
 
-def playout_addresses(home: Home) -> list[str]:
-    """The servers that playout is connected to."""
-    with home.database.reading() as connection:
-        return list(connection.scalars(select(links.c.address).distinct().order_by("address")))
+def poll(home: Home, source: Source, progress: Progress) -> Outcome:
+    from server import outbound
+    from server.data import importing
+    from server.live import mounts, sources
+    from server.live.azuracast_client import Client, key_for_source, links
+    from server.sources import azuracast as reports
+    from server.sources.batch import Options, dig
 
-
-def _playout_links(home: Home, address: str) -> dict[str, tuple[str, str]]:
-    """Our station and its API key, by AzuraCast's number or shortcode."""
-    with home.database.reading() as connection:
-        return {
-            link.remote_station: (
-                library.station_keys(connection, [link.station_id])[0],
-                link.api_key,
-            )
-            for link in connection.execute(select(links).where(links.c.address == address)).all()
-        }
-
-
-def _service(source: sources.Source, path: str, api_key: str | None) -> outbound.Service:
-    headers = {"Accept": "application/json", **({"X-API-Key": api_key} if api_key else {})}
-    return outbound.Service("AzuraCast", source.address + path, headers, attempts=1)
-
-
-def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
     deadline = time.monotonic() + SECONDS_IN_A_TURN
-    playout = _playout_links(home, source.address)
-    any_key = source.api_key or next((api_key for _, api_key in playout.values()), None)
-    with _service(source, "", any_key) as service:
-        reply = service.get_json("api/nowplaying")
+    by_remote = {link.remote_station: link for link in links(home, source.address)}
+    any_key = key_for_source(source, next(iter(by_remote.values()), None))
+    with Client(source.address, any_key) as client:
+        reply = client.get_json("api/nowplaying")
     if not isinstance(reply, list):
         raise SkywaveError(f"{source.address} does not answer as AzuraCast does.")
     entries = {str(code): each for each in reply if (code := dig(each, "station", "shortcode"))}
     linked = {
         code: link
         for code, each in entries.items()
-        if (link := playout.get(code) or playout.get(str(dig(each, "station", "id"))))
+        if (link := by_remote.get(code) or by_remote.get(str(dig(each, "station", "id"))))
     }
-    stations = mounts.stations_of(home, source, entries, {c: to for c, (to, _) in linked.items()})
-    if not stations:
+    ours = {code: link.station for code, link in linked.items()}
+    if not (stations := mounts.assign_stations(home, source, entries, ours)):
         return Outcome("It lists no station to follow.")
     listed, playing = reports.now_playing([entries[c] for c in stations], Options(mounts=stations))
     mounts.introduce(home, source, listed)
     added = {"history": importing.add_batches(home, [playing]).added, "listeners": 0}
-    sources.note(home, source, state=source.state)
+    sources.update(home, source, state=source.state)
 
     errors, unfinished = [], False
     for code, station in stations.items():
-        if not (api_key := source.api_key or (linked[code][1] if code in linked else None)):
+        if not (api_key := key_for_source(source, linked.get(code))):
             continue
-        with _service(source, f"/api/station/{quote(code, safe='')}", api_key) as service:
-            for name in _REPORTS:
+        with Client(source.address, api_key, code) as client:
+            for report in added:
                 try:
-                    for new, share in _catch_up(home, source, service, name, station):
-                        added[name] += new
-                        progress(f"Reading the {name} of {station}", share)
+                    for new, share in _catch_up(home, source, client, report, station):
+                        added[report] += new
+                        progress(f"Reading the {report} of {station}", share)
                         if share < 1 and time.monotonic() > deadline:
                             unfinished = True
                             break
@@ -104,51 +80,83 @@ def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
 
 
 def _catch_up(
-    home: Home, source: sources.Source, service: outbound.Service, name: str, station: str
+    home: Home, source: Source, client: Client, report: str, station: str
 ) -> Iterator[tuple[int, float]]:
     """Stores a window at a time, and yields how many rows were new and the share now read."""
+    from server.data import importing
+    from server.live import sources
+    from server.sources import azuracast as reports
+    from server.sources.batch import Options
+
     now = clock.now() // MINUTE * MINUTE  # AzuraCast widens a range to whole minutes
-    cursors, which = source.state.setdefault("read_until", {}), f"{service.address}/{name}"
+    cursors, which = source.state.setdefault("read_until", {}), f"{client.address}/{report}"
     if now - cursors.get(which, 0) < REPORTS_EVERY:
         return
     first = cursors.get(which, now - source.settings["days"] * DAY) // WINDOW * WINDOW
     options = Options(station=station, secret=home.secret)
     for start in range(first, now, WINDOW):
         end = min(start + WINDOW, now)
-        bounds = {
-            bound: local_time.reading(at, "UTC").isoformat(timespec="seconds")
-            for bound, at in (("start", start), ("end", end - SECOND))
-        }
-        batches = [b for b in _REPORTS[name](service, bounds, options) if not b.rows.is_empty()]
-        added = importing.add_batches(home, batches).added
+        if report == "history":
+            batches = [reports.history(p, options) for p in client.history(start, end - SECOND)]
+        else:
+            rows = client.listeners(start, end - SECOND)
+            batches = [reports.listeners(rows, options)] if rows else []
+        added = importing.add_batches(home, [b for b in batches if not b.rows.is_empty()]).added
         cursors[which] = end
-        sources.note(home, source, state=source.state)
+        sources.update(home, source, state=source.state)
         yield added, (end - first) / (now - first)
 
 
-def _history(
-    service: outbound.Service, bounds: dict[str, str], options: Options
-) -> Iterator[Batch]:
-    for page in range(1, MOST_PAGES + 1):
-        reply = service.get_json("history", **bounds, per_page=ROWS_PER_PAGE, page=page)
-        yield reports.history(_rows(service, reply), options)
-        if not isinstance(pages := dig(reply, "total_pages"), int) or page >= pages:
-            return
-    raise outbound.ServiceError(f"The history at {service.address} has too many pages.")
+def _parse_key(text: str) -> str:
+    from server.live.azuracast_client import checked_key
+
+    return text.strip() and checked_key(text)
 
 
-def _listeners(
-    service: outbound.Service, bounds: dict[str, str], options: Options
-) -> Iterator[Batch]:
-    if rows := _rows(service, service.get_json("listeners", **bounds, unique="false")):
-        yield reports.listeners(rows, options)
+def _suggest(home: Home) -> list[tuple[str, dict[str, str]]]:
+    from server.live import sources
+    from server.live.azuracast_client import links
+
+    followed = {source.address for source in sources.of_kind(home, "azuracast")}
+    return [
+        (
+            f"Playout is connected to AzuraCast at {address}. "
+            "Its listeners and live plays can come in too, with the same key.",
+            {"address": address, "only_mapped": "on"},
+        )
+        for address in sorted({link.address for link in links(home)} - followed)
+    ]
 
 
-def _rows(service: outbound.Service, reply: Any) -> list[Any]:
-    """Anything else must not pass for an empty report, or the cursor would skip it."""
-    if not isinstance(rows := reply.get("rows") if isinstance(reply, dict) else reply, list):
-        raise outbound.ServiceError(f"A report at {service.address} is not in the form expected.")
-    return rows
-
-
-_REPORTS: dict[str, Report] = {"history": _history, "listeners": _listeners}
+KIND = Kind(
+    title="AzuraCast",
+    purpose="Plays, genres and listeners, with whatever an outage missed.",
+    help="Follow an AzuraCast server. A mount here is a station's short name.",
+    poll=poll,
+    every=30 * SECOND,
+    longest_back_off=15 * MINUTE,
+    suggest=_suggest,
+    settings=[
+        *mount_settings("Short names", "jazz_radio=jazz"),
+        Setting(
+            "api_key",
+            "API key (optional)",
+            parse=_parse_key,
+            form={
+                "type": "password",
+                "autocomplete": "new-password",
+                "help": "History and listeners need one that may view reports. "
+                "A key given for playout is used by itself.",
+            },
+            option={"envvar": "AZURACAST_API_KEY", "show_envvar": True},
+        ),
+        Setting(
+            "days",
+            "Days of history to start with",
+            int,
+            14,
+            limits={"ge": 0, "le": 3650},
+            option={"help": "Of history to start with."},
+        ),
+    ],
+)

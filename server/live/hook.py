@@ -21,6 +21,7 @@ from server import clock, outbound
 from server.accounts import credentials
 from server.home import Home
 from server.live import sources
+from server.live.kinds import KINDS
 from server.sources.batch import Options, from_records
 
 VISITS_AT_ONCE = 5000
@@ -33,16 +34,16 @@ _CONFIGURATION = """<mount type="default">
 </mount>"""
 
 
-def configuration(home: Home, name: str, address: str) -> str:
-    """The lines for `icecast.xml`, with a new password that cannot be read again.
+def set_up(home: Home, name: str, address: str) -> str:
+    """Sets a new password, which cannot be read again, and returns the lines for `icecast.xml`.
 
     `address` is where Icecast reaches Skywave.
     """
     source, password = sources.named(home, name), credentials.new_secret()
-    if source.kind != "icecast":
+    if not KINDS[source.kind].has_hook:
         raise SkywaveError("Only an Icecast source has a hook.")
     url = f"{outbound.checked_address(address)}/api/v1/hooks/icecast"
-    sources.note(home, source, hook_digest=credentials.digest(password))
+    sources.update(home, source, hook_digest=credentials.digest(password))
     return _CONFIGURATION.format(url=quoteattr(url), name=name, password=password)
 
 
@@ -119,9 +120,9 @@ def _store(home: Home, name: str, visits: list[dict[str, Any]]) -> int:
 
     heard = [visit for visit in visits if not visit["problem"]]
     if source := sources.find(home, name):
-        stations = mounts.stations_of(home, source, {visit["mount"] for visit in heard})
+        stations = mounts.assign_stations(home, source, {visit["mount"] for visit in heard})
         heard = [v | {"station": stations[v["mount"]]} for v in heard if v["mount"] in stations]
-        sources.note(home, source, called=max(visit["end"] for visit in visits))
+        sources.update(home, source, called=max(visit["end"] for visit in visits))
     if not heard:
         return 0
     return importing.add_batches(home, [from_records("icecast-hook", "listens", heard)]).added

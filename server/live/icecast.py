@@ -1,30 +1,37 @@
 """Follows an Icecast server's status: its mounts, and each change of title."""
 
+from __future__ import annotations
+
 import ipaddress
 from dataclasses import replace
-from typing import Any
-
-import httpx
-import polars as pl
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from graph.errors import SkywaveError
 from graph.progress import Progress
-from graph.store import airplay
-from profiles import names
-from server import clock, outbound
-from server.data import importing
-from server.home import Home
-from server.live import mounts, sources
-from server.live.polling import Outcome
-from server.sources import icecast
-from server.sources.batch import Batch, Options, as_list, dig
-from server.sources.files import encoding_of
+from profiles.decay import MINUTE, SECOND
+from server import clock
+from server.live.base import Kind, Outcome, Setting, mount_settings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from server.home import Home
+    from server.live.sources import Source
+    from server.sources.batch import Batch
 
 PATIENCE_SECONDS = 5
 MAX_BYTES = 4 << 20
 
 
-def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
+def poll(home: Home, source: Source, progress: Progress) -> Outcome:
+    from server import outbound
+    from server.data import importing
+    from server.live import mounts
+    from server.sources import icecast
+    from server.sources.batch import Options, as_list, dig
+    from server.sources.files import encoding_of
+
     limits: dict[str, Any] = {"seconds": PATIENCE_SECONDS, "attempts": 1, "max_bytes": MAX_BYTES}
     with outbound.Service("Icecast", source.address, **limits) as service:
         body = service.get("status-json.xsl")
@@ -32,27 +39,28 @@ def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
     if not isinstance(stats := dig(icecast.parse_status(text), "icestats"), dict):
         raise SkywaveError(f"{source.address} does not answer as Icecast does.")
     now = clock.now()
-    live = {path: entry for entry in as_list(stats.get("source")) if (path := _mount(entry))}
-    stations = mounts.stations_of(home, source, live)
+    live = {path: e for e in as_list(stats.get("source")) if (path := _mount(dig(e, "listenurl")))}
+    stations = mounts.assign_stations(home, source, live)
     if not stations:
         return Outcome("No mount is live.")
     followed = {"icestats": {"source": [live[mount] for mount in stations]}}
     listed, playing = icecast.status(followed, Options(mounts=stations), now)
     mounts.introduce(home, source, _with_addresses(listed, source, list(stations)))
     report = importing.add_batches(home, _changes(home, source, playing, now))
-    sources.note(home, source, state=source.state)
     return Outcome(f"Live mounts: {len(stations):,}. New plays: {report.added:,}.")
 
 
-def _mount(entry: Any) -> str | None:
-    path = str(dig(entry, "listenurl") or "").partition("://")[2].partition("/")[2].strip("/")
+def _mount(url: Any) -> str | None:
+    path = str(url or "").partition("://")[2].partition("/")[2].strip("/")
     return f"/{path}" if path else None
 
 
-def _with_addresses(listed: Batch, source: sources.Source, paths: list[str]) -> Batch:
+def _with_addresses(listed: Batch, source: Source, paths: list[str]) -> Batch:
     """Icecast knows itself only by its configured name, which is often `localhost`."""
+    import polars as pl
+
     public = source.settings["public_address"]
-    if not public and _is_this_machine(httpx.URL(source.address).host):
+    if not public and _is_this_machine(urlsplit(source.address).hostname or ""):
         return listed
     ours = pl.lit(pl.Series([(public or source.address) + path for path in paths]))
     return replace(
@@ -67,8 +75,12 @@ def _is_this_machine(host: str) -> bool:
         return host == "localhost"
 
 
-def _changes(home: Home, source: sources.Source, playing: Batch, now: int) -> list[Batch]:
+def _changes(home: Home, source: Source, playing: Batch, now: int) -> list[Batch]:
     """The titles that a station's mounts did not show last time, and that no log has just given."""
+    import polars as pl
+
+    from graph.store import airplay
+
     shown = pl.concat_str("artist", "title", separator="\n", ignore_nulls=True)
     rows = playing.rows.with_columns(shown=shown)
     before = source.state.get("titles", {})
@@ -86,5 +98,41 @@ def _changes(home: Home, source: sources.Source, playing: Batch, now: int) -> li
 
 
 def _identities(plays: pl.DataFrame) -> list[tuple[str, ...]]:
+    from profiles import names
+
     named = plays["station", "artist", "title"].fill_null("").iter_rows()
     return [(station, *names.track_identity(artist, title)) for station, artist, title in named]
+
+
+def _check(address: str, settings: dict[str, Any]) -> dict[str, Any]:
+    from server.outbound import checked_address
+
+    public = settings["public_address"]
+    return settings | {
+        "public_address": public and checked_address(public),
+        "mounts": {f"/{mount.strip('/')}": key for mount, key in settings["mounts"].items()},
+    }
+
+
+KIND = Kind(
+    title="Icecast",
+    purpose="Each mount's titles and, through a hook, its listeners.",
+    help="Follow the titles on an Icecast server's mounts.",
+    poll=poll,
+    every=15 * SECOND,
+    longest_back_off=5 * MINUTE,
+    has_hook=True,
+    check=_check,
+    settings=[
+        *mount_settings("Mounts", "/jazz.mp3=jazz"),
+        Setting(
+            "public_address",
+            "Address for listeners (optional)",
+            form={
+                "type": "url",
+                "help": "Where players reach the streams, if Icecast does not know it.",
+            },
+            option={"help": "Where players reach the streams."},
+        ),
+    ],
+)

@@ -17,7 +17,7 @@ from server.sources.batch import Batch, Options
 LONGEST_NAME = 200
 
 
-def met(home: Home) -> dict[int, dict[str, str]]:
+def by_source(home: Home) -> dict[int, dict[str, str]]:
     """By source id, each mount's station."""
     found: dict[int, dict[str, str]] = {}
     with home.database.reading() as connection:
@@ -26,7 +26,7 @@ def met(home: Home) -> dict[int, dict[str, str]]:
     return found
 
 
-def stations_of(
+def assign_stations(
     home: Home, source: sources.Source, names: Iterable[str], linked: Mapping[str, str] = {}
 ) -> dict[str, str]:
     """The station of each followed mount: as mapped or `linked`, else as an import names it.
@@ -36,7 +36,7 @@ def stations_of(
     mapped = {**linked, **source.settings["mounts"]}
     usable = (name for name in names if name.isprintable() and len(name) <= LONGEST_NAME)
     wanted = [name for name in usable if name in mapped or not source.settings["only_mapped"]]
-    known = met(home).get(source.id, {})
+    known = by_source(home).get(source.id, {})
     if all(name in known and mapped.get(name, known[name]) == known[name] for name in wanted):
         return {name: known[name] for name in wanted}
     found = {}

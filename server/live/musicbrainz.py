@@ -1,26 +1,23 @@
 """Looks up the genres of untagged artists, the most played first."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Iterator
-from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
-import polars as pl
-from sqlalchemy import select
-
+from graph.errors import SkywaveError
 from graph.progress import Progress
-from graph.store import bulk
-from graph.store import live as store
-from profiles import names
-from profiles.decay import DAY
-from server import clock, outbound
-from server.data import importing
-from server.home import Home
-from server.live import sources
-from server.live.polling import Outcome
-from server.live.tables import tag_lookups
-from server.sources.batch import as_list, dig, from_records
+from profiles.decay import DAY, HOUR, MINUTE
+from server import clock
+from server.live.base import Kind, Outcome, Setting
+
+if TYPE_CHECKING:
+    from server.home import Home
+    from server.live.sources import Source
+    from server.outbound import Service
 
 SECONDS_IN_A_TURN = 60
 MARGIN = 1.1
@@ -33,17 +30,16 @@ OTHER_TAG_WORTH = 0.5
 _DECADE = re.compile(r"\d0s")
 
 
-class _Paced(outbound.Service):
-    """Pauses before every request, the first too: another turn may just have ended."""
+def poll(home: Home, source: Source, progress: Progress) -> Outcome:
+    from importlib import metadata
 
-    pause = MARGIN
+    from sqlalchemy import select
 
-    def send(self, method: str, path: str, **options: Any) -> bytes:
-        time.sleep(self.pause)
-        return super().send(method, path, **options)
+    from graph.store import live as store
+    from profiles import names
+    from server import outbound
+    from server.live.tables import tag_lookups
 
-
-def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
     rate, deadline = source.settings["per_second"], time.monotonic() + SECONDS_IN_A_TURN
     most = round(rate * SECONDS_IN_A_TURN)
     asked_lately = select(tag_lookups.c.artist).where(
@@ -56,8 +52,10 @@ def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
         return Outcome("Every artist has tags, or has been looked up.")
     agent = f"Skywave/{metadata.version('skywave')} ( {source.settings['contact']} )"
     found: dict[str, list[dict[str, Any]]] = {}
-    with _Paced("MusicBrainz", source.address, {"User-Agent": agent}, max_bytes=8 << 20) as service:
-        service.pause = MARGIN / rate
+    limits: dict[str, Any] = {"max_bytes": 8 << 20, "pace": MARGIN / rate}
+    with outbound.Service(
+        "MusicBrainz", source.address, {"User-Agent": agent}, **limits
+    ) as service:
         listed = service.get("ws/2/genre/all", fmt="txt").decode(errors="replace")
         genres = set(map(names.tag_key, listed.splitlines()))
         if "rock" not in genres:
@@ -83,13 +81,18 @@ def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
     return Outcome(said, unfinished=len(found) < len(waiting) and not _withdrawn(home, source))
 
 
-def _withdrawn(home: Home, source: sources.Source) -> bool:
+def _withdrawn(home: Home, source: Source) -> bool:
     """Whether the admin has stopped the lookup during this turn."""
+    from server.live import sources
+
     now = sources.find(home, source.name)
     return now is None or now.paused > source.paused or now.address != source.address
 
 
-def _search(service: outbound.Service, name: str) -> list[Any]:
+def _search(service: Service, name: str) -> list[Any]:
+    from server import outbound
+    from server.sources.batch import dig
+
     phrase = re.sub(r'["\\]', r"\\\g<0>", name)
     query = " OR ".join(f'{field}:"{phrase}"' for field in ("artist", "sortname", "alias"))
     reply = service.get_json("ws/2/artist", query=query, limit=CANDIDATES, fmt="json")
@@ -102,6 +105,8 @@ def _search(service: outbound.Service, name: str) -> list[Any]:
 
 def _tags(name: str, candidates: list[Any], worth: dict[str, float]) -> Iterator[dict[str, Any]]:
     """The genres of the artist so named. Of namesakes, one must have twice the others' votes."""
+    from profiles import names
+    from server.sources.batch import as_list, dig
 
     def is_named(entry: Any) -> bool:
         return names.artist_key(str(dig(entry, "name") or "")) == names.artist_key(name)
@@ -118,6 +123,9 @@ def _tags(name: str, candidates: list[Any], worth: dict[str, float]) -> Iterator
 
 def _votes(artist: Any, worth: dict[str, float]) -> dict[str, float]:
     """Tags are free text, such as "seen live", and can be voted below zero."""
+    from profiles import names
+    from server.sources.batch import as_list, dig
+
     given = ((str(dig(tag, "name")), dig(tag, "count")) for tag in as_list(dig(artist, "tags")))
     weighed = {
         tag: votes * (1 if _DECADE.fullmatch(tag) else worth.get(names.tag_key(tag), 0))
@@ -128,9 +136,61 @@ def _votes(artist: Any, worth: dict[str, float]) -> dict[str, float]:
 
 
 def _store(home: Home, found: dict[str, list[dict[str, Any]]]) -> None:
+    import polars as pl
+
+    from graph.store import bulk
+    from server.data import importing
+    from server.live.tables import tag_lookups
+    from server.sources.batch import from_records
+
     if tags := [tag for each in found.values() for tag in each]:
         importing.add_batches(home, [from_records("musicbrainz", "tags", tags)])
     if found:
         with home.database.writing() as connection:
             asked = pl.DataFrame({"artist": list(found), "time": clock.now()})
             bulk.upsert(connection, tag_lookups, asked)
+
+
+def _check(address: str, settings: dict[str, Any]) -> dict[str, Any]:
+    host = (urlsplit(address).hostname or "").rstrip(".")
+    if settings["per_second"] > 1 and host.endswith("musicbrainz.org"):
+        raise SkywaveError("MusicBrainz allows one request a second; only a mirror may get more.")
+    return settings
+
+
+KIND = Kind(
+    title="MusicBrainz",
+    purpose="Genres for untagged artists, the most played first.",
+    help="Look up untagged artists' genres. This sends their names, by default to musicbrainz.org.",
+    poll=poll,
+    every=10 * MINUTE,
+    longest_back_off=HOUR,
+    job_title="Look up artists' tags",
+    default_address="https://musicbrainz.org",
+    one_per="installation",  # two would share one rate limit
+    catches_up_when_added=False,
+    notice="This sends the names of artists that your stations play and your listeners hear to "
+    "the address below, with your contact. It never says who heard them.",
+    button="Start the lookup",
+    check=_check,
+    settings=[
+        Setting(
+            "contact",
+            "Contact",
+            required=True,
+            limits={"pattern": r"^([!-~]+@|https?://)[!-~]+$"},
+            advice="MusicBrainz asks who is calling: give an email or web address as the contact.",
+            form={"help": "An email or web address. MusicBrainz asks every caller for one."},
+            option={"help": "An email or web address, sent with each request."},
+        ),
+        Setting(
+            "per_second",
+            "Requests a second",
+            float,
+            1.0,
+            limits={"ge": 0.1, "le": 1000},
+            form={"step": "any", "help": "More than one only for a mirror of your own."},
+            option={"help": "More only for a mirror."},
+        ),
+    ],
+)

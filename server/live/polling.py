@@ -1,9 +1,7 @@
 """Gives a source its turn, and records how that went."""
 
-import importlib
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
@@ -12,17 +10,10 @@ from profiles.decay import MINUTE, SECOND
 from server import clock, outbound
 from server.home import Home
 from server.live import sources
+from server.live.base import Outcome
 from server.live.kinds import KINDS
 
 AT_ONCE = 8
-
-
-class Outcome(NamedTuple):
-    """What `poll(home, source, progress)`, in the module named after a kind, returns."""
-
-    sentence: str
-    unfinished: bool = False
-    """The turn ran out of time, so the next one is due at once."""
 
 
 def poll(home: Home, name: str, progress: Progress = quietly) -> Outcome:
@@ -30,28 +21,33 @@ def poll(home: Home, name: str, progress: Progress = quietly) -> Outcome:
         source = sources.named(home, name)  # as the turn that held the lock left it
         kind = KINDS[source.kind]
         try:
-            poller = importlib.import_module(f"server.live.{source.kind}")
-            outcome: Outcome = poller.poll(home, source, progress)
+            outcome = kind.poll(home, source, progress)
         except SkywaveError as error:
-            _failed(home, source, error)
+            _record_failure(home, source, error)
             raise
         except Exception:
             logging.getLogger(__name__).exception("Cannot poll %s", name)
             fault = SkywaveError("Something went wrong. The details are in the log.")
-            _failed(home, source, fault)
+            _record_failure(home, source, fault)
             raise fault from None
         now = clock.now()
         due = now if outcome.unfinished else now + kind.every
-        sources.note(home, source, succeeded=now, outcome=outcome.sentence, failures=0, due=due)
+        success = {"succeeded": now, "outcome": outcome.sentence, "failures": 0}
+        sources.update(home, source, state=source.state, due=due, **success)
         return outcome
 
 
-def _failed(home: Home, source: sources.Source, error: SkywaveError) -> None:
+def _record_failure(home: Home, source: sources.Source, error: SkywaveError) -> None:
     kind, failures, now = KINDS[source.kind], source.failures + 1, clock.now()
-    pause = outbound.back_off(failures, min(kind.every, MINUTE), kind.longest_back_off)
+    pause = pause_after(failures, kind.every, kind.longest_back_off)
     asked = error.wait * SECOND if isinstance(error, outbound.ServiceError) else 0
     due = now + round(max(pause, min(asked, kind.longest_back_off)))
-    sources.note(home, source, failed=now, error=str(error), failures=failures, due=due)
+    sources.update(home, source, failed=now, error=str(error), failures=failures, due=due)
+
+
+def pause_after(failures: int, every: int, longest: int) -> int:
+    """The usual interval or, after failures, a pause that doubles from a minute at most."""
+    return round(outbound.back_off(failures, min(every, MINUTE), longest)) if failures else every
 
 
 def poll_due(home: Home, kind: str, progress: Progress = quietly) -> dict[str, str]:

@@ -1,21 +1,20 @@
 """Keeps the stations of Radio Browser's directory, of those that work, up to date."""
 
-from dataclasses import replace
-from typing import Any
+from __future__ import annotations
 
-import polars as pl
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from graph.errors import SkywaveError
 from graph.progress import Progress
-from graph.store import live as store
-from profiles import local_time
-from server import clock, outbound
-from server.data import importing
-from server.home import Home
-from server.live import sources
-from server.live.polling import Outcome
-from server.sources import radiobrowser
-from server.sources.batch import Batch, dig
+from profiles.decay import DAY, HOUR
+from server import clock
+from server.live.base import Kind, Outcome, Setting
+
+if TYPE_CHECKING:
+    from server.home import Home
+    from server.live.sources import Source
+    from server.sources.batch import Batch
 
 ROWS_PER_PAGE = 5000
 MOST_STATIONS = 250_000
@@ -23,7 +22,12 @@ USUAL_STATIONS = 55_000
 """Only for the progress bar: a reply does not give the total."""
 
 
-def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
+def poll(home: Home, source: Source, progress: Progress) -> Outcome:
+    from profiles import local_time
+    from server import outbound
+    from server.data import importing
+    from server.sources.batch import dig
+
     most = min(source.settings["most"] or MOST_STATIONS, MOST_STATIONS)
     started = local_time.reading(clock.now(), "UTC").strftime("%Y-%m-%d %H:%M:%S")
     seen: set[str] = set()
@@ -45,7 +49,7 @@ def poll(home: Home, source: sources.Source, progress: Progress) -> Outcome:
             stored, changed = stored + report.added + report.duplicate, changed + report.added
             if len(page) < limit:
                 break
-    sources.note(home, source, state={"synced": started})
+    source.state["synced"] = started
     return Outcome(
         f"Stations: {stored:,}. New or changed: {changed:,}. Unplayable: {len(seen) - stored:,}."
     )
@@ -66,6 +70,11 @@ def _query(settings: dict[str, Any]) -> dict[str, str]:
 
 def _news(home: Home, entries: list[Any], synced: str | None) -> Batch:
     """Of a station whose entry is as it was, only the votes: an edit made here then lasts."""
+    import polars as pl
+
+    from graph.store import live as store
+    from server.sources import radiobrowser
+
     batch = radiobrowser.stations(entries)
     with home.database.reading() as connection:
         known = store.station_details(connection, batch.rows["station"])["station"]
@@ -75,3 +84,37 @@ def _news(home: Home, entries: list[Any], synced: str | None) -> Batch:
         pl.when(fresh).then(pl.exclude("line", "station", "votes")).name.keep()
     )
     return replace(batch, rows=rows.filter(batch.rows["url"].str.contains(r"(?i)^\s*https?://")))
+
+
+KIND = Kind(
+    title="Radio Browser",
+    purpose="A public directory of playable stations, synced daily.",
+    help="Fill Skywave with the directory's working stations; by default from the public servers.",
+    poll=poll,
+    every=DAY,
+    longest_back_off=6 * HOUR,
+    lane="long",
+    job_title="Sync Radio Browser",
+    default_address="https://all.api.radio-browser.info",
+    one_per="settings",  # a directory may be followed in several parts
+    settings=[
+        Setting(
+            "country",
+            "Only this country (optional)",
+            limits={"pattern": "^([A-Za-z]{2})?$"},
+            advice="Give the country as two letters, such as PT.",
+            form={"maxlength": 2, "placeholder": "PT"},
+            option={"help": "Two letters."},
+        ),
+        Setting("language", "Only this language (optional)", form={"placeholder": "portuguese"}),
+        Setting("tag", "Only this tag (optional)", form={"placeholder": "jazz"}),
+        Setting(
+            "most",
+            "Only this many, by votes (optional)",
+            int,
+            None,
+            limits={"ge": 1},
+            option={"help": "Only this many, by votes."},
+        ),
+    ],
+)

@@ -3,18 +3,23 @@
 import re
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
+from typing import Annotated, Any
 
-import httpx
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, create_model
 from sqlalchemy import ColumnElement, select
 
 from graph.errors import NotFoundError, SkywaveError
 from server import clock, outbound
 from server.home import Home
-from server.live.kinds import KINDS, checked_settings
+from server.live.base import Kind, Setting
+from server.live.kinds import KINDS
 from server.live.tables import mounts, sources
 
 BETWEEN_TURNS = timedelta(seconds=2)
+
+_TEXT: dict[str, Any] = {"max_length": 200, "pattern": r"^[^\x00-\x1f\x7f]*$"}
+_Key = Annotated[str, StringConstraints(min_length=1, **_TEXT)]
+_CONFIG = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
 
 @dataclass(frozen=True)
@@ -70,21 +75,19 @@ def due(home: Home, kind: str) -> list[Source]:
     return listed(home, sources.c.kind == kind, ~sources.c.paused, sources.c.due <= clock.now())
 
 
-def turns(home: Home, kind: str) -> timedelta | None:
+def job_interval(home: Home, kind: str) -> timedelta | None:
     """For a job's `every`: it has no turns while no source is due."""
     return BETWEEN_TURNS if due(home, kind) else None
 
 
-def save(
-    home: Home, kind: str, address: str, name: str = "", api_key: str = "", **settings: Any
-) -> Source:
+def save(home: Home, kind: str, address: str, name: str = "", **given: Any) -> Source:
     """For admins only. Adds a source, or changes the one with that name; it is then due at once.
 
     A stored key is kept only while the address is the same, so that it is sent nowhere else.
     """
-    address, settings = outbound.checked_address(address), _checked(kind, address, settings)
-    if (api_key := api_key.strip()) and not re.fullmatch(r"[!-~]{1,200}", api_key):
-        raise SkywaveError("Give an API key from AzuraCast's “My API keys” page.")
+    address = outbound.checked_address(address)
+    settings = _checked_settings(KINDS[kind], address, given)
+    api_key = settings.pop("api_key", None)
     with home.database.writing() as connection:
         others = {row.name: row for row in connection.execute(select(sources))}
         name = _name(name.strip(), kind, address, settings, others)
@@ -101,30 +104,39 @@ def save(
     return named(home, name)
 
 
-def _checked(kind: str, address: str, given: dict[str, Any]) -> dict[str, Any]:
-    settings = checked_settings(kind, given)
-    if settings.get("public_address"):
-        settings["public_address"] = outbound.checked_address(settings["public_address"])
-    if kind == "icecast":
-        settings["mounts"] = {f"/{m.strip('/')}": key for m, key in settings["mounts"].items()}
-    host = httpx.URL(outbound.checked_address(address)).host
-    if settings.get("per_second", 1) > 1 and host.rstrip(".").endswith("musicbrainz.org"):
-        raise SkywaveError("MusicBrainz allows one request a second; only a mirror may get more.")
-    return settings
+def _checked_settings(kind: Kind, address: str, given: dict[str, Any]) -> dict[str, Any]:
+    given |= {s.name: s.parse(given[s.name]) for s in kind.settings if s.parse and s.name in given}
+    fields: dict[str, Any] = {setting.name: _field(setting) for setting in kind.settings}
+    try:
+        settings = create_model("Settings", __config__=_CONFIG, **fields)(**given).model_dump()
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        advice = next((s.advice for s in kind.settings if s.name == name), None)
+        usual = f"{name.replace('_', ' ').capitalize()}: {first['msg']}."
+        raise SkywaveError(advice or usual) from None
+    return kind.check(address, settings) if kind.check else settings
+
+
+def _field(setting: Setting) -> tuple[Any, Any]:
+    held: Any = dict[_Key, _Key] if setting.type is dict else setting.type
+    limits = {**(_TEXT if setting.type is str else {}), **setting.limits}
+    default = ... if setting.required else setting.default
+    return held | None if default is None else held, Field(default, **limits)
 
 
 def _name(
     given: str, kind: str, address: str, settings: dict[str, Any], others: dict[str, Any]
 ) -> str:
     alike = [row for row in others.values() if row.kind == kind]
-    if kind == "musicbrainz" and alike:  # two would share one rate limit
+    if KINDS[kind].one_per == "installation" and alike:
         return alike[0].name
     if not given:
         free = (f"{kind}-{n}".removesuffix("-1") for n in range(1, len(others) + 2))
         there = [row for row in alike if row.address == address]
         if same := [row.name for row in there if row.settings == settings]:
             return same[0]
-        if there and kind != "radiobrowser":  # a directory may be followed in several parts
+        if there and KINDS[kind].one_per == "address":
             raise SkywaveError(
                 f"The source {there[0].name!r} has this address. To change it, give its name."
             )
@@ -136,15 +148,7 @@ def _name(
     return given
 
 
-def mapping(lines: list[str] | tuple[str, ...]) -> dict[str, str]:
-    """From texts like `/jazz.mp3=jazz`."""
-    pairs = [line.partition("=") for line in lines if line.strip()]
-    if not all(mount.strip() and station.strip() for mount, _, station in pairs):
-        raise SkywaveError("Write each mount with its station, like /jazz.mp3=jazz.")
-    return {mount.strip(): station.strip() for mount, _, station in pairs}
-
-
-def note(home: Home, source: Source, **values: Any) -> None:
+def update(home: Home, source: Source, **values: Any) -> None:
     """Does nothing if the source was set up anew meanwhile, as it then starts afresh."""
     its = sources.c.id == source.id
     with home.database.writing() as connection:
@@ -154,7 +158,7 @@ def note(home: Home, source: Source, **values: Any) -> None:
 
 
 def pause(home: Home, name: str, paused: bool = True) -> None:
-    note(home, named(home, name), paused=paused, due=0)
+    update(home, named(home, name), paused=paused, due=0)
 
 
 def remove(home: Home, name: str) -> None:

@@ -28,6 +28,18 @@ mounts = Table(
     Column("mount", Text, primary_key=True),
     Column("station", Text, nullable=False),
 )
+# A station whose playlist in AzuraCast the AutoDJ fills.
+azuracast_links = Table(
+    "azuracast_links",
+    metadata,
+    Column("station_id", ForeignKey("stations.id"), primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("address", "api_key", "remote_station")),
+    Column("playlist", Integer, nullable=False),
+    Column("minutes", Integer, nullable=False),
+    *(Column(name, BigInteger) for name in ("synced", "refreshed", "tried")),
+    Column("failures", Integer, nullable=False),
+    Column("error", Text),
+)
 # Artists whose tags were asked for, by key. What was found is stored as their tags.
 tag_lookups = Table(
     "tag_lookups",

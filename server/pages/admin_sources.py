@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from server import jobs
 from server.data import tagging
-from server.live import azuracast, hook, mounts, sources
+from server.live import hook, mounts, sources
 from server.live.kinds import KINDS
 from server.pages import Link, Section
 from server.web import allow, current_home
@@ -33,12 +33,11 @@ def index() -> str:
     listed = sources.listed(home)
     if request.headers.get("HX-Target") == "source-list":
         return render_template("sources/list.html", sources=listed)
-    followed = {source.address for source in listed if source.kind == "azuracast"}
     return render_template(
         "sources/index.html",
         sources=listed,
         offer=tagging.offers_lookup(home),
-        unfollowed=[each for each in azuracast.playout_addresses(home) if each not in followed],
+        suggestions={name: kind.suggest(home) for name, kind in KINDS.items() if kind.suggest},
     )
 
 
@@ -47,7 +46,7 @@ def index() -> str:
 def new(kind: str) -> ResponseReturnValue:
     if kind not in KINDS:
         abort(404)
-    if kind == "musicbrainz" and (only := sources.of_kind(current_home(), kind)):
+    if KINDS[kind].one_per == "installation" and (only := sources.of_kind(current_home(), kind)):
         return redirect(url_for(".one", name=only[0].name))
     return render_template("sources/new.html", kind=kind)
 
@@ -58,17 +57,11 @@ def save(kind: str) -> ResponseReturnValue:
     if kind not in KINDS:
         abort(404)
     form = request.form
-    given: dict[str, Any] = {f: form[f] for f in KINDS[kind].settings.model_fields if form.get(f)}
-    if "mounts" in given:
-        given["mounts"] = sources.mapping(given["mounts"].splitlines())
-    source = sources.save(
-        current_home(),
-        kind,
-        *(form.get(field, "") for field in ("address", "name", "api_key")),
-        **given,
-    )
+    given = {s.name: form[s.name] for s in KINDS[kind].settings if form.get(s.name)}
+    address, name = form.get("address", ""), form.get("name", "")
+    source = sources.save(current_home(), kind, address, name, **given)
     flash("Saved.")
-    return _polled(source)
+    return _start_poll(source)
 
 
 @blueprint.route("/<name>", methods=["GET", "POST"])
@@ -77,13 +70,13 @@ def one(name: str) -> str:
     """A POST makes the lines for Icecast, whose password this answer alone shows."""
     home, lines = current_home(), None
     if request.method == "POST":
-        lines = hook.configuration(home, name, request.form.get("address", ""))
+        lines = hook.set_up(home, name, request.form.get("address", ""))
     source = sources.named(home, name)
     polled = request.headers.get("HX-Target") == "source-state"
     return render_template(
         "sources/state.html" if polled else "sources/one.html",
         source=source,
-        mounts=mounts.met(home).get(source.id, {}),
+        mounts=mounts.by_source(home).get(source.id, {}),
         lines=lines,
     )
 
@@ -93,7 +86,7 @@ def one(name: str) -> str:
 def poll(name: str) -> ResponseReturnValue:
     home = current_home()
     sources.pause(home, name, False)
-    return _polled(sources.named(home, name))
+    return _start_poll(sources.named(home, name))
 
 
 @blueprint.post("/<name>/pause")
@@ -111,6 +104,6 @@ def remove(name: str) -> ResponseReturnValue:
     return redirect(url_for(".index"), 303)
 
 
-def _polled(source: sources.Source) -> ResponseReturnValue:
+def _start_poll(source: sources.Source) -> ResponseReturnValue:
     jobs.enqueue(current_home(), f"poll_{source.kind}")
     return redirect(url_for(".one", name=source.name), 303)

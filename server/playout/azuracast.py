@@ -13,15 +13,15 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.rotation.pool import Song
 from graph.store import library as stored_library
 from graph.store import locks, lookup
-from profiles import local_time
 from profiles.decay import DAY, HOUR, MINUTE
 from server import clock, outbound
 from server.data import importing
 from server.home import Home
-from server.live import sources
+from server.live import azuracast_client
+from server.live.azuracast_client import Client
+from server.live.tables import azuracast_links as links
 from server.playout import formats, library, picking
 from server.playout.desk import Desk
-from server.playout.tables import azuracast_links as links
 from server.playout.tables import put
 from server.sources import azuracast as reports
 from server.sources.batch import Options, as_list, dig
@@ -29,9 +29,6 @@ from server.sources.batch import Options, as_list, dig
 PLANNED_AHEAD = 12 * HOUR
 """So that the station plays on in our order through a long outage."""
 SYNC_EVERY = 6 * HOUR
-FILES_PER_PAGE = 500
-FIRST_PAUSE_SECONDS = 1.0
-LONGEST_BACK_OFF = HOUR
 
 
 def link_of(home: Home, station: str) -> Row[Any] | None:
@@ -55,22 +52,14 @@ def connect(
     created.
     """
     address = outbound.checked_address(address)
-    try:
-        before = link_of(home, station)
-    except NotFoundError:
-        before = None
-    api_key = api_key.strip() or (before.api_key if before and before.address == address else "")
-    followed = (s.api_key for s in sources.of_kind(home, "azuracast") if s.address == address)
-    api_key = api_key or next(filter(None, followed), "")
-    if not re.fullmatch(r"[!-~]{1,200}", api_key):
-        raise SkywaveError("Give an API key from AzuraCast's “My API keys” page.")
+    api_key = azuracast_client.key_for_link(home, address, station, api_key)
     if not re.fullmatch(r"[\w-]{1,100}", remote_station):
         raise SkywaveError("Give AzuraCast's number or short name for the station.")
     if not (0 < playlist < 2**31 and 5 <= minutes <= 360):
         raise SkywaveError("Give the playlist's number, and 5 to 360 minutes between refreshes.")
     row = {"address": address, "api_key": api_key, "remote_station": remote_station}
-    with _service(address, api_key, remote_station) as service:
-        _check_playlist(service, playlist)
+    with Client(address, api_key, remote_station, patient=True) as client:
+        _check_playlist(client, playlist)
     if importing.add_rows(home, "stations", [{"station": station}]).faults:
         raise SkywaveError(f"{station!r} cannot be a station's key.")
     with home.database.writing() as connection:
@@ -90,13 +79,20 @@ def due(home: Home, now: int) -> list[str]:
             link.station_id
             for link in connection.execute(select(links)).all()
             if now - (link.tried or 0)
-            >= (
-                outbound.back_off(link.failures, MINUTE, LONGEST_BACK_OFF)
-                if link.failures
-                else link.minutes * MINUTE
-            )
+            >= azuracast_client.pause_after(link.failures, link.minutes * MINUTE)
         ]
         return stored_library.station_keys(connection, ids)
+
+
+def refresh_due(home: Home) -> dict[str, str]:
+    """What became of each station whose turn it is."""
+    outcomes = {}
+    for station in due(home, clock.now()):
+        try:
+            outcomes[station] = refresh(home, station)
+        except SkywaveError as error:  # its link keeps the sentence, and backs off
+            outcomes[station] = str(error)
+    return outcomes
 
 
 def refresh(home: Home, station: str, *, sync: bool = False) -> str:
@@ -106,34 +102,29 @@ def refresh(home: Home, station: str, *, sync: bool = False) -> str:
     # Two refreshes at once would append to each other's playlist.
     with locks.held(home.database, f"azuracast-{link.station_id}"):
         now = clock.now()
-        _note(home, link, tried=now)
+        _update_link(home, link, tried=now)
         try:
-            with _service(link.address, link.api_key, link.remote_station) as service:
-                outcome = _refresh(home, station, link, service, sync)
+            with Client(link.address, link.api_key, link.remote_station, patient=True) as client:
+                outcome = _refresh(home, station, link, client, sync)
         except SkywaveError as error:
-            _note(home, link, error=str(error), failures=link.failures + 1)
+            _update_link(home, link, error=str(error), failures=link.failures + 1)
             raise
-        _note(home, link, refreshed=now, error=None, failures=0)
+        _update_link(home, link, refreshed=now, error=None, failures=0)
     return outcome
 
 
-def _refresh(
-    home: Home, station: str, link: Row[Any], service: outbound.Service, sync: bool
-) -> str:
-    _check_playlist(service, link.playlist)
+def _refresh(home: Home, station: str, link: Row[Any], client: Client, sync: bool) -> str:
+    _check_playlist(client, link.playlist)
     said = []
     if sync or clock.now() - (link.synced or 0) >= SYNC_EVERY:
-        said.append(str(library.replace(home, station, _files(service), "AzuraCast", bool)))
-        _note(home, link, synced=clock.now())
+        said.append(str(library.replace(home, station, _files(client), "AzuraCast", bool)))
+        _update_link(home, link, synced=clock.now())
     since = max(link.refreshed or 0, clock.now() - 7 * DAY) - HOUR
-    start, end = (local_time.reading(at, "UTC") for at in (since, clock.now() + MINUTE))
-    history = service.get_json(
-        "history", start=start.isoformat(timespec="seconds"), end=end.isoformat(timespec="seconds")
-    )
-    importing.add_batches(home, [reports.history(history, Options(station=station))])
+    pages = client.history(since, clock.now() + MINUTE)
+    importing.add_batches(home, [reports.history(page, Options(station=station)) for page in pages])
 
     desk = Desk(home, station)
-    appeal, cued = desk.appeal(), _cued(desk, service)
+    appeal, cued = desk.appeal(), _cued(desk, client)
     with home.database.reading() as connection:
         scheduler, _ = desk.scheduler(connection, appeal, queued=cued)
     if not (picks := scheduler.plan(picking.MOST_TRACKS, PLANNED_AHEAD)):
@@ -142,11 +133,11 @@ def _refresh(
 
     def replace() -> bytes:
         """An import appends, so a second attempt must empty the playlist again."""
-        service.send("DELETE", f"playlist/{link.playlist}/empty")
+        client.send("DELETE", f"playlist/{link.playlist}/empty")
         upload = {"playlist_file": ("skywave.m3u", listed, "audio/x-mpegurl")}
-        return service.send("POST", f"playlist/{link.playlist}/import", files=upload)
+        return client.send("POST", f"playlist/{link.playlist}/import", files=upload)
 
-    results = as_list(dig(service.parsed(service.patiently(replace)), "import_results"))
+    results = as_list(dig(client.parsed(client.patiently(replace)), "import_results"))
     found = sum(dig(each, "match") is not None for each in results)
     ours_since = max(link.refreshed or desk.now, since)
     with home.database.writing() as connection:
@@ -154,21 +145,15 @@ def _refresh(
             connection, link.station_id, ours_since, desk.now + link.minutes * MINUTE
         )
     if found < len(picks):
-        _note(home, link, synced=None)
+        _update_link(home, link, synced=None)
         raise SkywaveError(
             f"AzuraCast found {found:,} of {len(picks):,} files; its library will be read again."
         )
     return " ".join([*said, f"The playlist holds {found:,} tracks."])
 
 
-def _service(address: str, api_key: str, remote_station: str) -> outbound.Service:
-    base = f"{address}/api/station/{remote_station}"
-    headers = {"X-API-Key": api_key, "Accept": "application/json"}
-    return outbound.Service("AzuraCast", base, headers, seconds=60, first_pause=FIRST_PAUSE_SECONDS)
-
-
-def _check_playlist(service: outbound.Service, number: int) -> None:
-    playlist = service.get_json(f"playlist/{number}")
+def _check_playlist(client: Client, number: int) -> None:
+    playlist = client.get_json(f"playlist/{number}")
     needed = {"source": "songs", "order": "sequential", "avoid_duplicates": False}
     if any(dig(playlist, name) != value for name, value in needed.items()):
         raise SkywaveError(
@@ -177,13 +162,9 @@ def _check_playlist(service: outbound.Service, number: int) -> None:
         )
 
 
-def _files(service: outbound.Service) -> list[dict[str, Any]]:
+def _files(client: Client) -> list[dict[str, Any]]:
     records = []
-    for page in range(1, library.MOST_FILES // FILES_PER_PAGE + 1):
-        reply = service.get_json("files", per_page=FILES_PER_PAGE, page=page)
-        rows, pages = dig(reply, "rows"), dig(reply, "total_pages")
-        if not isinstance(rows, list) or not isinstance(pages, int):
-            raise SkywaveError("AzuraCast's list of files is not in the form expected.")
+    for rows in client.files(library.MOST_FILES):
         for row in rows:
             path, artist, title, album, genre = (
                 str(dig(row, name) or "") or None
@@ -192,14 +173,12 @@ def _files(service: outbound.Service) -> list[dict[str, Any]]:
             details = {"path": path, "album": album, "tags": genre}
             named = library.named(artist, title, PurePosixPath(path or "").stem)
             records.append(named | details | {"seconds": dig(row, "length") or None})
-        if page >= pages:
-            return records
-    raise SkywaveError(f"AzuraCast lists more than {library.MOST_FILES:,} files.")
+    return records
 
 
-def _cued(desk: Desk, service: outbound.Service) -> list[Song]:
+def _cued(desk: Desk, client: Client) -> list[Song]:
     """Emptying the playlist clears AzuraCast's queue, but not what Liquidsoap already holds."""
-    sent = (row for row in as_list(service.get_json("queue")) if dig(row, "sent_to_autodj"))
+    sent = (row for row in as_list(client.get_json("queue")) if dig(row, "sent_to_autodj"))
     named = [(str(dig(row, "song", "artist")), str(dig(row, "song", "title"))) for row in sent]
     with desk.home.database.reading() as connection:
         track_ids = stored_library.find_tracks(connection, named)
@@ -207,7 +186,7 @@ def _cued(desk: Desk, service: outbound.Service) -> list[Song]:
     return [desk.pool.songs[position] for position in positions if position is not None]
 
 
-def _note(home: Home, link: Row[Any], **values: Any) -> None:
+def _update_link(home: Home, link: Row[Any], **values: Any) -> None:
     with home.database.writing() as connection:
         connection.execute(
             links.update().where(links.c.station_id == link.station_id).values(values)

@@ -51,15 +51,6 @@ folders = _one_for_each_station(
     Column("seen_as", Text, nullable=False),
     Column("scanned", BigInteger, nullable=False),
 )
-azuracast_links = _one_for_each_station(
-    "azuracast_links",
-    *(Column(name, Text, nullable=False) for name in ("address", "api_key", "remote_station")),
-    Column("playlist", Integer, nullable=False),
-    Column("minutes", Integer, nullable=False),
-    *(Column(name, BigInteger) for name in ("synced", "refreshed", "tried")),
-    Column("failures", Integer, nullable=False),
-    Column("error", Text),
-)
 
 # A pin's time is when it should air; a request's, when it was made.
 orders = _of_tracks(

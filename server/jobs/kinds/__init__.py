@@ -1,1 +1,1 @@
-"""Each module here is one kind of job, named after it: a function `run`, marked with `@job`."""
+"""The kinds of job, by feature: functions marked with `@job` whose names are stored."""

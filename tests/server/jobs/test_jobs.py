@@ -33,6 +33,14 @@ def outcome_of(home, work):
     return jobs.get(home, job.id)
 
 
+def test_kinds_keep_their_stored_names_and_are_listed_in_that_order():
+    assert " ".join(all_kinds()) == (
+        "azuracast_refresh embed_words embed_words_check evaluate library_scan poll_azuracast "
+        "poll_icecast poll_musicbrainz poll_radiobrowser retrain_after_erasure sample_poll "
+        "sample_wait sound_analysis store_visits train train_early upload upload_small upload_sweep"
+    )
+
+
 def test_a_result_is_stored_as_json(home):
     job = outcome_of(home, lambda home, progress: {"mean": np.float32(0.5), "at": (1, 2)})
     assert (job.status, job.share, job.result) == ("done", 1, {"mean": 0.5, "at": [1, 2]})

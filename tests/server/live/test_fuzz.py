@@ -58,6 +58,7 @@ def test_damaged_answers_poison_nothing(home, stand_in):
             with faults.noting(service.sent):
                 try:
                     poller.poll(home, source, quietly)
+                    sources.update(home, source, state=source.state)
                     polled.add(kind)
                 except SkywaveError as error:
                     assert "database" not in str(error) and "NUL" not in str(error)

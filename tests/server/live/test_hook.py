@@ -22,7 +22,7 @@ CALL |= {"user": "alice", "pass": "her-password", "ip": "203.0.113.9", "agent": 
 @pytest.fixture
 def auth(home):
     sources.save(home, "icecast", "http://radio.example.org", mounts={"/jazz.mp3": "jazz"})
-    lines = hook.configuration(home, "icecast", "http://skywave.example.org")
+    lines = hook.set_up(home, "icecast", "http://skywave.example.org")
     return "icecast", re.search(r'"password" value="(.*)"', lines)[1]
 
 

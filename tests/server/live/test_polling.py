@@ -12,8 +12,9 @@ from profiles.decay import DAY, HOUR, MINUTE, SECOND
 from server import jobs
 from server.data import importing
 from server.jobs import schedule
-from server.live import azuracast, icecast, polling, radiobrowser, sources
-from server.playout.tables import azuracast_links, put
+from server.live import azuracast, azuracast_client, icecast, polling, radiobrowser, sources
+from server.live.tables import azuracast_links
+from server.playout.tables import put
 from server.studio import station_editing
 
 KEY = "0123abcd:secret"
@@ -206,7 +207,7 @@ def visits(home):
 
 
 def test_azuracast_catches_up_after_an_outage(home, azura, stored, time, monkeypatch):
-    monkeypatch.setattr(azuracast, "ROWS_PER_PAGE", 4)
+    monkeypatch.setattr(azuracast_client, "ROWS_PER_PAGE", 4)
     monkeypatch.setattr(azuracast, "SECONDS_IN_A_TURN", 0)
     start = time.now // SECOND
     # Still connected at the first poll, and across the edge of a window at noon.
@@ -257,7 +258,7 @@ def test_a_server_known_to_playout_is_followed_with_one_click(home, azura, clien
 
 def test_a_key_is_never_shown_and_never_follows_a_new_address(home, azura, stand_in, client_as):
     admin, other = client_as("admin"), stand_in({"/api/nowplaying": list})
-    saved = sources.save(home, "azuracast", azura.url, "main", KEY)
+    saved = sources.save(home, "azuracast", azura.url, "main", api_key=KEY)
     shown = [admin.get(f"/admin/sources{path}").text for path in ("", "/main")]
     assert all(azura.url in text and KEY not in text for text in (*shown, repr(saved)))
     assert sources.save(home, "azuracast", azura.url, "main", days=3).api_key == KEY

@@ -13,6 +13,7 @@ from graph.errors import SkywaveError
 from profiles.decay import MINUTE
 from server import clock, jobs, outbound
 from server.commands import skywave
+from server.live import azuracast_client, sources
 from server.playout import azuracast, library
 from server.tracks import airplay
 
@@ -91,8 +92,8 @@ class StandIn:
 
 @pytest.fixture
 def remote(monkeypatch):
-    monkeypatch.setattr(azuracast, "FILES_PER_PAGE", 8)
-    monkeypatch.setattr(azuracast, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(azuracast_client, "ROWS_PER_PAGE", 8)
+    monkeypatch.setattr(azuracast_client, "FIRST_PAUSE_SECONDS", 0.01)
     stand_in = StandIn()
     threading.Thread(target=stand_in.server.serve_forever, args=[0.01], daemon=True).start()
     yield stand_in
@@ -146,7 +147,7 @@ def test_a_lost_answer_does_not_double_the_playlist(home, linked, remote):
 
 
 def test_a_failure_leaves_the_playlist_and_backs_off(home, linked, remote):
-    for minutes in 1, 2, 4:
+    for minutes in 1, 2, 4, 8, 15, 15:
         remote.failing = {"history": [500] * 3}
         with pytest.raises(SkywaveError, match="answered 500 for history"):
             azuracast.refresh(home, "jazz")
@@ -154,6 +155,15 @@ def test_a_failure_leaves_the_playlist_and_backs_off(home, linked, remote):
         assert azuracast.due(home, tried + minutes * MINUTE - 1) == []
         assert azuracast.due(home, tried + minutes * MINUTE) == ["jazz"]
     assert remote.entries == ["old.mp3"]
+
+
+def test_a_source_lends_its_key_at_its_own_address_only(home, remote):
+    sources.save(home, "azuracast", f"{remote.url}/other", api_key=KEY)
+    with pytest.raises(SkywaveError, match="Give an API key"):
+        azuracast.connect(home, "jazz", remote.url, "", "main", 7)
+    sources.save(home, "azuracast", remote.url, api_key=KEY)
+    azuracast.connect(home, "jazz", remote.url, "", "main", 7)
+    assert azuracast.link_of(home, "jazz").api_key == KEY
 
 
 @pytest.mark.parametrize("change", [{"order": "shuffle"}, {"avoid_duplicates": True}])

@@ -70,7 +70,7 @@ def test_the_command_erases_every_trace_and_retrains(home, client, make_user, be
     writer.write(home.database, "listens", others)
     make_user(name="Annabel", listener=ANN)
     token, station = bearer(listener=ANN), bearer(station="blue")
-    feedback.on_tags(home, ANN, {"jazz": "boost"})
+    feedback.set_tags(home, ANN, {"jazz": "boost"})
     outages.report(home, "iron", ANN, ANN)
     client.post("/api/v1/listens", json=[{"listener": ANN}], headers=station)
     client.get("/api/v1/stations/blue/audience", headers=station)

@@ -1,0 +1,33 @@
+"""Polls of the live sources, and what their hooks have received."""
+
+from datetime import timedelta
+from functools import partial
+
+from graph.progress import Progress
+from server.home import Home
+from server.jobs import job
+from server.jobs.declaring import Kind
+from server.live import hook, polling, sources
+from server.live.kinds import KINDS
+
+
+def _poll_job(name: str) -> Kind:
+    kind, every = KINDS[name], partial(sources.job_interval, kind=name)
+
+    @job(kind.job_title or f"Poll {kind.title}", name=f"poll_{name}", lane=kind.lane, every=every)
+    def poll(home: Home, progress: Progress) -> dict[str, str]:
+        return polling.poll_due(home, name, progress)
+
+    return poll
+
+
+polls = [_poll_job(name) for name in KINDS]
+
+
+def _visits_interval(home: Home) -> timedelta | None:
+    return sources.BETWEEN_TURNS if hook.has_visits(home) else None
+
+
+@job("Store Icecast's listeners", lane="quick", every=_visits_interval)
+def store_visits(home: Home, progress: Progress) -> dict[str, int]:
+    return {"added": hook.store_visits(home)}

@@ -1,0 +1,31 @@
+"""Uploaded files."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from graph.progress import Progress
+from server.home import Home
+from server.jobs import job
+from server.uploads import shelf
+
+
+@job("Read an uploaded file")
+def upload(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[str, int]:
+    """The preview or the import of an uploaded file."""
+    from server.uploads import reading
+
+    return reading.work(home, progress, upload_id, turn)
+
+
+# A small file need not wait behind long work.
+upload_small = replace(upload, name="upload_small", lane="quick")
+
+
+def _sweep_interval(home: Home) -> timedelta | None:
+    return None if shelf.is_empty(home) else timedelta(minutes=30)
+
+
+@job("Delete abandoned uploads", lane="quick", every=_sweep_interval)
+def upload_sweep(home: Home, progress: Progress) -> dict[str, int]:
+    """Deletes uploads that nobody came back to."""
+    return {"removed": shelf.sweep(home)}
