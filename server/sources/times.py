@@ -7,12 +7,8 @@ import polars as pl
 
 from graph.errors import SkywaveError
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
+from server.sources import date_names
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH_NUMBERS = {name: str(number) for number, name in enumerate(_MONTHS, 1)} | {
-    **{"mär": "3", "mrz": "3", "mrt": "3", "mai": "5", "mei": "5", "okt": "10", "dez": "12"},
-    **{"fév": "2", "avr": "4", "aoû": "8", "déc": "12", "ene": "1", "abr": "4", "dic": "12"},
-}
 _HOURS_EAST = {
     **dict.fromkeys(("z", "utc", "gmt", "wet"), 0),
     **{"west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3},
@@ -22,15 +18,16 @@ _HOURS_EAST = {
     **{"akst": -9, "akdt": -8},
 }
 _SPELLING = r"""(?x)^
-    (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?
-    (?P<a>\d{1,4}|\pL{3,10})(?:st|nd|rd|th)?(?P<mark>[-/.\s])\s*
-    (?P<b>\d{1,2}|\pL{3,10})(?:st|nd|rd|th)?[-/.,\s]+(?P<c>\d{1,4})\.?
+    (?:(?P<weekday>\pL[\pL\pM-]*)\.?,?\s+)?
+    (?P<a>\d{1,4}|[\pL\pM]+)(?:st|nd|rd|th|er)?(?P<mark>[-/.\s])\s*(?:de\s|d[’'])?
+    (?P<b>\d{1,2}|[\pL\pM]+)(?:st|nd|rd|th)?[-/.,\s]+(?:del?\s)?(?P<c>\d{1,4})\.?
     (?:(?:[t:_]|,?\s+(?:at\s|-\s)?)(?P<hour>\d{1,2})
        (?:[:.h](?P<minute>\d\d)(?:[:.m](?P<second>\d\d(?:[.,]\d+)?)s?)?)?
        \s*(?:(?P<half>[ap])\.?m\.?)?)?
     \s*(?P<zone>[a-z]{1,5})?
     \s*(?:(?P<sign>[-+−])(?P<east>\d\d?):?(?P<east_minutes>\d\d)?)?
     (?:\s*\([^)]*\))?$"""
+_SHORT_YEAR = r"^([\pL\pM]+)\.?\s+(\d\d?[a-z]*[-/.,\s]+\d\d?[-,\s]+\d\d?(?:[:.h]\d|\s*[ap]))"
 _UNIX = r"^[1-9][0-9]{8,12}$"
 _GROUPED_NUMBER = r"^\d{1,3}([,. ]\d{3}){3,}$"
 _SPREADSHEET_DAYS_TO_1970 = 25_569
@@ -51,16 +48,17 @@ def zone_named(name: str) -> str:
 
 
 class AmbiguousDateError(SkywaveError):
-    """Nothing so far says whether the day or the month comes first."""
+    """Nothing so far says whether the day or the month comes first, or which month is meant."""
 
 
 class Clock:
-    """Reads one file's times, and remembers which of day and month comes first in it."""
+    """Reads one file's times, and remembers its months' names and its order of day and month."""
 
     def __init__(self, order: str | None = None, zone_given: bool = False) -> None:
         self.order = order
         self._fixed = order is not None
         self._zone_given = zone_given
+        self._month_names: set[str] = set()
 
     def read(self, texts: pl.Series, lines: pl.Series) -> pl.DataFrame:
         """`time` in milliseconds, null if unreadable, and `floating` if it has no offset."""
@@ -93,6 +91,8 @@ class Clock:
         )
         text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
         text = text.str.replace(r"^(.* \d\d?) (\d\d:\d\d:\d\d(?: [a-z]+)?) (\d{4})$", "$1 $3 $2")
+        # `Mar 13 24 20:05` is not a weekday and then 13 24 20.
+        text = text.str.replace(_SHORT_YEAR, "$1-$2")
         parts = rows.select(
             "text",
             "line",
@@ -102,16 +102,19 @@ class Clock:
             .otherwise(text.str.replace(",", "."))
             .cast(pl.Float64, strict=False),
         ).unnest("parts")
+        months = self._months(parts)
+        weekdays = date_names.weekdays(parts["weekday"].drop_nulls().unique())
         parts = parts.with_columns(
             pl.col("a", "b", "c", "hour", "minute", "east", "east_minutes").cast(
                 pl.Int64, strict=False
             ),
             year_first=pl.col("a").str.contains(r"^\d{4}$"),
-            month_first=_month(pl.col("a")),
-            month_second=_month(pl.col("b")),
+            month_first=pl.col("a").replace_strict(months, default=None, return_dtype=pl.Int64),
+            month_second=pl.col("b").replace_strict(months, default=None, return_dtype=pl.Int64),
         )
         offset = self._offset()
-        wall = self._date(parts) + _time_of_day()
+        known_weekday = pl.col("weekday").is_null() | pl.col("weekday").is_in(weekdays)
+        wall = pl.when(known_weekday).then(self._date(parts) + _time_of_day())
         number = pl.col("number")
         is_serial = number.is_between(*_SERIALS)
         counted = (
@@ -133,6 +136,21 @@ class Clock:
             ),
             floating=pl.coalesce(is_serial, offset.is_null()),
         )
+
+    def _months(self, parts: pl.DataFrame) -> dict[str, int]:
+        """The number of each month that these rows name."""
+        words = pl.concat([parts["a"].unique(), parts["b"].unique()])
+        words = words.filter(words.str.contains(r"\pL"))
+        meanings = date_names.months({*words, *self._month_names})
+        self._month_names = set(meanings)
+        unsure = [word for word, numbers in meanings.items() if len(numbers) > 1]
+        rows = parts.filter(pl.col("a").is_in(unsure) | pl.col("b").is_in(unsure))
+        if not rows.is_empty():
+            raise AmbiguousDateError(
+                f"Line {rows['line'][0]}: the date {rows['text'][0]!r} is ambiguous, as that name "
+                "can mean more than one month. Write the month as a number."
+            )
+        return {word: min(numbers) for word, numbers in meanings.items()}
 
     def _offset(self) -> pl.Expr:
         named = {name: int(hours * HOUR) for name, hours in _HOURS_EAST.items()}
@@ -188,10 +206,6 @@ def day_of_serial(days: pl.Expr) -> pl.Expr:
     """A spreadsheet's number for a day, as ISO 8601; null for other numbers."""
     since_1970 = pl.when(days.is_between(*_SERIALS)).then(days - _SPREADSHEET_DAYS_TO_1970)
     return since_1970.cast(pl.Date).cast(pl.String)
-
-
-def _month(name: pl.Expr) -> pl.Expr:
-    return name.str.slice(0, 3).replace_strict(_MONTH_NUMBERS, default=None).cast(pl.Int64)
 
 
 def _time_of_day() -> pl.Expr:

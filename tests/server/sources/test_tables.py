@@ -9,6 +9,7 @@ from datetime import date, datetime, time
 import polars as pl
 import pytest
 import xlsxwriter
+from babel.dates import format_date
 from click.testing import CliRunner
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -20,7 +21,7 @@ from server import spreadsheet
 from server.commands import skywave
 from server.data.exporting import export
 from server.data.importing import add_rows
-from server.sources import files, numbers, spool, times
+from server.sources import date_names, files, numbers, spool, times
 
 CLEAN = (
     "station,time,artist,title,seconds\n"
@@ -104,6 +105,13 @@ def test_every_way_of_saving_gives_the_same_plays(load, stored, way):
         "13.3.2024, 22.05.00 EET",
         "3/13/24 1:05:00 PM PDT",
         "13/03/2024 21:05 GMT+1",
+        "Mar 13 24 20:05",
+        "Thurs., Mar. 13, 2024 20:05",
+        "Mi., 13. März 2024 20:05",
+        "13. Mrz 24 20:05",
+        "mar. 13 mars 2024 20:05",
+        "quarta-feira, 13 de março de 2024 20:05",
+        "2024. márc. 13. 20:05",
         "1710360300",
         "1710360300000",
         "45364.836805556",
@@ -120,6 +128,60 @@ def test_spellings_of_one_moment(text):
 )
 def test_times_that_cannot_be_read(text):
     assert times.Clock().read(pl.Series([text]), pl.Series([1]))["time"].to_list() == [None]
+
+
+def months_of(*texts):
+    read = times.Clock().read(pl.Series(texts), pl.Series(range(len(texts))))
+    return read["time"].cast(pl.Datetime("ms")).dt.month().to_list()
+
+
+@pytest.mark.parametrize(
+    ("month", "names"),
+    [
+        (1, "Jänner janv. gennaio styczeń stycznia января ΙΑΝΟΥΑΡΙΟΥ"),
+        (2, "février fevrier fe\u0301vr. FÉV Şubat února"),
+        (3, "mar Mär mrt maart"),
+        (5, "mai mei maj MAYIS Mayıs"),
+        (6, "juin giugno červen"),
+        (7, "juillet juil. červenec"),
+        (8, "août aout ago"),
+        (9, "Sept set"),
+        (11, "marraskuuta"),
+        (None, "marble soon"),
+    ],
+)
+def test_months_in_other_languages(month, names):
+    assert {months_of(f"1 {name} 2024")[0] for name in names.split()} == {month}
+
+
+@pytest.mark.parametrize("language", date_names.LANGUAGES)
+def test_a_year_in_each_language(language):
+    layouts = "d MMM y", "d MMMM y", "LLL d, y", "EEE d LLLL y", "EEEE, d MMM y"
+    days = [date(2024, month, 13) for month in range(1, 13)]
+    texts = [format_date(day, layout, language) for layout in layouts for day in days]
+    expected = [day.month for day in days] * len(layouts)
+    assert dict(zip(texts, months_of(*texts), strict=True)) == dict(
+        zip(texts, expected, strict=True)
+    )
+
+
+def test_a_word_before_the_date_must_be_a_weekday():
+    assert months_of("before 13 May 2024", "lundi 13 mai 2024") == [None, 5]
+    assert months_of("wo 13-06-2024", "mar 13-06-15", "Wed Mar 13 24") == [6, 6, 3]
+
+
+def test_a_name_of_two_months_is_settled_by_the_other_rows_or_not_at_all(load, stored, monkeypatch):
+    assert months_of("1 lis 2024", "1 paź 2024") == [11, 10]  # Polish
+    assert months_of("1 lis 2024", "1 ožu 2024") == [10, 3]  # Croatian
+    assert months_of("1 mar 2024", "1 jou 2024") == [11, 12]  # Finnish
+    with pytest.raises(SkywaveError, match="more than one month"):
+        months_of("1 jui 2024")
+    monkeypatch.setattr(files, "BLOCK", 2000)
+    unsure = "listener,station,time\n" + "u,s,1 listopada 2024\n" * 500
+    with pytest.raises(SkywaveError, match="Line 2: the date '1 listopada 2024' is ambiguous"):
+        load(unsure)
+    assert not load(unsure + "u,s,1 grudnia 2024\n").rejected
+    assert stored("listens", "time") == ["2024-11-01T00:00:00Z", "2024-12-01T00:00:00Z"]
 
 
 @given(st.datetimes(datetime(1980, 1, 1), datetime(2040, 1, 1)))
