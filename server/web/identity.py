@@ -1,12 +1,10 @@
 """Who is asking: the bearer of a token, a signed-in user, or a visitor."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from flask import Flask, Request, g, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
-from flask_login import LoginManager, UserMixin, current_user, login_user
 from werkzeug.exceptions import Forbidden
 
 from server.accounts import sessions, users
@@ -14,6 +12,8 @@ from server.accounts.viewer import Viewer, new_listener_key
 from server.web.context import current_home
 
 VISITOR_COOKIE_LIFETIME = timedelta(days=365)
+_SESSION_SECRET = "_user_id"
+"""Its key in the cookie. Another key would sign every browser out."""
 
 
 def install(app: Flask) -> None:
@@ -25,12 +25,7 @@ def install(app: Flask) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=VISITOR_COOKIE_LIFETIME,
-        SESSION_PROTECTION=None,  # it would follow the address, which changes on a phone
     )
-    logins = LoginManager()
-    logins.user_loader(_resume)
-    # `init_app` would add a hook to every request, for a "remember me" cookie that is not used.
-    vars(app)["login_manager"] = logins
 
 
 def current_viewer() -> Viewer:
@@ -54,15 +49,15 @@ def ensure_listener() -> str:
 
 def sign_in(user: users.User) -> None:
     sign_out()
-    login_user(_Login(sessions.start(current_home(), user.id), user))
+    session[_SESSION_SECRET] = sessions.start(current_home(), user.id)
     session.permanent = True
     g.viewer = user.viewer
 
 
 def sign_out() -> None:
     """Ends the session, and forgets a visitor's key too."""
-    if current_user.is_authenticated:
-        sessions.end(current_home(), current_user.id)
+    if secret := session.get(_SESSION_SECRET):
+        sessions.end(current_home(), secret)
     session.clear()
     g.pop("csrf_token", None)
     g.viewer = Viewer()
@@ -73,21 +68,10 @@ def presented_token(environ: dict[str, Any]) -> str | None:
     return token.strip() if scheme.lower() in ("bearer", "token") else None
 
 
-@dataclass
-class _Login(UserMixin):
-    id: str
-    """The session's secret, which Flask-Login keeps in the cookie."""
-    user: users.User
-
-
-def _resume(secret: str) -> _Login | None:
-    user = sessions.user(current_home(), secret)
-    return None if user is None else _Login(secret, user)
-
-
 def _from_cookie() -> Viewer:
-    if current_user.is_authenticated:
-        return current_user.user.viewer
+    secret = session.get(_SESSION_SECRET)
+    if secret and (user := sessions.user(current_home(), secret)):
+        return user.viewer
     key = session.get("listener")
     # Once an account holds the key, an old copy of the visitor's cookie opens nothing.
     return Viewer(listener=key) if key and not users.of_listener(current_home(), key) else Viewer()

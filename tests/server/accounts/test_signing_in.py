@@ -1,7 +1,9 @@
+import hashlib
 import re
 from datetime import timedelta
 
 import pytest
+from itsdangerous import URLSafeTimedSerializer
 
 from server import web
 from server.accounts import invitations, passwords, sessions, users
@@ -67,6 +69,17 @@ def test_signing_out_ends_the_session_on_the_server(client_as):
     assert signed_in(copy)
     client.post("/sign-out")
     assert not signed_in(client) and not signed_in(copy)
+
+
+def test_a_cookie_that_the_first_release_set_still_signs_in(home, client, make_user):
+    secret = sessions.start(home, make_user().id)
+    content = {"_user_id": secret, "_fresh": True, "_id": "0" * 128, "_permanent": True}
+    signing = {"key_derivation": "hmac", "digest_method": hashlib.sha1}
+    signer = URLSafeTimedSerializer(home.secret, "cookie-session", signer_kwargs=signing)
+    client.set_cookie("skywave", signer.dumps(content))
+    assert signed_in(client)
+    client.post("/sign-out")
+    assert sessions.user(home, secret) is None
 
 
 def test_a_new_password_ends_every_other_session(client, client_as, password):
