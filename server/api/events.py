@@ -8,6 +8,7 @@ from flask import Response, abort, jsonify, request
 from graph.records import Event
 from server.radio import posting
 from server.web import allow, current_home, current_viewer
+from server.web.openapi import documented
 
 MAX_ROWS = 100_000
 
@@ -47,15 +48,7 @@ class Receipt(Schema):
 
 def _documented(row: type[Schema]) -> Any:
     """Declares the body for OpenAPI only: rows are validated in bulk, as a file's are."""
-
-    def decorate(view: Any) -> Any:
-        view._spec = getattr(view, "_spec", {}) | {
-            "body": {"type": "array", "items": row},
-            "content_type": "application/json",
-        }
-        return view
-
-    return decorate
+    return documented(blueprint.input(row), many=True)
 
 
 @blueprint.post("/listens")

@@ -16,6 +16,7 @@ from server.lists import admirers, recommending
 from server.lists.recommending import Context, Picks
 from server.moments import moment
 from server.web import allow, cookieless, current_home, rate_limit
+from server.web.openapi import documented
 
 blueprint = APIBlueprint("recommendations", __name__)
 
@@ -93,12 +94,8 @@ class Admirers(Schema):
 
 
 _LIST_QUERY = ListQuery()
-
-
-def _documented_query(view: Any) -> Any:
-    """Declares `ListQuery` for OpenAPI only; `_asked` checks each distinct query string once."""
-    view._spec = getattr(view, "_spec", {}) | {"args": [(_LIST_QUERY, "query")]}
-    return view
+# `_asked` checks each distinct query string once.
+_documented_query = documented(blueprint.input(_LIST_QUERY, location="query"))
 
 
 @lru_cache(maxsize=256)

@@ -28,6 +28,7 @@ BLOCK = 8 << 20
 _SAMPLE = 1 << 16
 _STRETCH = 1 << 12
 _DIRECTORY_BYTES_A_MEMBER = 500
+_TOO_MANY_MEMBERS = f"The archive holds more than {MAX_MEMBERS:,} files."
 # Windows-1250 and -1253 are left out: they are too often chosen for Western European text.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -168,7 +169,7 @@ def opened(path: Path, options: Options) -> Iterator[list[Source]]:
             if stream.read(4) != b"PK\x03\x04":
                 yield _sources({path.name: opener}, options)
                 return
-            _check_directory(stream)
+            zipfile.ZipFile(cast(IO[bytes], _DirectoryReader(stream))).close()
             with zipfile.ZipFile(stream) as archive:
                 yield _sources(_members(archive, opener, options), options)
     except (
@@ -185,11 +186,22 @@ def opened(path: Path, options: Options) -> Iterator[list[Source]]:
         raise SkywaveError(f"{error.strerror or error}.") from error
 
 
-def _check_directory(archive: IO[bytes] | gzip.GzipFile) -> None:
-    """`zipfile` builds an object for each entry before it can be asked how many there are."""
-    ending = zipfile._EndRecData(archive)  # type: ignore[attr-defined]
-    if ending and ending[zipfile._ECD_SIZE] > MAX_MEMBERS * _DIRECTORY_BYTES_A_MEMBER:  # type: ignore[attr-defined]
-        raise SkywaveError(f"The archive holds more than {MAX_MEMBERS:,} files.")
+class _DirectoryReader:
+    """An archive of which no more can be read than the largest directory allowed.
+
+    `zipfile` builds an object for each entry before it can be asked how many there are.
+    """
+
+    def __init__(self, archive: IO[bytes] | gzip.GzipFile) -> None:
+        self._archive, self._room = archive, MAX_MEMBERS * _DIRECTORY_BYTES_A_MEMBER
+        self.seek, self.tell = archive.seek, archive.tell
+
+    def read(self, size: int = -1) -> bytes:
+        content = self._archive.read(size if 0 <= size <= self._room else self._room + 1)
+        self._room -= len(content)
+        if self._room < 0:
+            raise SkywaveError(_TOO_MANY_MEMBERS)
+        return content
 
 
 def _members(archive: zipfile.ZipFile, whole: Opener, options: Options) -> dict[str, Opener]:
@@ -199,7 +211,7 @@ def _members(archive: zipfile.ZipFile, whole: Opener, options: Options) -> dict[
         if not member.is_dir() and not Path(member.filename).name.startswith(".")
     ]
     if len(members) > MAX_MEMBERS:
-        raise SkywaveError(f"The archive holds more than {MAX_MEMBERS:,} files.")
+        raise SkywaveError(_TOO_MANY_MEMBERS)
     usual = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
     if any(member.flag_bits & 1 or member.compress_type not in usual for member in members):
         raise SkywaveError("The archive has a password or an unusual compression: unpack it first.")

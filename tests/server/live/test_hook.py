@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from werkzeug.datastructures import Authorization
 
 from graph.store import writer
 from server import jobs
@@ -87,7 +88,8 @@ def broadcast():
                 line.sendall(bytes(2000))
 
     def start(server):
-        login = httpx.BasicAuth("source", server.password)._auth_header
+        account = {"username": "source", "password": server.password}
+        login = Authorization("basic", account).to_header()
         line = socket.create_connection(("127.0.0.1", server.port))
         line.sendall(
             f"PUT /night.mp3 HTTP/1.1\r\nAuthorization: {login}\r\nContent-Type: audio/mpeg\r\n"
