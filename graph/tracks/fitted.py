@@ -84,7 +84,7 @@ class Fitted:
         if shared:
             arrays |= {f"hmm.{name}": array for name, array in shared._asdict().items()}
         if self.index:
-            arrays |= {f"index.{name}": getattr(self.index, name) for name in _INDEX_ARRAYS}
+            arrays |= {f"index.{name}": array for name, array in self.index._asdict().items()}
         modelfiles.save(folder, facts, arrays)
 
     @classmethod
@@ -109,13 +109,10 @@ class Fitted:
             facts["kernel"],
             arrays["moves"],
             Population(arrays["heard"], shared),
-            Index(*(arrays[f"index.{name}"] for name in _INDEX_ARRAYS))
-            if "index.packed" in arrays
+            Index(*(arrays[f"index.{name}"] for name in Index._fields))
+            if "index.codes" in arrays
             else None,
         )
-
-
-_INDEX_ARRAYS = "packed", "projection", "track_ids"
 
 
 def fit(

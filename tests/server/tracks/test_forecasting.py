@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from graph import modelfiles
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import writer
 from graph.tracks import models, neighbours
+from graph.tracks.fitted import Fitted
 from profiles.identity import Name
 from server.commands import skywave
 from server.data import merging
@@ -343,6 +345,8 @@ def test_the_index_finds_the_exact_neighbours_and_tracks_added_since(home, monke
     exact = forecasting.similar_tracks(home, seed, 99)
     monkeypatch.setattr(neighbours, "LEAST_TRACKS", 1000)
     monkeypatch.setattr(neighbours, "SHORTLIST", 200)
+    monkeypatch.setattr(neighbours, "CELL_SIZE", 50)
+    monkeypatch.setattr(neighbours, "CELLS_SEARCHED", 10)  # of 40
     forecasting.train(home)
     space = track_state.space(home)
     assert (
@@ -357,6 +361,21 @@ def test_the_index_finds_the_exact_neighbours_and_tracks_added_since(home, monke
     assert forecasting.similar_tracks(home, seed, 99) == exact
     writer.write(home.database, "tags", [{"artist": "Late", "title": "Arrival", "tag": "genre 7"}])
     assert "Arrival" in titles(forecasting.similar_tracks(home, seed, 99))
+
+
+def test_a_model_with_the_first_releases_index_serves_by_exact_scoring(network, tmp_path):
+    fitted, space = track_state.fitted(network), track_state.space(network)
+    fitted.save(tmp_path)
+    saved = modelfiles.load(tmp_path)
+    index = {
+        "index.packed": np.frombuffer(b"IwSq" + bytes(60), np.uint8),
+        "index.projection": np.zeros((space.catalogue.tag_count, 64), np.float32),
+        "index.track_ids": space.public,
+    }
+    modelfiles.save(tmp_path, saved.facts, saved.arrays | index)
+    loaded, many = Fitted.load(tmp_path), np.arange(neighbours.LEAST_TRACKS)
+    assert loaded.factors.any() and np.array_equal(loaded.factors, fitted.factors)
+    assert np.array_equal(loaded.shortlist(space, space.of_tracks(space.public[:1]), many), many)
 
 
 def test_a_mix_keeps_to_the_given_tracks_and_refuses_what_it_cannot_do(network):
