@@ -35,9 +35,10 @@ from graph.words.meaning import Meaning
 from profiles import matrices
 from profiles.embedding import DEFAULT_MODEL
 from profiles.matrices import Array, Matrix
+from server.core import models, serving
 from server.home import Home
 from server.settings import Settings
-from server.words import encoders, indexing, shelf
+from server.words import encoders, indexing
 
 SAMPLE = slice(3_000, 5_000)
 LEAST_HIDDEN = 5
@@ -112,9 +113,9 @@ def measure_search(data: Path, work: Path, models: list[str]) -> None:
         added = indexing.embed(home, model=model)
         spent = time.perf_counter() - loaded
         print(f"{model}: {loaded - started:.1f} s to load, {spent:.1f} s for {added:,} texts")
-        for name, task in tasks(shelf.snapshot(home).catalogue).items():
+        for name, task in tasks(serving.snapshot(home).catalogue).items():
             keywords, started = searched(task, None), time.perf_counter()
-            blended = searched(task, shelf.lexicon(home))
+            blended = searched(task, models.WORDS.load(home))
             each = 1000 * (time.perf_counter() - started) / len(blended)
             print(
                 f"  {name}, {len(blended)} queries: keywords {keywords.mean():.3f};",
@@ -125,11 +126,11 @@ def measure_search(data: Path, work: Path, models: list[str]) -> None:
 
 def with_tag_vectors(home: Home) -> Snapshot:
     """Lists do not use the stations' own vectors, which would take longest."""
-    snapshot = shelf.snapshot(home)
+    snapshot = serving.snapshot(home)
     lexicon = snapshot.lexicon or Lexicon(DEFAULT_MODEL)
     if texts := lexicon.lacking(tag_texts(snapshot.catalogue).texts):
         lexicon += Lexicon.of(lexicon.model, texts, encoders.load(lexicon.model).texts(texts))
-        lexicon.save(shelf.folder(home))
+        lexicon.save(models.WORDS.folder(home))
     return replace(snapshot, lexicon=lexicon)
 
 

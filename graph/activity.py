@@ -49,7 +49,7 @@ def first_hour(listens: pl.DataFrame, end: int, span: int, known_since: int | No
 class Model:
     weights: dict[str, Array]
     """For a listener's `next` hour and the week `ahead`, and for the week at one `station`.
-    Those for which there was too little to learn from are absent."""
+    Those for which there was too little to learn from are absent, and go by plain rates."""
     crowd: Activity | None = None
     """Everybody's listening, as training saw it."""
 
@@ -72,11 +72,9 @@ class Model:
         return modelfiles.save(folder, facts, {**self.weights, "crowd": self.crowd.crowds})
 
     @classmethod
-    def load(cls, folder: Path) -> "Model":
-        """With nothing saved, a model that goes by plain daily and weekly rates."""
-        saved = modelfiles.load(folder)
-        if saved is None or tuple(saved.facts["features"]) != THEMES:
-            return cls({})
+    def restore(cls, saved: modelfiles.Saved) -> "Model":
+        if tuple(saved.facts["features"]) != THEMES:
+            raise ValueError("it has another version's features")
         crowds = Matrix(saved.arrays.pop("crowd"))
         return cls(saved.arrays, Activity(crowds[:0], saved.facts["start"], crowds, np.empty(0)))
 

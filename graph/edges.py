@@ -218,3 +218,10 @@ def _stances(events: pl.DataFrame) -> dict[str, Column]:
         "favourite": (favourite >= 0) & ~disliked,
         "disliked": disliked,
     }
+
+
+def not_repeated(times: np.ndarray, track_ids: np.ndarray) -> np.ndarray:
+    """Of a station's plays in order: False for one that only logs the one before it again."""
+    kept = np.ones(len(times), bool)
+    kept[1:] = (np.diff(track_ids) != 0) | (np.diff(times) >= SAME_MOMENT)
+    return kept

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from graph import modelfolders
+from graph import modelfiles
 from graph.store.database import Database
+from server.core.cache import Cache
 from server.settings import Settings
 from server.sharing.models import Mirror
 from server.sharing.secret import settle
@@ -22,6 +23,7 @@ class Home:
         self.settings = settings or Settings()
         self.folder = self.settings.home.expanduser().absolute()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.cache = Cache()
 
     @cached_property
     def database(self) -> Database:
@@ -56,5 +58,5 @@ class Home:
             return None
         mirror = Mirror(self.database, self.folder / "cache" / "models")
         mirror.catch_up()
-        modelfolders.ORIGINS[mirror.root] = mirror
+        modelfiles.ORIGINS[mirror.root] = mirror
         return mirror

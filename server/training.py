@@ -4,19 +4,19 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from graph import modelfiles, modelfolders, workers
+from graph import modelfiles, workers
 from graph.errors import SkywaveError
 from graph.progress import Progress, one_at_a_time, quietly, within
 from graph.stations import training
-from graph.stations.model import FUSION, Model, check_name
+from graph.stations.model import FUSION, MODELS, Model, check_name
 from server import clock
+from server.core import models, serving
+from server.core.models import STATIONS
 from server.experiments import ledger
 from server.home import Home
-from server.lists.loading import folder
 from server.options import Option
 from server.studio import activity
 from server.tracks import forecasting
-from server.words import shelf
 
 SERVED = Option("served_model", FUSION)
 METRIC = Option("tuned_metric", "ndcg")
@@ -39,9 +39,7 @@ def train(
     with workers.working(home.settings.scheduler):
         model = _train_families(home, progress, also, serve)
     if erased > FORGOTTEN.get(home):
-        for family in modelfolders.families(home.models):
-            older = {version for version in modelfolders.versions(family) if int(version) < started}
-            modelfolders.remove(family, older - {modelfolders.current(family)})
+        models.drop_versions_before(home, started)
         FORGOTTEN.set(home, erased)
     return model
 
@@ -73,35 +71,40 @@ def _train_families(
 def _train_stations(
     home: Home, progress: Progress, also: Collection[str], serve: str | None
 ) -> Model:
-    served = serve or SERVED.get(home)
-    wanted = *training.STANDARD, served, *also, *ledger.models_needed(home)
-    names = tuple(dict.fromkeys(map(check_name, wanted)))
+    served = serve or _known(SERVED.get(home), FUSION)[0]
+    needed = _known(*ledger.models_needed(home))
+    names = tuple(dict.fromkeys((*training.STANDARD, served, *also, *needed)))
     progress("Reading the graph", 0)
     model = training.train(
-        shelf.snapshot(home), names, METRIC.get(home), progress=within(progress, 0.05, 1)
+        serving.snapshot(home), names, METRIC.get(home), progress=within(progress, 0.05, 1)
     )
-    model = replace(model, facts=model.facts | {"served": served}).save(folder(home))
+    model = replace(model, facts=model.facts | {"served": served}).save(STATIONS.folder(home))
     SERVED.set(home, served)
-    if not set(ledger.models_needed(home)) <= set(names):  # an experiment began meanwhile
+    if not set(_known(*ledger.models_needed(home))) <= set(names):  # an experiment began meanwhile
         return _train_stations(home, progress, also, None)
     ledger.begin_if_ready(home, names)
     return model
 
 
+def _known(*names: str) -> list[str]:
+    """A stored choice may name a model that this version no longer has."""
+    return [name for name in names if name in MODELS]
+
+
 def versions(home: Home) -> list[dict[str, Any]]:
     """The kept station models, newest first: each one's facts, `version`, and whether `current`."""
-    current = modelfiles.current(folder(home))
+    current = STATIONS.version(home)
     return [
         {**facts, "version": version, "current": version == current}
-        for version in modelfiles.versions(folder(home))
-        if (facts := modelfiles.facts(folder(home), version))
+        for version in modelfiles.versions(STATIONS.folder(home))
+        if (facts := STATIONS.facts(home, version))
     ]
 
 
 def roll_back(home: Home, version: str) -> None:
     """Serves a kept version again, as the model that it was promoted as."""
-    fitted = modelfiles.facts(folder(home), version).get("names")
+    fitted = STATIONS.facts(home, version).get("names")
     if fitted and (lacking := sorted(set(ledger.models_needed(home)) - set(fitted))):
         raise SkywaveError(f"That version lacks {lacking[0]}, which the running experiment needs.")
-    modelfiles.activate(folder(home), version)
-    SERVED.set(home, modelfiles.facts(folder(home), version).get("served", FUSION))
+    modelfiles.activate(STATIONS.folder(home), version)
+    SERVED.set(home, STATIONS.facts(home, version).get("served", FUSION))

@@ -25,7 +25,7 @@ import httpx
 from click.testing import CliRunner
 from sqlalchemy import Engine, event, inspect
 
-from graph import modelfiles, modelfolders
+from graph import modelfiles
 from graph.store import writer
 from graph.store.backend import revision_of
 from graph.store.database import Database, backend_at, revisions
@@ -196,7 +196,7 @@ class Training(Command):
 
     def models(self):
         root = Home(self.home.settings).models
-        return {folder: modelfiles.current(folder) for folder in modelfolders.families(root)}
+        return {folder: modelfiles.current(folder) for folder in modelfiles.families(root)}
 
     def prepare(self):
         self.before = self.models()

@@ -13,7 +13,7 @@ from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.stations.scoring import ExactScores, RawScores
 from graph.store import reader
-from server.lists import loading
+from server.core import serving
 
 LISTENERS = 2_000
 MODES = "mixed", "new", "cold"
@@ -21,7 +21,7 @@ MODES = "mixed", "new", "cold"
 
 def top_ten(data: Dataset, rounds: int) -> Iterator[Row]:
     home = data.trained()
-    loaded = loading.loaded(home)
+    loaded = serving.state(home)
     with home.database.scoring() as connection:
         everyone = reader.listeners(connection)["id"].to_numpy()
         ids = np.random.default_rng(0).permutation(everyone)[:LISTENERS]

@@ -17,7 +17,7 @@ from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from profiles import matrices
 from profiles.matrices import Array
-from server.words import shelf
+from server.core import serving
 
 CONTENDERS = "rp3", "als", "edlae", "edlae-tags"
 LENGTH = 20
@@ -27,7 +27,7 @@ def compared(data: Dataset, rounds: int) -> Iterator[Row]:
     if data.test is None:
         return
     train, test = pl.read_csv(data.file), pl.read_csv(data.test)
-    snapshot = shelf.snapshot(data.trained())
+    snapshot = serving.snapshot(data.trained())
     with workers.working():
         model = training.train(snapshot, (*CONTENDERS, "item-knn"))
     yield _one_model(snapshot, model, train, test, rounds)

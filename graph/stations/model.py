@@ -119,10 +119,8 @@ class Model:
         return replace(self, facts=facts, version=modelfiles.save(folder, facts, arrays))
 
     @classmethod
-    def load(cls, folder: Path) -> "Model | None":
+    def restore(cls, saved: modelfiles.Saved) -> "Model":
         """Raises KeyError, TypeError or ValueError if it does not fit this code."""
-        if (saved := modelfiles.load(folder)) is None:
-            return None
         version, facts, arrays = saved
         scorers: dict[str, tuple[Scorer, State]] = {
             name: (replace(SCORERS[name], **settings), {})

@@ -1,12 +1,11 @@
 """Reads the tracks that a station can play, and takes files out of its library."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-import numpy as np
 import polars as pl
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from graph.edges import SAME_MOMENT
+from graph import edges
 from graph.records import UNDATED
 from graph.store import bulk, nodes, revisions
 from graph.store.tables import (
@@ -21,7 +20,6 @@ from graph.store.tables import (
     track_tags,
     tracks,
 )
-from profiles.decay import HOUR
 from profiles.identity import Identity, Name
 
 _SPELLING = spellings.c.id.label("spelling_id"), spellings.c.track_id
@@ -87,37 +85,13 @@ def play_count(connection: Connection, station_id: int, before: int) -> int:
 
 
 _NEWEST_PLAYS = (
-    select(plays.c.time, spellings.c.track_id)
+    select(plays.c.time, spellings.c.track_id, plays.c.seconds, plays.c.spelling_id)
     .where(plays.c.spelling_id == spellings.c.id, plays.c.station_id == bindparam("station"))
     .where(plays.c.time > bindparam("after"), plays.c.time < bindparam("before"))
     .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
     .limit(bindparam("most"))
 )
-_NEWEST_SPELLED = _NEWEST_PLAYS.add_columns(plays.c.seconds, plays.c.spelling_id)
-_NEWEST_UNSKIPPED = _NEWEST_PLAYS.where(~bulk.among(plays.c.time // HOUR, bindparam("hours")))
 _NO_LIMIT = 2**31 - 1
-
-
-def once(rows: pl.DataFrame) -> pl.DataFrame:
-    """Of plays in order: one that was logged twice, by two sources or spellings, appears once."""
-    tracks, times = rows["track_id"].to_numpy(), rows["time"].to_numpy()
-    again = (np.diff(tracks) == 0) & (np.diff(times) < SAME_MOMENT)
-    return rows.filter(np.r_[True, ~again]) if again.any() else rows
-
-
-def newest_plays(
-    connection: Connection,
-    station_id: int,
-    span: tuple[int, int],
-    most: int,
-    skipping: Sequence[int] = (),
-) -> pl.DataFrame:
-    """`time` and `track_id`, oldest first, strictly within `span` and outside the hours since 1970
-    given."""
-    values = {"station": station_id, "after": span[0], "before": span[1], "most": most}
-    if skipping:
-        return bulk.read(connection, _NEWEST_UNSKIPPED, **values, hours=list(skipping))[::-1]
-    return bulk.read(connection, _NEWEST_PLAYS, **values)[::-1]
 
 
 def recent(
@@ -127,7 +101,8 @@ def recent(
 
     def read(after: int, most: int) -> pl.DataFrame:
         values = {"station": station_id, "after": after, "before": before, "most": most}
-        return once(bulk.read(connection, _NEWEST_SPELLED, **values)[::-1])
+        rows = bulk.read(connection, _NEWEST_PLAYS, **values)[::-1]
+        return rows.filter(edges.not_repeated(rows["time"].to_numpy(), rows["track_id"].to_numpy()))
 
     rows = read(max(since - 1, UNDATED), _NO_LIMIT)
     return rows if len(rows) >= fewest else read(UNDATED, 4 * fewest).tail(fewest)

@@ -1,6 +1,6 @@
 """Reads plays and listens in the order that they happened, as arrays for the track models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from graph.store.tables import (
     stations,
     tracks,
 )
+from profiles.decay import HOUR
 from profiles.matrices import Array
 
 MOST_PLAYS = 250_000
@@ -38,6 +39,7 @@ _PLAYS = (
     .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
     .limit(bindparam("most"))
 )
+_UNSKIPPED = _PLAYS.where(~bulk.among(plays.c.time // HOUR, bindparam("hours")))
 _CHECKSUM = select(func.sum(plays.c.time % _PRIME * plays.c.spelling_id % _PRIME)).where(*_SPAN)
 _NEWEST = select(func.max(plays.c.time)).where(*_SPAN)
 _NAMES = select(tracks.c.id, artists.c.name, tracks.c.title).join_from(tracks, artists)
@@ -49,7 +51,7 @@ _SPELLED = select(spellings.c.track_id, spellings.c.artist, spellings.c.title).w
 )
 
 
-def _numbers(connection: Connection, query: Select[Any], **values: int) -> Array:
+def _numbers(connection: Connection, query: Select[Any], **values: Any) -> Array:
     with connection.execute(query, values) as result:
         rows = result.cursor.fetchall()
     return np.array(rows, dtype=np.int64).reshape(-1, len(query.selected_columns))
@@ -64,6 +66,14 @@ def station_plays(
 ) -> Array:
     """Rows of time, track, artist and spelling: the newest `most`, oldest first."""
     return _numbers(connection, _PLAYS, station=station_id, start=start, end=end, most=most)[::-1]
+
+
+def plays_before(
+    connection: Connection, station_id: int, end: int, most: int, skipping: Sequence[int]
+) -> Array:
+    """Time and track of the newest `most` outside the hours since 1970 given, oldest first."""
+    span = {"station": station_id, "start": UNDATED + 1, "end": end, "most": most}
+    return _numbers(connection, _UNSKIPPED, **span, hours=list(skipping))[::-1, :2].copy()
 
 
 def stored_checksum(connection: Connection, station_id: int, start: int, end: int) -> int:

@@ -1,10 +1,8 @@
 """Everything that training gives the track models, and its files."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -88,14 +86,11 @@ class Fitted:
         modelfiles.save(folder, facts, arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Fitted":
-        if (saved := modelfiles.load(folder)) is None:
-            return cls()
-        facts = saved.facts
-        if facts["layout"] != curves.fingerprint():
-            logging.getLogger("skywave").error("The track model is another version's; train again.")
-            return cls()
-        arrays: dict[str, Any] = saved.arrays
+    def restore(cls, saved: modelfiles.Saved) -> "Fitted":
+        _, facts, arrays = saved
+        named = facts["terms"].keys() <= {*curves.PARTS} and facts["kernel"].keys() == KERNEL.keys()
+        if not named or facts["layout"] != curves.fingerprint():
+            raise ValueError("it has another version's parts")
         terms = {name: Term(*term) for name, term in facts["terms"].items()}
         shared = (
             Hmm(*(np.array(arrays[f"hmm.{name}"]) for name in Hmm._fields))

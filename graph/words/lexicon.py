@@ -63,9 +63,7 @@ class Lexicon:
         modelfiles.save(folder, {"model": self.model}, arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Lexicon | None":
-        if (saved := modelfiles.load(folder)) is None:
-            return None
+    def restore(cls, saved: modelfiles.Saved) -> "Lexicon":
         return cls(saved.facts["model"], saved.arrays["keys"], saved.arrays["vectors"])
 
 

@@ -1,5 +1,6 @@
 """What follows from the network's view of some tracks: neighbours, tags, misfits and a map."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,10 @@ class Heard(NamedTuple):
     """The same filters, on average."""
     style: Array
     """The last layer's filters, on average."""
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Array]) -> "Heard":
+        return cls(*(arrays[name] for name in cls._fields))
 
     def rows(self, places: Array) -> "Heard":
         return Heard(*(part[places] for part in self))

@@ -6,8 +6,9 @@ from apiflask import APIBlueprint, Schema, fields, validators
 
 from server import jobs
 from server.api.jobs import Job
+from server.core import serving
 from server.data import merging
-from server.lists import recommending, searching
+from server.lists import searching
 from server.web import allow, current_home, current_viewer, embeddable, rate_limit
 from server.words import asking, indexing, suggesting
 
@@ -82,7 +83,7 @@ def near_tags(query_data: dict[str, Any]) -> dict[str, Any]:
 @blueprint.output(Status)
 def status() -> indexing.Status:
     """The model, and how much has been embedded"""
-    return indexing.status(current_home(), recommending.catalogue(current_home()))
+    return indexing.status(current_home(), serving.catalogue(current_home()))
 
 
 @blueprint.post("/embedding")

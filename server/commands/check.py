@@ -9,6 +9,7 @@ from server.commands._progress import showing_progress
 @click.option("--repair", is_flag=True, help="Rebuild the edges that differ.")
 def command(repair: bool) -> None:
     """Verify the stored edges against the event log, and the models' files."""
+    from server.core import models
     from server.home import Home
     from server.operations import health
 
@@ -19,4 +20,4 @@ def command(repair: bool) -> None:
         click.echo(f"{table}: {edges:,} edges, {wrong:,} {'repaired' if repair else 'wrong'}")
     if any(finding.wrong for finding in findings) and not repair:
         raise click.ClickException("Some edges differ from the log: run skywave check --repair.")
-    health.check_models(home)
+    models.check(home)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from graph import modelfolders
 from graph.errors import NotFoundError
 from graph.records import ANONYMOUS_PREFIX
 from graph.store import personal
 from server import clock, jobs, training
 from server.accounts import users
 from server.accounts.viewer import is_own_key
+from server.core import models
 from server.home import Home
 from server.jobs.tables import jobs as job_table
 from server.live import hook
@@ -81,8 +81,5 @@ def _trained_since(home: Home, time: int) -> bool:
     """So a visitor who comes and goes between two trainings cannot start one."""
     if home.mirror:
         home.mirror.catch_up()  # another server may just have trained
-    kept = (
-        v for family in modelfolders.families(home.models) for v in modelfolders.versions(family)
-    )
     under_way = (job for kind in ("train", RETRAINING) for job in jobs.recent(home, kind, 5))
-    return any(int(v) >= time for v in kept) or any(job.status == "running" for job in under_way)
+    return models.newest_version(home) >= time or any(job.status == "running" for job in under_way)

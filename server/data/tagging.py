@@ -8,8 +8,8 @@ from graph.catalogue import Catalogue
 from graph.histories import Histories
 from graph.store import reader
 from graph.views import coverage
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.live import sources
 from server.options import Option
 
@@ -29,19 +29,19 @@ class Coverage(NamedTuple):
 
 
 def of_station(home: Home, key: str) -> Coverage:
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     position = catalogue.position(key)
     return Coverage(*(float(part[position]) for part in catalogue.derived(coverage.of_stations)))
 
 
 def of_listener(home: Home, key: str | None) -> Coverage:
-    history = recommending.history(home, key, recommending.catalogue(home))
+    history = serving.history(home, key, serving.catalogue(home))
     return Coverage(*(float(part[0]) for part in coverage.of_listeners(history)))
 
 
 def stations(home: Home) -> pl.DataFrame:
     """`key`, `name`, `plays` and the shares: those with plays first, the least tagged first."""
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     rows = catalogue.stations.select("key", "name").with_columns(
         plays=catalogue.plays.astype(int), **catalogue.derived(coverage.of_stations)._asdict()
     )
@@ -50,7 +50,7 @@ def stations(home: Home) -> pl.DataFrame:
 
 def listeners(home: Home) -> pl.DataFrame:
     """`key` and the shares, the least tagged first."""
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     with home.database.reading() as connection:
         people, edges = reader.listeners(connection), reader.listener_edges(connection)
     shares = coverage.of_listeners(Histories.of(catalogue, people["id"].to_numpy(), edges))

@@ -14,10 +14,10 @@ from graph.evaluation.results import Settings, summarise
 from graph.metrics import TUNABLE
 from graph.progress import Progress, quietly, within
 from server import clock, spreadsheet
+from server.core import serving
 from server.evaluating.protocols import PROTOCOLS
 from server.evaluating.tables import evaluations
 from server.home import Home
-from server.words import shelf
 
 MOST_FOLDS = 20
 LONGEST_LIST = 200
@@ -53,7 +53,7 @@ def evaluate(home: Home, protocol: str, settings: Settings, progress: Progress =
     check(protocol, settings)
     started = time.monotonic()
     progress("Reading the graph", 0)
-    snapshot = shelf.snapshot(home)
+    snapshot = serving.snapshot(home)
     measure = pkgutil.resolve_name(PROTOCOLS[protocol].function)
     with workers.working(home.settings.scheduler):
         measured = measure(snapshot, settings, within(progress, 0.05, 0.95))

@@ -1,7 +1,7 @@
 """The stored experiments. At most one is open: preparing or running."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 
 from sqlalchemy import Connection, select
@@ -20,6 +20,16 @@ def open_one(connection: Connection) -> Experiment | None:
     row = connection.execute(_NEWEST_FIRST.limit(1)).first()
     newest = row and Experiment(**row._asdict())
     return newest if newest and newest.state(clock.now()) in ("preparing", "running") else None
+
+
+def in_force(home: Home, stored: Mapping[str, int]) -> Experiment | None:
+    """`open_one` as of the revisions given, and cached: its time may have run out since."""
+
+    def read() -> Experiment | None:
+        with home.database.reading() as connection:
+            return open_one(connection)
+
+    return home.cache.get(("experiment",), {"experiments": stored.get("experiments")}, read)
 
 
 def models_needed(home: Home) -> tuple[str, ...]:
@@ -83,4 +93,4 @@ def delete(home: Home, number: int) -> None:
 def _stamp(connection: Connection, experiment: Experiment, column: str) -> None:
     own = experiments.update().where(experiments.c.id == experiment.id)
     connection.execute(own.values({column: clock.now()}))
-    revisions.advance(connection, "catalogue")  # every worker then loads the experiment anew
+    revisions.advance(connection, "experiments")

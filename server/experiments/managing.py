@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from graph import modelfiles
 from graph.errors import SkywaveError
 from graph.progress import Progress
 from graph.stations.model import FUSION, check_name
 from server import jobs, training
+from server.core.models import STATIONS
 from server.experiments import ledger
 from server.experiments.design import METRICS, Experiment, Plan
 from server.home import Home
@@ -29,9 +29,7 @@ def start(home: Home, plan: Plan, progress: Progress | None = None) -> Experimen
 
 
 def fitted_models(home: Home) -> list[str]:
-    folder = training.folder(home)
-    version = modelfiles.current(folder)
-    return (modelfiles.facts(folder, version) if version else {}).get("names", [FUSION])
+    return STATIONS.facts(home, STATIONS.version(home)).get("names", [FUSION])
 
 
 def _checked(plan: Plan) -> Plan:

@@ -11,8 +11,8 @@ from graph.store.links import AIRINGS_READ
 from graph.views import neighbourhood
 from graph.views.neighbourhood import Neighbourhood
 from profiles.matrices import Array
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 
 __all__ = ["AIRINGS_READ", "Node", "NodeKind", "around", "busiest", "keyed", "node", "search"]
 
@@ -60,14 +60,14 @@ def keyed(home: Home, kind: NodeKind, text: str) -> Node:
 def around(home: Home, centre: Node, n: int = USUAL_NEIGHBOURS) -> Neighbourhood:
     if not 1 <= n <= MOST_NEIGHBOURS:
         raise SkywaveError(f"Ask for 1 to {MOST_NEIGHBOURS} neighbours of each kind.")
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     with home.database.reading() as connection:
         return neighbourhood.around(connection, catalogue, centre, n)
 
 
 def busiest(home: Home, n: int) -> dict[NodeKind, list[Node]]:
     """Places to start from: the stations, artists and tracks with most plays, and common tags."""
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     plays = neighbourhood.plays_by_track(catalogue)
     weights: dict[NodeKind, Array] = {
         "station": np.bincount(catalogue.ids, catalogue.plays + catalogue.heard + 0.5),

@@ -2,8 +2,10 @@
 
 from datetime import timedelta
 
+from graph import modelfiles
 from graph.errors import SkywaveError
 from server import clock, jobs
+from server.core.models import STATIONS
 from server.home import Home
 from server.options import Option
 
@@ -47,17 +49,15 @@ def train_if_behind(home: Home) -> str | None:
 
 
 def _reason(home: Home) -> str | None:
-    from graph import modelfiles
     from graph.store import exploring
 
     with home.database.reading() as connection:
         sizes = exploring.sizes(connection)
     if not sizes["stations"]:
         return None
-    folder = home.models / "stations"
-    if not (versions := modelfiles.versions(folder)):
+    if not (versions := modelfiles.versions(STATIONS.folder(home))):
         return "the first time"
-    facts = modelfiles.facts(folder, versions[0])
+    facts = STATIONS.facts(home, versions[0])
     for nodes, count in sizes.items():
         before = facts.get(nodes, 0)
         if count - before >= max(GROWTH * before, LEAST_GROWTH):

@@ -12,8 +12,9 @@ from graph.stations.scorers.base import Query
 from graph.store import reader
 from profiles.matrices import Array
 from server import clock
+from server.core import serving
 from server.home import Home
-from server.lists import loading, recommending
+from server.lists import recommending
 
 SHORTLIST = 2_000
 """Only this many of the listeners nearest to a station get their whole list worked out."""
@@ -21,7 +22,7 @@ SHORTLIST = 2_000
 
 def of_station(home: Home, station: str, n: int) -> pl.DataFrame:
     """`listener` and `score`, best first, among those who have not heard it."""
-    loaded = loading.loaded(home)
+    loaded = serving.state(home)
     position = loaded.catalogue.position(station)
     nearest = _best(
         recommending.audiences(home, loaded.catalogue),
@@ -38,7 +39,7 @@ def of_station(home: Home, station: str, n: int) -> pl.DataFrame:
 
 def of_track(home: Home, artist: str, title: str, n: int) -> pl.DataFrame:
     """A title that is not known is judged by its artist."""
-    loaded = loading.loaded(home)
+    loaded = serving.state(home)
     with home.database.reading() as connection:
         tracks = reader.tracks_named(connection, [(artist, title)])
     if not tracks or tracks[0] >= loaded.catalogue.track_count:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,20 +14,30 @@ from graph.errors import SkywaveError
 from graph.histories import Histories
 from graph.progress import Progress, quietly
 from graph.stations import ranking, reasons, training
-from graph.stations.model import check_name
+from graph.stations.model import FUSION, Model, check_name
 from graph.stations.request import LONGEST_LIST, Request
 from graph.stations.scorers.base import Query
-from graph.store import reader
+from graph.store import reader, revisions
 from server import clock
-from server.experiments import recording
+from server.core import serving
+from server.experiments import ledger, recording
+from server.experiments.design import Experiment
 from server.home import Home
-from server.lists import loading
-from server.lists.loading import Loaded
-from server.words import shelf
+from server.radio import outages
 
 LISTENERS_AT_ONCE = 5_000
 LISTENERS_FOR_A_CLUSTER = 50_000
 """More, since the model is sent along each time."""
+
+
+class Recommender(NamedTuple):
+    """All that a list depends on, besides its listener."""
+
+    model: Model
+    catalogue: Catalogue
+    experiment: Experiment | None
+    sunk: frozenset[str]
+    """The stations whose streams are dead."""
 
 
 @dataclass
@@ -67,14 +78,10 @@ class Picks:
     stations: Collection[str] = ()
 
 
-def catalogue(home: Home) -> Catalogue:
-    return loading.loaded(home).catalogue
-
-
-def history(home: Home, listener: str | None, stations: Catalogue) -> Histories:
-    """One listener, as stored at this moment; blank for somebody unknown."""
-    return Histories.of(
-        stations, *reader.one_listener(home.database, listener, stations.track_count)
+def recommender(home: Home) -> Recommender:
+    stored = revisions.latest(home.database)
+    return Recommender(
+        *serving.state(home, stored), ledger.in_force(home, stored), outages.sunk(home, stored)
     )
 
 
@@ -83,21 +90,21 @@ def recommend(
     listener: str | None,
     request: Request,
     context: Context | None = None,
-    loaded: Loaded | None = None,
+    loaded: Recommender | None = None,
 ) -> StationList:
     """With a `loaded` of the caller's own it is only a look, and no part of any experiment."""
     context = context or Context()
     if loaded:
-        return list_for(loaded, history(home, listener, loaded.catalogue), request, context)
-    loaded = loading.loaded(home)
-    own = history(home, listener, loaded.catalogue)
+        return list_for(loaded, serving.history(home, listener, loaded.catalogue), request, context)
+    loaded = recommender(home)
+    own = serving.history(home, listener, loaded.catalogue)
     return shown_to(home, listener, loaded, own, request, context)
 
 
 def shown_to(
     home: Home,
     listener: str | None,
-    loaded: Loaded,
+    loaded: Recommender,
     own: Histories,
     request: Request,
     context: Context,
@@ -124,7 +131,7 @@ def from_picks(
     home: Home, picks: Picks, request: Request, context: Context | None = None
 ) -> StationList:
     """A list for somebody known only by their picks. Nothing is stored."""
-    loaded = loading.loaded(home)
+    loaded = recommender(home)
     return list_for(loaded, _picked(home, loaded.catalogue, picks), request, context or Context())
 
 
@@ -133,10 +140,10 @@ def similar(
     station: str,
     request: Request,
     context: Context | None = None,
-    loaded: Loaded | None = None,
+    loaded: Recommender | None = None,
 ) -> StationList:
     """What a fan of this station alone would be offered, with reasons that speak of the station."""
-    loaded = loaded or loading.loaded(home)
+    loaded = loaded or recommender(home)
     fan = _picked(home, loaded.catalogue, Picks(stations=[station]))
     return list_for(
         loaded, fan, replace(request, mode="new"), context or Context(), reasons.OF_A_STATION
@@ -155,11 +162,11 @@ def _picked(home: Home, stations: Catalogue, picks: Picks) -> Histories:
 
 
 def _ranked(
-    loaded: Loaded, histories: Histories, request: Request, context: Context
+    loaded: Recommender, histories: Histories, request: Request, context: Context
 ) -> tuple[str, Query, ranking.Lists]:
     if not 1 <= request.n <= LONGEST_LIST:
         raise SkywaveError(f"A list holds from 1 to {LONGEST_LIST:,} stations.")
-    name = context.model or loaded.served
+    name = context.model or loaded.model.facts.get("served", FUSION)
     if name not in loaded.model.names:
         raise SkywaveError(
             f"The model {check_name(name)} is not ready; run `skywave train --model {name}`."
@@ -171,7 +178,7 @@ def _ranked(
 
 
 def list_for(
-    loaded: Loaded,
+    loaded: Recommender,
     histories: Histories,
     request: Request,
     context: Context,
@@ -199,7 +206,7 @@ def list_for(
 
 def warm_up(home: Home) -> None:
     """Loads what lists need, by learned weights and by default ones, so that no listener waits."""
-    loaded = loading.loaded(home)
+    loaded = recommender(home)
     stations = loaded.catalogue
     for count in ranking.STATIONS_TO_LEAD, 0:
         fan = Histories.picked(
@@ -208,14 +215,14 @@ def warm_up(home: Home) -> None:
         list_for(loaded, fan, Request(), Context())
 
 
-def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Loaded:
+def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Recommender:
     """What is loaded or, for a model that training left out, one fitted now and not kept."""
-    loaded = loading.loaded(home)
+    loaded = recommender(home)
     if model is None or model in loaded.model.names:
         return loaded
-    snapshot = shelf.snapshot(home)
+    snapshot = serving.snapshot(home)
     fitted = training.train(snapshot, [check_name(model)], progress=progress)
-    return replace(loaded, model=fitted, catalogue=snapshot.catalogue)
+    return loaded._replace(model=fitted, catalogue=snapshot.catalogue)
 
 
 def audiences(
@@ -236,7 +243,7 @@ def audiences(
 
 
 def tabulated(
-    loaded: Loaded, keys: pl.Series, histories: Histories, request: Request, context: Context
+    loaded: Recommender, keys: pl.Series, histories: Histories, request: Request, context: Context
 ) -> pl.DataFrame:
     """Many listeners' lists at once, as `listener`, `rank`, `station` and `score`."""
     lists = _ranked(loaded, histories, request, context)[2]

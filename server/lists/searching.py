@@ -14,8 +14,8 @@ from graph.words import search as keywords
 from graph.words.meaning import Meaning
 from profiles import place_names
 from profiles.matrices import Array
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.radio import outages
 from server.words import asking
 
@@ -127,7 +127,7 @@ def search(
         raise SkywaveError(f"A search takes at most {LONGEST_QUERY} characters.")
     if max(map(len, (filters.tags, filters.countries, filters.languages))) > MOST_FILTERS:
         raise SkywaveError(f"A search takes at most {MOST_FILTERS} filters of each kind.")
-    stations = recommending.catalogue(home)
+    stations = serving.catalogue(home)
     relevance = keywords.scores(stations, text)
     meaning = asking.meaning(home, stations, text) if by_meaning else None
     return Search(stations, relevance, replace(filters, sunk=outages.sunk(home)), meaning)

@@ -3,10 +3,10 @@
 import shutil
 from typing import NamedTuple
 
-from graph import modelfiles, modelfolders
 from graph.errors import SkywaveError
 from graph.progress import Progress
 from graph.store import census, rebuild
+from server.core import models
 from server.home import Home
 from server.jobs import runner
 from server.jobs.declaring import WORKERS
@@ -38,10 +38,7 @@ def check(home: Home) -> Health:
     free = shutil.disk_usage(home.database.path or home.folder).free
     # A migration or a backup of an SQLite file needs room for a second copy.
     low = free < max(LOW_DISK_BYTES, 0 if home.shared else size)
-    families = (pointer.parent for pointer in home.models.glob("*/current"))
-    serving = {family.name: modelfolders.current(family) or "" for family in families}
-    models = {name: int(version) for name, version in serving.items() if version.isdecimal()}
-    return Health(size, free, low, runner.machines(home), models)
+    return Health(size, free, low, runner.machines(home), models.trained(home))
 
 
 def counts(home: Home, days: int) -> tuple[dict[str, int], dict[int, int]]:
@@ -56,13 +53,3 @@ def check_edges(home: Home, repair: bool, progress: Progress) -> list[rebuild.Fi
         if damage := rebuild.damage(connection):
             raise SkywaveError(f"The database is damaged ({damage[0]}): restore a backup.")
         return rebuild.compare(connection, repair=repair, progress=progress)
-
-
-def check_models(home: Home) -> None:
-    for folder in modelfolders.families(home.models):
-        wanted, whole = modelfiles.current(folder), modelfiles.load(folder)
-        if wanted and not (whole and whole.version == wanted):
-            instead = "An earlier one serves" if whole else "No earlier one is whole"
-            raise SkywaveError(
-                f"The current model in {folder} is damaged. {instead}; run skywave train."
-            )

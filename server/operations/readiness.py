@@ -2,14 +2,13 @@
 
 import logging
 import threading
-from weakref import WeakSet
 
 from graph.store import revisions
 from server.home import Home
 from server.lists import recommending
 
-_WARM: WeakSet[Home] = WeakSet()
-_warming, _waiting = threading.Lock(), threading.Lock()
+_WARM = ("warm-up",)
+_waiting = threading.Lock()
 
 
 def is_ready(home: Home) -> bool:
@@ -17,7 +16,7 @@ def is_ready(home: Home) -> bool:
 
     Raises `UnavailableError` while the database does not answer.
     """
-    if home not in _WARM:
+    if not home.cache.peek(_WARM):
         if not _waiting.acquire(blocking=False):
             return False
         try:
@@ -29,10 +28,11 @@ def is_ready(home: Home) -> bool:
 
 
 def _warm_up(home: Home) -> None:
-    with _warming:
-        if home not in _WARM:
-            recommending.warm_up(home)
-            _WARM.add(home)
+    def run() -> bool:
+        recommending.warm_up(home)
+        return True
+
+    home.cache.get(_WARM, {}, run)
 
 
 def prepare(home: Home) -> None:

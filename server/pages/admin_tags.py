@@ -3,8 +3,8 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from server.core import serving
 from server.data import tagging
-from server.lists import recommending
 from server.live import sources
 from server.pages import Link, Section
 from server.web import allow, current_home
@@ -27,7 +27,7 @@ def index() -> str:
     page = min(max(request.args.get("page", 1, type=int), 1), len(everybody) // PER_PAGE + 1)
     rows = everybody.slice((page - 1) * PER_PAGE, PER_PAGE).to_dicts()
     if not of_listeners:
-        catalogue = recommending.catalogue(home)
+        catalogue = serving.catalogue(home)
         for row in rows:
             row["tags"], row["guessed"] = tagging.leading_tags(catalogue, row["key"])
     return render_template(

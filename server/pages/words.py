@@ -4,8 +4,8 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from server import jobs
+from server.core import serving
 from server.data import merging
-from server.lists import recommending
 from server.pages import Link, Section
 from server.web import allow, current_home, current_viewer
 from server.words import indexing, suggesting
@@ -28,7 +28,7 @@ def index() -> str:
     pairs = suggesting.merges(home)
     return render_template(
         "words/index.html",
-        status=indexing.status(home, recommending.catalogue(home)),
+        status=indexing.status(home, serving.catalogue(home)),
         job=next(iter(jobs.recent(home, indexing.JOB, 1)), None),
         pairs=pairs[:PAIRS_SHOWN],
         total=len(pairs),

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.rotation import handouts
-from graph.rotation.appeal import Appeal, Audience
+from graph.rotation.appeal import PLAYS_REMEMBERED, Appeal, Audience
 from graph.rotation.handouts import Handout, Queue
 from graph.rotation.pool import Pool, Song
 from graph.rotation.scheduler import PIN_LEEWAY, Order, Scheduler
@@ -18,9 +18,9 @@ from graph.store import library, lookup
 from profiles.decay import HOUR, MINUTE
 from server import clock
 from server.home import Home
-from server.playout import listening, logs, repertoire, rules, tables
+from server.playout import listening, repertoire, rules, tables
 from server.sound import atlas
-from server.tracks import forecasting
+from server.tracks import forecasting, play_log
 
 ORDER_LIFE = 3 * HOUR
 """A pin or a request that has not aired this long after its time is dropped."""
@@ -67,10 +67,10 @@ class Desk:
         hours = tables.autodj_hours.c
         with self.home.database.reading() as connection:
             ours = connection.scalars(select(hours.hour).where(hours.station_id == self.station.id))
-            span = self.home, connection, self.station.id, self._until
-            skipped = list(ours)
-            log = logs.played_tracks(*span)
-            own_log = logs.played_tracks(*span, skipped) if skipped else log
+            span = self.home, connection, self.station.id, self.station.timezone, self._until
+            skipped, most = list(ours), max(PLAYS_REMEMBERED)
+            log = play_log.played_tracks(*span, most)
+            own_log = play_log.played_tracks(*span, most, skipped) if skipped else log
         model = forecasting.planner(self.home, self.station.key, min(self.now, self._until))
         audience = self.audience if self.rules.audience else None
         heard = atlas.find(self.home, self.station.key) if self.repertoire.is_library else None

@@ -10,7 +10,6 @@ from graph.store import library
 from profiles.audience import FEWEST_LISTENERS
 from profiles.decay import DAY, HOUR, MINUTE
 from server.home import Home
-from server.playout.memory import Memory
 from server.studio import audience
 
 STEP = 10 * MINUTE
@@ -22,8 +21,6 @@ WINDOWS = {
     "Listeners of the last week": 7 * DAY,
     "The station's listeners": None,
 }
-
-_AUDIENCES: Memory[Audience | None] = Memory()
 
 
 def present_audience(home: Home, station: str, station_id: int, now: int) -> Audience | None:
@@ -44,4 +41,4 @@ def present_audience(home: Home, station: str, station_id: int, now: int) -> Aud
     with home.database.reading() as connection:
         if not library.is_heard(connection, station_id):
             return None
-    return _AUDIENCES.get(home, station_id, moment, find)
+    return home.cache.get(("present audience", station_id), {"clock": moment}, find)

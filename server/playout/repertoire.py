@@ -1,7 +1,7 @@
 """What a station can play: its library or, if it has none, what it has aired."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence, Set
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ from profiles.decay import HOUR
 from profiles.matrices import Array
 from server import clock
 from server.home import Home
-from server.playout.memory import Memory
 
 MAIN_TAG_SHARE = 0.25
 """A tag counts if it weighs this much of the heaviest on the same track, or artist."""
@@ -45,7 +44,6 @@ class Repertoire(NamedTuple):
 class _Stock(NamedTuple):
     """A pool without its tags, and what its credits were worked out from."""
 
-    source: object
     pool: Pool
     known: set[str]
     awaited: dict[str, set[int]]
@@ -55,23 +53,20 @@ class _Stock(NamedTuple):
 
 _ENTRY = "track_id", "spelling_id", "artist", "title", "path", "seconds", "album"
 _entry = attrgetter(*_ENTRY)
-_STOCKS: Memory[_Stock] = Memory()
-_REPERTOIRES: Memory[Repertoire] = Memory()
 
 
 def of_station(home: Home, station_id: int, before: int) -> Repertoire:
     """`before` bounds the plays that stand in for a missing library."""
     with home.database.reading() as connection:
-        current = revisions.current(connection)
-        is_library = library.has_files(connection, station_id)
-        hour = clock.now() // HOUR
-        source: tuple[object, ...] = (current.get("library"),)
+        stored, is_library = (
+            revisions.current(connection),
+            library.has_files(connection, station_id),
+        )
+        followed = {"library": stored.get("library"), "hour": clock.now() // HOUR}
         if not is_library:
-            source += hour, library.play_count(connection, station_id, before)
+            followed["plays"] = library.play_count(connection, station_id, before)
 
-        def read_stock(held: _Stock | None) -> _Stock:
-            if held and held.source == source:
-                return _credited_anew(connection, held)
+        def read() -> _Stock:
             if is_library:
                 rows = library.files(connection, station_id)
                 rows = rows.filter(~pl.col("path").str.contains(LINE_BREAK))
@@ -80,15 +75,19 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
                 rows = rows.with_columns(path=None, album=None)
             known, awaited = library.artist_keys(connection), defaultdict[str, set[int]](set)
             pool = Pool(_songs(connection, rows.select(_ENTRY).rows(), known, awaited))
-            return _Stock(source, pool, known, awaited, library.newest_names(connection))
+            return _Stock(pool, known, awaited, library.newest_names(connection))
 
-        stock = _STOCKS.renewed(home, station_id, (source, hour), read_stock)
+        def patch(held: _Stock, moved: Set[str]) -> _Stock | None:
+            return _credited_anew(connection, held) if is_library and moved == {"hour"} else None
 
-        def read() -> Repertoire:
+        stock = home.cache.get(("songs", station_id), followed, read, patch)
+
+        def with_tags() -> Repertoire:
             tags = _tags(connection, stock.pool.track_ids)
             return Repertoire(stock.pool.with_tags(tags), is_library, stock.known)
 
-        return _REPERTOIRES.get(home, station_id, (stock.pool, current.get("catalogue")), read)
+        tagged = {"songs": stock.pool, "catalogue": stored.get("catalogue")}
+        return home.cache.get(("repertoire", station_id), tagged, with_tags)
 
 
 def _credited_anew(connection: Connection, stock: _Stock) -> _Stock:

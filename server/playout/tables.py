@@ -74,9 +74,9 @@ autodj_hours = Table(
 )
 
 
-def has_rows(home: Home, table: Table) -> bool:
+def any_folders(home: Home) -> bool:
     with home.database.reading() as connection:
-        return connection.execute(table.select().limit(1)).first() is not None
+        return connection.execute(folders.select().limit(1)).first() is not None
 
 
 def put(connection: Connection, table: Table, station_id: int, **values: Any) -> None:

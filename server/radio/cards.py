@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from graph.catalogue import Catalogue
 from graph.store import personal
 from profiles import place_names
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.radio import outages
 from server.radio.feedback import Stance
 from server.tracks import airplay
@@ -69,4 +69,4 @@ def cards(
 
 
 def one(home: Home, listener: str | None, station: str) -> Card:
-    return cards(home, recommending.catalogue(home), listener, [(station, None)])[0]
+    return cards(home, serving.catalogue(home), listener, [(station, None)])[0]

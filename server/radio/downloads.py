@@ -13,8 +13,8 @@ from graph.records import COLUMNS, UNDATED, Event
 from graph.store import personal
 from server import spreadsheet
 from server.accounts import users
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.playout.formats import one_line
 from server.sources import times
 from server.sources.playlists import STREAM_ADDRESS
@@ -25,7 +25,7 @@ _SECRET = re.compile("digest|hash|secret|token|witness")
 
 def stations_m3u(home: Home, keys: Iterable[str]) -> str:
     """Streams only: any other address could make a player open a file on the listener's machine."""
-    stations = recommending.catalogue(home)
+    stations = serving.catalogue(home)
     positions = pl.Series(map(stations.position, keys), dtype=pl.Int64)
     entries = (
         f"#EXTINF:-1,{one_line(name)}\n{one_line(url)}\n"

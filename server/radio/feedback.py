@@ -9,9 +9,9 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.store import lookup, personal, writer
 from profiles.decay import HOUR
 from server import clock
+from server.core import serving
 from server.data import importing
 from server.home import Home
-from server.lists import recommending
 from server.lists.recommending import Picks
 from server.tracks import airplay
 
@@ -40,7 +40,7 @@ def react_to_station(home: Home, listener: str, station: str, event: str) -> Sta
     """Returns where the listener then stands."""
     if event not in STATION_EVENTS:
         raise SkywaveError(f"The event must be one of {', '.join(STATION_EVENTS)}.")
-    recommending.catalogue(home).position(station)
+    serving.catalogue(home).position(station)
     _say(home, listener, [{"station": station, "event": event}])
     with home.database.reading() as connection:
         return Stance.of(personal.station_edges(connection, listener, [station]).get(station))
@@ -48,7 +48,7 @@ def react_to_station(home: Home, listener: str, station: str, event: str) -> Sta
 
 def set_tags(home: Home, listener: str, settings: Mapping[str, str]) -> None:
     """Each tag's label with one of `TAG_WEIGHTS`."""
-    found, weights = recommending.catalogue(home).find_tags(settings), {}
+    found, weights = serving.catalogue(home).find_tags(settings), {}
     for tag, (label, setting) in zip(found, settings.items(), strict=True):
         if tag is None:
             raise NotFoundError(f"No station or artist here has the tag {label!r}.")
@@ -92,7 +92,7 @@ def name_artists(home: Home, listener: str, spelled: Iterable[str]) -> None:
 def pick(home: Home, listener: str, picks: Picks) -> None:
     """Tags are boosted, and artists and stations liked."""
     check_picks(picks)
-    stations = recommending.catalogue(home)
+    stations = serving.catalogue(home)
     keys = [stations.keys[stations.position(key)] for key in picks.stations]
     artists = _artist_likes(home, listener, picks.artists)
     set_tags(home, listener, dict.fromkeys(picks.tags, "boost"))

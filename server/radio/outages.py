@@ -1,41 +1,45 @@
 """Dead streams: they sink once several people have met them, and rise again."""
 
 import hmac
-import time
-from weakref import WeakKeyDictionary
+from collections.abc import Mapping
 
 from sqlalchemy import exists, func, select
 
-from graph.store import lookup
+from graph.store import lookup, revisions
 from graph.store.tables import stations
-from profiles.decay import DAY
+from profiles.decay import DAY, MINUTE
 from server import clock
 from server.home import Home
 from server.radio.tables import stream_faults
 
 WITNESSES = 3
 REMEMBERED_FOR = 3 * DAY
-CACHE_SECONDS = 10
+EXPIRY_STEP = MINUTE
 
 _fault = stream_faults.c
-_cache: WeakKeyDictionary[Home, tuple[float, frozenset[str]]] = WeakKeyDictionary()
 
 
-def sunk(home: Home) -> frozenset[str]:
-    """The keys for `Request.sunk`. Another process's news shows within `CACHE_SECONDS`."""
-    expires, keys = _cache.get(home, (0.0, frozenset[str]()))
-    if time.monotonic() >= expires:
+def sunk(home: Home, stored: Mapping[str, int] | None = None) -> frozenset[str]:
+    """The keys of the stations whose streams are dead. `stored` are the latest revisions."""
+    stored, now = revisions.latest(home.database) if stored is None else stored, clock.now()
+
+    def read() -> frozenset[str]:
         query = (
             select(_fault.station)
-            .where(_fault.time > clock.now() - REMEMBERED_FOR)
+            .where(_fault.time > now - REMEMBERED_FOR)
             .where(stations.c.key == _fault.station, stations.c.url == _fault.url)
             .group_by(_fault.station)
             .having(func.count(_fault.witness.distinct()) >= WITNESSES)
         )
         with home.database.reading() as connection:
-            keys = frozenset(connection.scalars(query))
-        _cache[home] = time.monotonic() + CACHE_SECONDS, keys
-    return keys
+            return frozenset(connection.scalars(query))
+
+    followed = {
+        "outages": stored.get("outages"),
+        "catalogue": stored.get("catalogue"),
+        "clock": now // EXPIRY_STEP,
+    }
+    return home.cache.get(("dead streams",), followed, read)
 
 
 def report(home: Home, station: str, listener: str, witness: str) -> None:
@@ -48,7 +52,7 @@ def report(home: Home, station: str, listener: str, witness: str) -> None:
         connection.execute(stream_faults.delete().where(own))
         connection.execute(stream_faults.delete().where(_fault.time <= now - REMEMBERED_FOR))
         connection.execute(stream_faults.insert().values(time=now, **row))
-    _cache.pop(home, None)
+        revisions.advance(connection, "outages")
 
 
 def clear(home: Home, station: str) -> None:
@@ -58,4 +62,4 @@ def clear(home: Home, station: str) -> None:
             return
     with home.database.writing() as connection:
         connection.execute(stream_faults.delete().where(_fault.station == station))
-    _cache.pop(home, None)
+        revisions.advance(connection, "outages")

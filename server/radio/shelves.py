@@ -6,8 +6,9 @@ from typing import Any
 
 from graph.stations.candidates import just_launched
 from graph.stations.request import Request
+from server.core import serving
 from server.home import Home
-from server.lists import loading, recommending
+from server.lists import recommending
 from server.lists.recommending import Context, Picks, StationList
 from server.radio import feedback
 from server.radio.cards import Card, cards
@@ -31,9 +32,9 @@ class Shelves:
 
 def front_page(home: Home, listener: str | None, familiarity: float, context: Context) -> Shelves:
     """Every shelf is ranked for the listener, and none holds what they have turned down."""
-    loaded = loading.loaded(home)
+    loaded = recommending.recommender(home)
     stations = loaded.catalogue
-    history = recommending.history(home, listener, stations)
+    history = serving.history(home, listener, stations)
 
     def shelf(n: int = ON_A_SHELF, **wanted: Any) -> list[tuple[str, str]]:
         if not stations.size or wanted.get("only") == []:
@@ -64,22 +65,22 @@ def for_picks(home: Home, picks: Picks, context: Context) -> list[Card]:
     feedback.check_picks(picks)
     request = Request(n=ON_A_SHELF, mode="new")
     told = _told(recommending.from_picks(home, picks, request, context))
-    return cards(home, recommending.catalogue(home), None, told)
+    return cards(home, serving.catalogue(home), None, told)
 
 
 def similar(home: Home, station: str, n: int, listener: str | None = None) -> list[Card]:
     """The same for everybody, less what `listener` has turned down."""
-    stations = recommending.catalogue(home)
-    edges = recommending.history(home, listener, stations).stations
+    stations = serving.catalogue(home)
+    edges = serving.history(home, listener, stations).stations
     unwanted = [stations.keys[at] for at in edges.targets[edges["disliked"] > 0]]
     request = Request(n=n, exclude=unwanted)
     told = _told(recommending.similar(home, station, request))
-    return cards(home, recommending.catalogue(home), listener, told)
+    return cards(home, serving.catalogue(home), listener, told)
 
 
 def following(home: Home, listener: str | None, tried: list[str], context: Context) -> str | None:
     """The best station with a stream that the listener has not just tried."""
-    request, loaded = Request(n=50, exclude=tried), loading.loaded(home)
+    request, loaded = Request(n=50, exclude=tried), recommending.recommender(home)
     keys = _keys(_told(recommending.recommend(home, listener, request, context, loaded)))
     urls = loaded.catalogue.stations["url"]
     return next((key for key in keys if urls[loaded.catalogue.position(key)]), None)

@@ -10,8 +10,9 @@ from graph.stations.request import stations_by_tag
 from graph.store import personal
 from profiles import names
 from profiles.matrices import Array
+from server.core import serving
 from server.home import Home
-from server.lists import recommending, searching
+from server.lists import searching
 from server.words import asking
 
 STARTING_TAGS = 21
@@ -30,7 +31,7 @@ class Suggestions(NamedTuple):
 
 def starters(home: Home) -> Suggestions:
     """The tags and artists that have the most airtime."""
-    stations = recommending.catalogue(home)
+    stations = serving.catalogue(home)
     tags = stations.derived(_tags)["name"].head(STARTING_TAGS).to_list()
     return Suggestions(tags, stations.derived(_starting_artists), [], asking.offered(home))
 
@@ -45,7 +46,7 @@ def matching(home: Home, text: str) -> Suggestions:
 
 
 def tags(home: Home, text: str) -> list[str]:
-    key, known = names.tag_key(text), recommending.catalogue(home).derived(_tags)
+    key, known = names.tag_key(text), serving.catalogue(home).derived(_tags)
     found = known.filter(pl.col("key").str.contains(key, literal=True))
     return found.sort(pl.col("key") != key, maintain_order=True)["name"].head(OF_A_KIND).to_list()
 
@@ -56,7 +57,7 @@ def artists(home: Home, text: str) -> list[str]:
         return []
     with home.database.reading() as connection:
         found = personal.artists_beginning(connection, key, ARTISTS_CONSIDERED)
-    fame = np.r_[recommending.catalogue(home).derived(_fame), 0]
+    fame = np.r_[serving.catalogue(home).derived(_fame), 0]
     found = found.with_columns(fame=fame.take(found["id"].to_numpy(), mode="clip"))
     best = found.filter(pl.col("fame") > 0).sort(pl.col("key") != key, -pl.col("fame"), "key")
     return best["name"].head(OF_A_KIND).to_list()

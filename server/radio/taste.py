@@ -7,8 +7,8 @@ import numpy as np
 
 from graph.store import personal
 from graph.views import drift
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.radio.cards import Card, cards
 
 TAGS_SHOWN = 12
@@ -46,8 +46,8 @@ class Movement(NamedTuple):
 
 
 def of(home: Home, listener: str | None) -> Taste:
-    stations = recommending.catalogue(home)
-    history = recommending.history(home, listener, stations)
+    stations = serving.catalogue(home)
+    history = serving.history(home, listener, stations)
     with home.database.reading() as connection:
         edges = personal.station_edges(connection, listener)
         weights = personal.tag_weights(connection, listener)
@@ -80,7 +80,7 @@ def of(home: Home, listener: str | None) -> Taste:
 
 def movement(home: Home, listener: str | None) -> Movement | None:
     """None until there are dated events a day apart, with tags."""
-    stations = recommending.catalogue(home)
+    stations = serving.catalogue(home)
     with home.database.reading() as connection:
         events = personal.events(connection, listener)
     times, profiles = drift.profiles_over_time(stations, events)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from graph import modelfolders
+from graph import modelfiles
 from server.home import Home
 from server.sharing import models, secret
 
@@ -13,7 +13,7 @@ def adopt(home: Home, folder: Path) -> None:
     No server may be running.
     """
     root = folder / "models"
-    for family in modelfolders.families(root):
+    for family in modelfiles.families(root):
         models.publish(home.database, family.relative_to(root).as_posix(), family)
     if (folder / "secret").exists():
         home.secret = secret.settle(home.database, (folder / "secret").read_bytes(), replace=True)

@@ -1,6 +1,5 @@
 """Models kept in the database, with a copy on each machine for its workers to map into memory."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
-from graph import modelfolders
+from graph import modelfiles
 from graph.store import locks
 from graph.store.database import Database
 from server.sharing import parts
@@ -19,7 +18,7 @@ Listing = dict[str, bool]
 
 
 class Mirror:
-    """The `modelfolders.Origin` of the families below `root`."""
+    """The `modelfiles.Origin` of the families below `root`."""
 
     def __init__(self, database: Database, root: Path) -> None:
         self._database, self.root = database, root
@@ -30,22 +29,22 @@ class Mirror:
         """Makes the copy match the database. One small query, if it does already."""
         with self._database.reading() as connection:
             published = _published(connection)
-        for family in sorted({*published, *map(self._family, modelfolders.families(self.root))}):
+        for family in sorted({*published, *map(self._family, modelfiles.families(self.root))}):
             folder = self.root / family
             if _held(folder) != published.get(family, {}):
-                with modelfolders.locked(folder):
+                with modelfiles.locked(folder):
                     self._pull(folder)
 
     @contextmanager
     def changing(self, folder: Path) -> Iterator[None]:
         family = self._family(folder)
-        with locks.held(self._database, f"models-{family}"), modelfolders.locked(folder):
+        with locks.held(self._database, f"models-{family}"), modelfiles.locked(folder):
             self._pull(folder)
             yield
             publish(self._database, family, folder)
 
     def repair(self, folder: Path, version: str) -> None:
-        with modelfolders.locked(folder):
+        with modelfiles.locked(folder):
             self._pull(folder, again=version)
 
     def _family(self, folder: Path) -> str:
@@ -58,17 +57,16 @@ class Mirror:
             listing = _published(connection).get(family, {})
             for version in sorted(listing, key=lambda version: not listing[version]):
                 if version == again or not (folder / version).exists():
-                    with modelfolders.drafting(folder) as draft:
+                    with modelfiles.drafting(folder) as draft:
                         parts.fetch(connection, _bundle(family, version), draft)
                         shutil.rmtree(folder / version, ignore_errors=True)
                         draft.rename(folder / version)
-                if listing[version] and modelfolders.current(folder) != version:
-                    modelfolders.point(folder, version)
+                if listing[version] and modelfiles.current(folder) != version:
+                    modelfiles.point(folder, version)
         if not any(listing.values()):
-            modelfolders.point(folder, None)
-        for version in set(modelfolders.versions(folder)) - set(listing):
-            modelfolders.discard(folder, version)
-        os.utime(self.root / family.partition("/")[0])  # some watch a whole group of families
+            modelfiles.point(folder, None)
+        for version in set(modelfiles.versions(folder)) - set(listing):
+            modelfiles.discard(folder, version)
 
 
 def publish(database: Database, family: str, folder: Path) -> None:
@@ -96,8 +94,8 @@ def _bundle(family: str, version: str) -> str:
 
 
 def _held(folder: Path) -> Listing:
-    current = modelfolders.current(folder)
-    return {version: version == current for version in modelfolders.versions(folder)}
+    current = modelfiles.current(folder)
+    return {version: version == current for version in modelfiles.versions(folder)}
 
 
 def _published(connection: Connection) -> dict[str, Listing]:

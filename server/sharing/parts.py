@@ -7,7 +7,7 @@ from typing import IO
 
 from sqlalchemy import Connection, select
 
-from graph import modelfolders
+from graph import modelfiles
 from graph.store.database import Database
 from server.sharing.tables import file_parts
 
@@ -31,7 +31,7 @@ def fetch(connection: Connection, bundle: str, folder: Path) -> None:
     for name in connection.scalars(select(file_parts.c.name).where(own).distinct()).all():
         path = folder / Path(name).name
         path.touch(mode=0o600)
-        modelfolders.write(path, partial(_copy, _pieces(connection, bundle, name)))
+        modelfiles.write(path, partial(_copy, _pieces(connection, bundle, name)))
 
 
 def bundles(connection: Connection, prefix: str) -> set[str]:

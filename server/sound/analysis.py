@@ -1,5 +1,6 @@
 """Reads a station's files, trains its network when that is due, and stores what it hears."""
 
+import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,15 +11,16 @@ from graph import modelfiles
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.store import locks, lookup
+from graph.store.library import station_keys
 from graph.tracks import by_sound
 from profiles import extras
 from profiles.audio import likeness, sizes
 from profiles.audio.likeness import Heard
 from profiles.matrices import Array
 from server import clock, jobs
+from server.core.models import SOUND_LIBRARY, SOUND_NETWORK
 from server.home import Home
 from server.playout import library, repertoire
-from server.sound import results
 from server.tracks import track_state
 
 if TYPE_CHECKING:
@@ -88,7 +90,22 @@ def forget(home: Home, station: str) -> None:
     with home.database.reading() as connection:
         station_id = lookup.station(connection, station).id
     with _alone(home, station_id):
-        results.remove(home, station_id)
+        for family in SOUND_LIBRARY, SOUND_NETWORK:
+            modelfiles.remove(folder := family.of(station_id).folder(home))
+        for left in folder.parent, _spectrograms(home, station_id):
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def stations(home: Home) -> list[str]:
+    """Those that have been analysed and still have a music folder."""
+    ids = [each.station_id for each in SOUND_LIBRARY.members(home)]
+    with home.database.reading() as connection:
+        analysed = station_keys(connection, ids)
+    return sorted(set(analysed).intersection(library.stations_with_folders(home)))
+
+
+def _spectrograms(home: Home, station_id: int) -> Path:
+    return home.folder / "spectrograms" / str(station_id)
 
 
 def _alone(home: Home, station_id: int) -> AbstractContextManager[object]:
@@ -109,7 +126,7 @@ def analyse(
     from server.sound import files
 
     station_id, folder = source.station_id, library.checked_folder(source.folder)
-    cache, prefix = results.cache_folder(home, station_id), source.seen_as.rstrip("/") + "/"
+    cache, prefix = _spectrograms(home, station_id), source.seen_as.rstrip("/") + "/"
     with _alone(home, station_id):
         names = [
             path.relative_to(folder).as_posix() for _, path in library.local_files(home, station)
@@ -125,7 +142,7 @@ def analyse(
         company = company[np.where(track_ids < len(company), track_ids, 0)]
         artists = np.array([str(pool.songs[at].traits["artist"][0]) for at in places])
         lessons = by_sound.lessons(company, pool.tags.weights[places], artists)
-        network = results.network_folder(home, station_id)
+        network = SOUND_NETWORK.of(station_id).folder(home)
         saved = modelfiles.load(network)
         if len(keys) < by_sound.LEAST_TEACHERS or not (lessons or (saved and not retrain)):
             raise SkywaveError(_too_few(len(keys), reading.unreadable))
@@ -136,14 +153,15 @@ def analyse(
             _train(network, clips, lessons, artists, size, within(progress, 0.4, 0.8))
             saved = modelfiles.load(network)
         assert saved
-        before = modelfiles.load(results.library_folder(home, station_id))
+        results = SOUND_LIBRARY.of(station_id)
+        before = results.load(home)
         heard = _hear(saved, before, cache, keys, within(progress, 0.8, 0.95))
         progress("Drawing the map", 0.95)
         facts = {"network": saved.version, "learned": saved.facts, "paths": paths, "keys": keys}
         arrays: modelfiles.Arrays = {"track_ids": track_ids, "points": _map(before, heard)}
         arrays["strangeness"] = likeness.strangeness(likeness.textures(heard))
         facts["unreadable"] = reading.unreadable
-        results.save(home, station_id, facts, arrays | heard._asdict())
+        modelfiles.save(results.folder(home), facts, arrays | heard._asdict())
         files.prune(cache, reading)
     return Outcome(len(keys), reading.decoded, trained, reading.unreadable)
 
@@ -211,7 +229,7 @@ def _hear(
     """What the same network heard last time is kept."""
     known, parts = [], []
     if before and before.facts["network"] == network.version:
-        known, parts = before.facts["keys"], [results.heard(before)]
+        known, parts = before.facts["keys"], [Heard.of(before.arrays)]
     if new := sorted(set(keys).difference(known)):
         from profiles.audio.fitting import Ear
         from server.sound.files import Spectrograms
@@ -226,6 +244,6 @@ def _hear(
 
 
 def _map(before: modelfiles.Saved | None, heard: Heard) -> Any:
-    if before and np.array_equal(results.heard(before).factors, heard.factors):
+    if before and np.array_equal(Heard.of(before.arrays).factors, heard.factors):
         return before.arrays["points"]
     return likeness.layout(heard.factors)

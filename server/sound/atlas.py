@@ -15,12 +15,12 @@ from graph.rotation.scheduler import Pick
 from graph.store import library, lookup
 from profiles import kernels, matrices
 from profiles.audio import likeness
+from profiles.audio.likeness import Heard
 from profiles.matrices import Array
 from server import clock
+from server.core.models import SOUND_LIBRARY, TRACKS
 from server.home import Home
 from server.playout import repertoire
-from server.playout.memory import Memory
-from server.sound import results
 from server.tracks import track_state
 
 LONGEST_LIST = 1_000
@@ -68,7 +68,7 @@ class Atlas:
         rows = np.array([stored.get(song.path, -1) for song in pool.songs], dtype=np.int64)
         self.positions = np.flatnonzero(rows >= 0)
         self._row_of = {position: row for row, position in enumerate(self.positions.tolist())}
-        self.heard = results.heard(saved).rows(rows[self.positions])
+        self.heard = Heard.of(saved.arrays).rows(rows[self.positions])
         self._points = np.asarray(saved.arrays["points"])[rows[self.positions]]
         self._strangeness = np.asarray(saved.arrays["strangeness"])[rows[self.positions]]
         self._alien = self._strangeness >= likeness.ALIEN
@@ -184,23 +184,23 @@ class Atlas:
         return picks
 
 
-_ATLASES: Memory[Atlas | None] = Memory()
-
-
 def find(home: Home, station: str) -> Atlas | None:
     with home.database.reading() as connection:
         found = lookup.station(connection, station)
-    folder = results.library_folder(home, found.id)
-    if (version := modelfiles.current(folder)) is None:
+    if (saved := SOUND_LIBRARY.of(found.id).load(home)) is None:
         return None
     songs = repertoire.of_station(home, found.id, clock.now()).pool
 
-    def read() -> Atlas | None:
-        saved, placed = modelfiles.load(folder), track_state.fitted(home).placed
-        return (Atlas(saved, songs, placed, found.timezone) or None) if saved else None
+    def build() -> Atlas | None:
+        return Atlas(saved, songs, track_state.fitted(home).placed, found.timezone) or None
 
-    mark = version, songs, found.timezone, modelfiles.current(track_state.folder(home))
-    return _ATLASES.get(home, found.id, mark, read)
+    followed = {
+        "sound": saved.version,
+        "tracks": TRACKS.revision(home),
+        "songs": songs,
+        "zone": found.timezone,
+    }
+    return home.cache.get(("atlas", found.id), followed, build)
 
 
 def of_station(home: Home, station: str) -> Atlas:

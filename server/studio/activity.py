@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -20,6 +18,7 @@ from profiles.activity.bins import DAY_HOURS, WEEK_HOURS
 from profiles.decay import DAY, HOUR
 from profiles.matrices import Array
 from server import clock
+from server.core.models import ACTIVITY
 from server.home import Home
 from server.shows import listings
 
@@ -75,35 +74,26 @@ class Reminder:
     hours: tuple[Chance, ...] = ()
 
 
-def folder(home: Home) -> Path:
-    return home.models / "activity"
-
-
 def train(home: Home, progress: Progress = quietly) -> str | None:
     """The new version, or None if there are too few listens with a time to learn from."""
     progress("Learning when people listen", 0)
     with home.database.reading() as connection:
         present = store.present(connection, activity.MOST_LISTENERS)
         if present is None:
-            modelfiles.remove(folder(home))  # those it learned from are erased
+            modelfiles.remove(ACTIVITY.folder(home))  # those it learned from are erased
             return None
         end = hour_start(present)
         span = end - activity.LEARNED_FROM, end
         listens = store.of_sample(connection, *span, activity.MOST_LISTENERS, MOST_LISTENS)
     model = Model.fit(listens, end)
     if not model.weights:
-        modelfiles.remove(folder(home))
+        modelfiles.remove(ACTIVITY.folder(home))
         return None
-    return model.save(folder(home))
-
-
-@lru_cache(maxsize=4)
-def _loaded(place: Path, version: str | None) -> Model:
-    return Model.load(place)
+    return model.save(ACTIVITY.folder(home))
 
 
 def _model(home: Home) -> Model:
-    return _loaded(folder(home), modelfiles.current(folder(home)))
+    return ACTIVITY.load(home) or Model({})
 
 
 def _moment(at: int | None) -> int:

@@ -15,8 +15,8 @@ from graph.store import lookup
 from profiles import local_time
 from profiles.audience import FEWEST_LISTENERS
 from server import clock, spreadsheet
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.shows import listings
 
 REPORTS: dict[str, Callable[[Study], pl.DataFrame]] = {
@@ -50,7 +50,7 @@ def studying(
     if period is not None and period not in PERIODS:
         raise SkywaveError(f"The period must be one of {', '.join(PERIODS)}.")
     shows = listings.of_station(home, station)
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     with home.database.reading() as connection:
         row = lookup.station(connection, station)
         period = period or ("all" if store.has_undated(connection, row.id) else "28d")

@@ -17,11 +17,12 @@ from graph.tracks.forecasters import Forecast, Moment
 from graph.tracks.scoring import Scores
 from graph.tracks.space import Points, Space
 from graph.tracks.themes import Theme
-from graph.tracks.timeline import Timeline
+from graph.tracks.timeline import Timeline, memory_start
 from profiles.matrices import Array
 from server import clock
+from server.core.models import TRACKS
 from server.home import Home
-from server.tracks import track_state
+from server.tracks import play_log, track_state
 
 LONGEST_LIST = 1_000
 MOST_SEEDS = 50
@@ -93,7 +94,7 @@ def planner(home: Home, station_key: str, at: int | None = None) -> Planner:
     at = clock.now() if at is None else at
     with home.database.reading() as connection:
         station = lookup.station(connection, station_key)
-        timeline = track_state.timeline(home, connection, station.id, station.timezone, at)
+        timeline = play_log.timeline(home, connection, station.id, station.timezone, at)
     return Planner(home, station.id, timeline)
 
 
@@ -175,15 +176,15 @@ def train(home: Home, progress: Progress = quietly) -> None:
     with home.database.reading() as connection:
         stations = sequences.busiest_stations(connection, fitted.MOST_STATIONS)
         heard = sequences.heard_tracks(connection, fitted.MOST_HEARD)
-        if not stations and heard.is_empty() and not track_state.folder(home).exists():
+        if not stations and heard.is_empty() and not TRACKS.folder(home).exists():
             return
         progress("Reading the stations' logs", 0)
         room = fitted.MOST_PLAYS
         for index, (station_id, zone, newest) in enumerate(reversed(stations)):
             share = room // (len(stations) - index)
-            timelines[station_id] = track_state.read_timeline(
-                connection, station_id, zone, newest, share
-            )
+            span = max(memory_start(newest), UNDATED + 1), newest + 1
+            rows = sequences.station_plays(connection, station_id, *span, share)
+            timelines[station_id] = Timeline(zone).extended(*rows.T[:3])
             room -= len(timelines[station_id])
         dated = heard.filter(pl.col("last_time") > UNDATED)["listener_id"].unique(
             maintain_order=True
@@ -194,7 +195,7 @@ def train(home: Home, progress: Progress = quietly) -> None:
         ]
         catalogue = Catalogue(reader.content(connection))
     fitted.fit(catalogue, timelines, heard, orders, progress=within(progress, 0.1, 1)).save(
-        track_state.folder(home)
+        TRACKS.folder(home)
     )
 
 

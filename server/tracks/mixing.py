@@ -14,8 +14,8 @@ from graph.rotation.pool import Pool, Song
 from graph.rotation.rules import Gap, Rules
 from graph.rotation.separation import Moment, Slot
 from graph.store import airplay, library
+from server.core import serving
 from server.home import Home
-from server.lists import recommending
 from server.tracks import forecasting, track_state
 
 MOST_TRACKS = 100
@@ -103,7 +103,7 @@ def _varied(songs: list[Song], fixed: int, n: int) -> list[Song]:
 
 def starters(home: Home) -> tuple[list[str], list[str]]:
     """The tags and the artists that are on air most."""
-    return recommending.catalogue(home).derived(_starters)
+    return serving.catalogue(home).derived(_starters)
 
 
 def _starters(catalogue: Catalogue) -> tuple[list[str], list[str]]:

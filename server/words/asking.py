@@ -8,9 +8,9 @@ from graph.errors import SkywaveError
 from graph.words.lexicon import Lexicon
 from graph.words.meaning import Meaning
 from profiles import extras, names
+from server.core import models, serving
 from server.home import Home
-from server.lists import recommending
-from server.words import encoders, shelf
+from server.words import encoders
 
 SHORTEST = 3
 """Fewer Latin letters are the start of a word."""
@@ -39,7 +39,7 @@ def meaning(home: Home, catalogue: Catalogue, text: str) -> Meaning | None:
 
 def tags(home: Home, text: str, count: int) -> list[NearTag] | None:
     """The tags nearest to the text, for onboarding. None when `meaning` is."""
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     if (meant := meaning(home, catalogue, text)) is None:
         return None
     ids, nearness = (column.tolist() for column in meant.tags(count))
@@ -64,5 +64,5 @@ def wait_for_model(home: Home) -> bool:
 
 
 def _usable(home: Home) -> Lexicon | None:
-    lexicon = shelf.lexicon(home)
+    lexicon = models.WORDS.load(home)
     return lexicon if lexicon and len(lexicon.keys) and extras.installed("semantic") else None

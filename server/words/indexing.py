@@ -13,17 +13,20 @@ from graph.progress import Progress, quietly
 from graph.store import locks, reader, revisions
 from graph.words.lexicon import Lexicon, station_texts, tag_texts
 from profiles import extras
+from profiles.embedding import DEFAULT_MODEL
 from server import clock, jobs
+from server.core.models import WORDS
 from server.home import Home
 from server.lab import retraining
 from server.options import Option
-from server.words import encoders, shelf
+from server.words import encoders
 
 JOB = "embed_words"
 TEXTS_IN_A_STEP = 256
 SECONDS_BETWEEN_SAVES = 60
 PAUSE_AFTER_FAILURE = timedelta(hours=1)
 
+MODEL = Option("words_model", DEFAULT_MODEL)
 SWITCHED_ON = Option("words_on", True)
 _SEEN = Option("words_seen", "")
 """The catalogue's revision and the vectors' version, when nothing was last found lacking."""
@@ -46,7 +49,7 @@ class Status:
 
 
 def status(home: Home, catalogue: Catalogue | None = None) -> Status:
-    catalogue, lexicon = catalogue or _catalogue(home), _own(home, shelf.MODEL.get(home))
+    catalogue, lexicon = catalogue or _catalogue(home), _own(home, MODEL.get(home))
     tags, stations = (catalogue.derived(texts) for texts in (tag_texts, station_texts))
     return Status(
         lexicon.model,
@@ -68,7 +71,7 @@ def embed(home: Home, progress: Progress = quietly, model: str | None = None) ->
     if model and Path(model).is_dir():
         model = str(Path(model).absolute())
     with _alone(home):
-        lexicon = _own(home, model or shelf.MODEL.get(home))
+        lexicon = _own(home, model or MODEL.get(home))
         catalogue = _catalogue(home)
         # Tags come first, as they alone reach most stations. Like lengths make quick batches.
         groups = (sorted(of(catalogue).texts, key=len) for of in (tag_texts, station_texts))
@@ -76,7 +79,7 @@ def embed(home: Home, progress: Progress = quietly, model: str | None = None) ->
         if (lacking := lexicon.lacking(texts)) or model:
             progress(f"Loading {lexicon.model}, which is downloaded the first time", 0)
             encoders.load(lexicon.model)
-        shelf.MODEL.set(home, lexicon.model)
+        MODEL.set(home, lexicon.model)
         SWITCHED_ON.set(home, True)
         _extend(home, lexicon, lexicon.only(texts), lacking, progress)
     return len(lacking)
@@ -94,11 +97,11 @@ def _extend(
             fresh += Lexicon.of(lexicon.model, step, encoders.load(lexicon.model).texts(step))
             if time.monotonic() > save_at:
                 saved = lexicon = lexicon + fresh
-                saved.save(shelf.folder(home))
+                saved.save(WORDS.folder(home))
                 fresh, save_at = Lexicon(lexicon.model), time.monotonic() + SECONDS_BETWEEN_SAVES
     finally:
         if (lexicon := lexicon + fresh) is not saved:
-            lexicon.save(shelf.folder(home))
+            lexicon.save(WORDS.folder(home))
 
 
 def embed_and_train(home: Home, progress: Progress) -> int:
@@ -123,7 +126,7 @@ def start(home: Home, user_id: int | None = None) -> jobs.Job:
 def start_if_behind(home: Home) -> jobs.Job | None:
     """Costs a few small queries while the catalogue stays as it is."""
     revision = revisions.latest(home.database).get("catalogue", 0)
-    state = f"{revision} {modelfiles.current(shelf.folder(home))}"
+    state = f"{revision} {WORDS.version(home)}"
     if _missing() or not SWITCHED_ON.get(home) or state == _SEEN.get(home):
         return None
     for last in jobs.recent(home, JOB, 1):
@@ -140,7 +143,7 @@ def switch_off(home: Home) -> None:
     """Deletes the vectors, and makes no more until asked to."""
     with _alone(home):
         SWITCHED_ON.set(home, False)
-        modelfiles.remove(shelf.folder(home))
+        modelfiles.remove(WORDS.folder(home))
 
 
 def _missing() -> str | None:
@@ -158,7 +161,7 @@ def _alone(home: Home) -> AbstractContextManager[object]:
 
 
 def _own(home: Home, model: str) -> Lexicon:
-    saved = shelf.lexicon(home)
+    saved = WORDS.load(home)
     return saved if saved and saved.model == model else Lexicon(model)
 
 

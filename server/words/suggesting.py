@@ -3,11 +3,10 @@
 from graph.errors import NotFoundError
 from graph.words.twins import Twins, twins
 from profiles import names
+from server.core import models, serving
 from server.data import merging
 from server.home import Home
-from server.lists import recommending
 from server.options import Option
-from server.words import shelf
 
 _APART = Option[list[list[str]]]("tags_kept_apart", [])
 
@@ -19,7 +18,7 @@ def merges(home: Home) -> list[Twins]:
         r.source.name for r in merging.corrections(home) if r.kind == "tag" and not r.target
     }
     best: dict[str, Twins] = {}
-    for pair in twins(recommending.catalogue(home), shelf.lexicon(home)):
+    for pair in twins(serving.catalogue(home), models.WORDS.load(home)):
         if (
             _keys(pair.source, pair.target) not in apart
             and not {pair.source, pair.target} & corrected

@@ -22,7 +22,7 @@ from graph.stations.scorers import ease, factorisation
 from profiles import kernels
 from profiles.algebra import inverse
 from server.commands import skywave
-from server.lists import loading
+from server.core import models
 from tests.networks import plant
 from tests.processes import free_port
 
@@ -83,7 +83,7 @@ def run(*arguments, scheduler=None):
 
 
 def saved(home):
-    _, facts, arrays = modelfiles.load(loading.folder(home))
+    _, facts, arrays = modelfiles.load(models.STATIONS.folder(home))
     dense = {k: v if isinstance(v, np.ndarray) else v.toarray() for k, v in arrays.items()}
     return facts, dense
 

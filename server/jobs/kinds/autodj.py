@@ -4,16 +4,16 @@ from datetime import timedelta
 
 from graph.progress import Progress
 from profiles import extras
+from server.core.models import SOUND_LIBRARY
 from server.home import Home
 from server.jobs import job
 from server.jobs.stations import for_each
 from server.live import azuracast_client
+from server.playout.tables import any_folders
 
 
 def _scan_interval(home: Home) -> timedelta | None:
-    from server.playout import tables
-
-    return timedelta(hours=6) if tables.has_rows(home, tables.folders) else None
+    return timedelta(hours=6) if any_folders(home) else None
 
 
 @job("Read the music folders", every=_scan_interval)
@@ -36,18 +36,8 @@ def library_scan(
     )
 
 
-def _stations(home: Home) -> list[str]:
-    from graph.store import library as store
-    from server.playout import library
-    from server.sound import results
-
-    with home.database.reading() as connection:
-        analysed = store.station_keys(connection, results.analysed(home))
-    return sorted(set(analysed).intersection(library.stations_with_folders(home)))
-
-
 def _analysis_interval(home: Home) -> timedelta | None:
-    used = extras.installed("audio") and any(home.models.glob("sound/*/library/current"))
+    used = extras.installed("audio") and SOUND_LIBRARY.members(home)
     return timedelta(days=1) if used else None
 
 
@@ -65,7 +55,9 @@ def sound_analysis(
     if station is not None:
         return {station: str(analysis.analyse(home, station, size, retrain, progress))}
     return for_each(
-        _stations(home), lambda key, stage: analysis.analyse(home, key, progress=stage), progress
+        analysis.stations(home),
+        lambda key, stage: analysis.analyse(home, key, progress=stage),
+        progress,
     )
 
 

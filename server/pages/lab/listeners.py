@@ -3,8 +3,9 @@
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
+from server.core import serving
 from server.exploring import searching
-from server.lists import admirers, recommending, suspicion
+from server.lists import admirers, suspicion
 from server.pages.lab.section import blueprint
 from server.web import allow, current_home
 
@@ -21,7 +22,7 @@ def suspicious() -> ResponseReturnValue:
 @allow.admin
 def findings() -> ResponseReturnValue:
     """A fragment, because it reads every audience."""
-    found, stations = suspicion.suspicious(current_home()), recommending.catalogue(current_home())
+    found, stations = suspicion.suspicious(current_home()), serving.catalogue(current_home())
     names = dict(zip(stations.keys, stations.names, strict=True))
     return render_template("lab/findings.html", findings=found, names=names)
 

@@ -3,7 +3,7 @@
 from flask import Response, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from server.lists import recommending
+from server.core import serving
 from server.pages.listen.section import BODY_BYTES, blueprint, current_client
 from server.radio import cards, downloads, feedback, quotas, shelves, suggesting
 from server.shows import listings
@@ -20,7 +20,7 @@ MOST_IN_A_WIDGET = 12
 @allow.anyone
 def station(key: str) -> str:
     home, listener = current_home(), current_viewer().listener
-    stations = recommending.catalogue(home)
+    stations = serving.catalogue(home)
     position, groups = stations.position(key), stations.listing_groups
     others = [at for at in (groups == groups[position]).nonzero()[0].tolist() if at != position]
     return render_template(
@@ -84,7 +84,7 @@ def share(key: str) -> str:
 @body_limit(BODY_BYTES)
 def name_artist(key: str) -> ResponseReturnValue:
     home = current_home()
-    recommending.catalogue(home).position(key)
+    serving.catalogue(home).position(key)
     listener = quotas.admit(home, current_client(), [key], artists=1)
     feedback.name_artists(home, listener, [request.form.get("artist", "")])
     feedback.count_visit(home, listener, key)

@@ -7,6 +7,7 @@ from graph.store.writer import write
 from profiles import adaptive
 from profiles.decay import DAY, HOUR, MINUTE
 from server import training
+from server.core import serving
 from server.lists import recommending, suspicion
 from server.lists.recommending import Context, Picks
 from tests.networks import START, add_stations, genres, hear, items, listed, plant
@@ -153,7 +154,7 @@ def test_a_change_of_format_is_followed_within_days(home):
             "plays",
             [{"station": "s", "artist": artist, "title": "x", "time": t} for t in times],
         )
-        catalogue = recommending.catalogue(home)
+        catalogue = serving.catalogue(home)
         return catalogue.top_tags(catalogue.station_tags, 0, 1)[0][0]
 
     assert leading_tag_after("jazz", range(200)) == "jazz"

@@ -13,8 +13,9 @@ from graph.store import tables
 from graph.store.writer import write
 from profiles.decay import DAY
 from server import training
+from server.core import models
 from server.home import Home
-from server.lists import admirers, loading, recommending
+from server.lists import admirers, recommending
 from tests.networks import GENRES, START, add_stations, genres, hear, items, listed, plant, snapshot
 
 
@@ -33,7 +34,7 @@ def test_training_learns_when_tags_mislead_and_drops_what_it_does_not_need(home)
 
 
 def test_parts_add_up_and_a_batch_agrees_with_single_lists(planted):
-    loaded, request = loading.loaded(planted), Request(8)
+    loaded, request = recommending.recommender(planted), Request(8)
     context = recommending.Context(at=START + 28 * DAY)
     (batch,) = recommending.audiences(planted, loaded.catalogue)
     table = recommending.tabulated(loaded, *batch, request, context).filter(listener="folk-3")
@@ -48,7 +49,7 @@ def test_parts_add_up_and_a_batch_agrees_with_single_lists(planted):
 
 @given(st.integers(0, 1000), st.sampled_from(["heard", "unheard", "cold"]))
 def test_a_station_ahead_on_every_positive_part_stays_ahead(planted, seed, group):
-    fusion = loading.loaded(planted).model.learned.fusions[group]
+    fusion = recommending.recommender(planted).model.learned.fusions[group]
     random = np.random.default_rng(seed)
     raw = {}
     for name, term in fusion.items():
@@ -220,7 +221,9 @@ def test_the_order_of_arrival_does_not_change_a_trained_list(planted, new_home):
 def test_a_damaged_model_gives_way_to_the_last_good_one(home, caplog):
     hear(home, "u1", "a", "b")
     good, bad = training.train(home).version, training.train(home).version
-    victim = max((loading.folder(home) / bad).glob("*.npy"), key=lambda path: path.stat().st_size)
+    victim = max(
+        (models.STATIONS.folder(home) / bad).glob("*.npy"), key=lambda path: path.stat().st_size
+    )
     victim.write_bytes(victim.read_bytes()[:-4] + b"oops")
-    assert loading.loaded(Home(home.settings)).model.version == good
+    assert recommending.recommender(Home(home.settings)).model.version == good
     assert "is damaged" in caplog.text

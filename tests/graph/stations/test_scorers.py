@@ -76,7 +76,7 @@ def check_contract(name, graph, folder):
     assert np.array_equal(everyone, scores(scorer, scorer.fit(graph), graph.histories))
 
     Model(graph.catalogue.ids, (FUSION,), {name: (scorer, state)}).save(folder)
-    loaded, saved = Model.load(folder).scorers[name]
+    loaded, saved = modelfiles.load(folder, Model.restore).scorers[name]
     alone = scores(loaded, saved, graph.histories.take(np.array([5])))
     assert loaded == scorer
     np.testing.assert_allclose(alone[0], everyone[5], rtol=1e-3, atol=1e-4)
@@ -149,12 +149,12 @@ TERM = {"weight": 1, "scale": 1}
 def test_a_model_that_does_not_fit_the_code_does_not_load(change, graph, tmp_path):
     scorers = {name: (SCORERS[name], SCORERS[name].fit(graph)) for name in ("audience", "returns")}
     Model(graph.catalogue.ids, (FUSION,), scorers, DEFAULT_WEIGHTS).save(tmp_path)
-    assert Model.load(tmp_path).learned == DEFAULT_WEIGHTS
+    assert modelfiles.load(tmp_path, Model.restore).learned == DEFAULT_WEIGHTS
     _, facts, arrays = modelfiles.load(tmp_path)
     change(facts, arrays)
     modelfiles.save(tmp_path / "changed", facts, arrays)
     with pytest.raises((KeyError, TypeError, ValueError), match=r"gone|audience/prior"):
-        Model.load(tmp_path / "changed")
+        Model.restore(modelfiles.load(tmp_path / "changed"))
 
 
 def test_every_scorer_copes_with_an_empty_graph(home):

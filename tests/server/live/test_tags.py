@@ -8,8 +8,8 @@ import pytest
 
 from graph.errors import SkywaveError
 from profiles.decay import DAY, HOUR
+from server.core import serving
 from server.data import importing, tagging
-from server.lists import recommending
 from server.live import polling, sources
 
 CONTACT = "admin@example.org"
@@ -128,7 +128,7 @@ def network(home):
 
 
 def test_tags_spread_by_airtime_and_stay_apart_from_stated_ones(home, network):
-    catalogue = recommending.catalogue(home)
+    catalogue = serving.catalogue(home)
     inferred = {
         name: dict(catalogue.top_tags(catalogue.inferred_artist_tags, artist, 9))
         for artist, name in catalogue.artist_names.items()

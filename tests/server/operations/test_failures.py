@@ -13,8 +13,9 @@ from sqlalchemy import Engine, event
 from graph import modelfiles
 from server import training
 from server.commands import skywave
+from server.core import models, serving
+from server.core.cache import Cache
 from server.home import Home
-from server.lists import loading
 from tests import killing, networks
 from tests.processes import until
 
@@ -118,7 +119,7 @@ def test_a_full_disk_refuses_writes_until_there_is_room(home, trained, client, b
 
 
 def test_a_training_on_a_full_disk_leaves_the_last_model(home, trained, client, bearer):
-    folder = loading.folder(home)
+    folder = models.STATIONS.folder(home)
     good, listed = modelfiles.current(folder), client.get(LIST, headers=bearer()).json["items"]
     (folder / "current.draft").symlink_to("/dev/full")
     assert "disk is full" in refusal("train")
@@ -159,7 +160,7 @@ def test_a_database_that_restarts_is_picked_up_again(home, trained, postgres, cl
 
 @pytest.mark.only_on("sqlite")
 def test_a_damaged_model_gives_way_to_the_last_good_one(home, trained, client, bearer, caplog):
-    folder, headers = loading.folder(home), bearer()
+    folder, headers = models.STATIONS.folder(home), bearer()
     good, listed = modelfiles.current(folder), client.get(LIST, headers=headers).json["items"]
     training.train(Home(home.settings))
     largest = max(
@@ -169,19 +170,66 @@ def test_a_damaged_model_gives_way_to_the_last_good_one(home, trained, client, b
     (home.folder / "damaged").replace(largest)
 
     assert client.get(LIST, headers=headers).json["items"] == listed
-    assert loading.loaded(Home(home.settings)).model.version == good
+    assert serving.state(Home(home.settings)).model.version == good
     assert f"{largest.name} has changed" in caplog.text
     assert "An earlier one serves; run skywave train" in refusal("check")
     assert run("train").exit_code == run("check").exit_code == 0
 
 
+def rewrite(home, family, change):
+    """Saves the current model again, as code with other names would have."""
+    _, facts, arrays = modelfiles.load(family.folder(home))
+    change(facts)
+    return modelfiles.save(family.folder(home), facts, arrays)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda facts: facts["settings"].update(renamed={}),
+        lambda facts: facts["settings"]["audience"].update(renamed=1),
+        lambda facts: facts.update(served="renamed", names=[*facts["names"], "renamed"]),
+    ],
+    ids=["scorer", "setting", "served"],
+)
+def test_a_model_with_names_that_the_code_lacks_is_damaged(
+    home, trained, client_as, bearer, change
+):
+    admin, headers = client_as("admin"), bearer()
+    pages = "/", "/search?q=jazz", "/api/v1/search?q=jazz", "/admin", "/admin/lab/models", LIST
+    good, listed = models.STATIONS.version(home), admin.get(LIST, headers=headers).json["items"]
+    rewrite(home, models.STATIONS, change)
+    training.SERVED.set(home, "renamed")
+
+    assert admin.get(LIST, headers=headers).json["items"] == listed
+    assert "An earlier one serves; run skywave train" in refusal("check")
+    modelfiles.remove(models.STATIONS.folder(home), [good])
+    home.cache = Cache()
+    assert [admin.get(page).status_code for page in pages] == [200] * len(pages)
+    assert "No earlier one is whole" in refusal("check")
+    assert run("train").exit_code == run("check").exit_code == 0
+    assert admin.get(LIST, headers=headers).json["items"] == listed
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize("named", ["terms", "kernel"])
+def test_a_track_model_with_names_that_the_code_lacks_is_damaged(home, named):
+    networks.plant(home, listeners=24, size=7)
+    training.train(home)
+    good = models.TRACKS.load(home)
+    rewrite(home, models.TRACKS, lambda facts: facts[named].update(renamed=[1, 1]))
+    assert models.TRACKS.load(home).kernel == good.kernel
+    assert models.TRACKS.load(home).fused.terms == good.fused.terms
+    assert "tracks is damaged. An earlier one serves" in refusal("check")
+
+
 @pytest.mark.only_on("postgres")
 def test_a_damaged_copy_of_a_model_is_fetched_again(home, trained):
-    folder = loading.folder(home)
+    folder = models.STATIONS.folder(home)
     file = folder / modelfiles.current(folder) / "0.npy"
     whole = file.read_bytes()
     file.unlink()
-    assert loading.loaded(Home(home.settings)).model.version == modelfiles.current(folder)
+    assert serving.state(Home(home.settings)).model.version == modelfiles.current(folder)
     assert file.read_bytes() == whole
 
 

@@ -40,7 +40,7 @@ def query_counts(home, size, folder):
 
 
 def test_no_route_makes_more_queries_of_more_data(new_home, tmp_path, monkeypatch):
-    monkeypatch.setattr(outages, "CACHE_SECONDS", 3600)
+    monkeypatch.setattr(outages, "EXPIRY_STEP", 2**62)
     few, many = (query_counts(new_home(), size, tmp_path) for size in (SMALL, LARGE))
     assert sum(count > 2 for _, count in few) > 100
     pairs = zip(few, many, strict=True)

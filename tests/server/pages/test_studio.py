@@ -144,7 +144,7 @@ def test_a_dj_sees_only_their_own_station_and_cannot_run_it(home, client_as, mak
 
 
 def test_the_number_of_queries_does_not_grow_with_the_audience(database, client_as, monkeypatch):
-    monkeypatch.setattr(outages, "CACHE_SECONDS", 3600)
+    monkeypatch.setattr(outages, "EXPIRY_STEP", 2**62)
     add_audience(database, "small", 6, 1_700_000_000_000)
     add_audience(database, "large", 60, 1_700_000_000_000)
     admin, queries = client_as("admin"), []

@@ -1,5 +1,6 @@
 """What a worker keeps between picks stays equal to what a new one would read."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,9 +8,8 @@ from graph.store import lookup, writer
 from profiles.decay import DAY, HOUR, MINUTE
 from server import clock
 from server.home import Home
-from server.playout import logs
 from server.playout.desk import Desk
-from server.tracks import forecasting
+from server.tracks import forecasting, play_log
 
 START = 1_704_067_200_000
 plays = st.fixed_dictionaries(
@@ -23,8 +23,11 @@ plays = st.fixed_dictionaries(
 
 def remembered(home, station, before):
     with home.database.reading() as connection:
-        span = home, connection, lookup.station(connection, station).id, before
-        whole, with_gaps = logs.played_tracks(*span), logs.played_tracks(*span, [START // HOUR + 1])
+        span = home, connection, lookup.station(connection, station).id, None, before, 8
+        whole, with_gaps = (
+            play_log.played_tracks(*span),
+            play_log.played_tracks(*span, [START // HOUR + 1]),
+        )
     timeline = forecasting.planner(home, station, before).timeline
     return whole.tolist(), with_gaps.tolist(), timeline.plays[["time", "track"]].tolist()
 
@@ -44,6 +47,24 @@ def test_logs_follow_plays_in_any_order(home):
             )
 
     check()
+
+
+@pytest.mark.parametrize("most", [3, 5, 99])
+def test_plays_older_than_the_timeline_still_count(home, most):
+    """A year of the AutoDJ's own picks must not hide what people chose before it."""
+    hours = [0, 1, 2, 9000, 9001, 9002]
+    rows = [
+        {"station": "jazz", "artist": "Ana", "title": f"T{hour}", "time": START + hour * HOUR}
+        for hour in hours
+    ]
+    writer.write(home.database, "plays", rows)
+    ids = forecasting.track_ids(home, [("Ana", row["title"]) for row in rows])
+    skipped = [START // HOUR + hour for hour in (1, 9001)]
+    with home.database.reading() as connection:
+        span = home, connection, lookup.station(connection, "jazz").id, None, rows[-1]["time"], most
+        assert play_log.played_tracks(*span).tolist() == ids[:5][-most:]
+        assert play_log.played_tracks(*span, skipped).tolist() == [ids[0], ids[2], ids[3]]
+    assert len(forecasting.planner(home, "jazz", rows[-1]["time"]).timeline) == 2
 
 
 def test_credits_follow_new_spellings_and_artists_by_the_next_hour(home, stock, monkeypatch):

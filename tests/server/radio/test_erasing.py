@@ -14,12 +14,12 @@ from graph.store.tables import metadata
 from server import jobs, training
 from server.accounts import users
 from server.commands import skywave
+from server.core import models
 from server.data import erasing, exporting
 from server.experiments import managing, recording
 from server.experiments.design import Plan
 from server.live import hook, scrobbles, sources
 from server.radio import feedback, outages
-from server.sound import results
 from server.sources import visits
 from server.uploads import flow, shelf
 from server.uploads.shelf import Scope
@@ -152,7 +152,7 @@ def test_any_later_training_forgets_if_the_first_one_failed(home):
 
 
 def test_retraining_keeps_what_serves_of_a_station_s_sound_analysis(home):
-    folders = results.network_folder(home, 1), results.library_folder(home, 1)
+    folders = [each.of(1).folder(home) for each in (models.SOUND_NETWORK, models.SOUND_LIBRARY)]
     for folder in folders * 2:
         modelfiles.save(folder, {}, {"a": np.arange(3)})
     serving = [[modelfiles.current(folder)] for folder in folders]

@@ -132,8 +132,7 @@ def test_a_dead_stream_sinks_after_three_people_and_recovers(
     assert outages.sunk(home) == set()
 
 
-def test_an_outage_ends_with_time_or_a_new_address(app, home, host, set_url, later, monkeypatch):
-    monkeypatch.setattr(outages, "CACHE_SECONDS", 0)
+def test_an_outage_ends_with_time_or_a_new_address(app, home, host, set_url, later):
     for key in "iron", "blue":
         set_url(key, f"{host.url}/gone")
         meet(app, 3, key)

@@ -12,9 +12,9 @@ from graph import modelfiles
 from graph.errors import UnavailableError
 from graph.store import locks
 from server import clock
+from server.core.models import SOUND_LIBRARY
 from server.sharing import adopting, parts
 from server.sharing.tables import file_parts
-from server.sound import results
 from server.uploads import shelf
 from server.web.counters import Counters
 
@@ -91,13 +91,14 @@ def test_a_damaged_copy_is_fetched_again(home, other):
 
 @on_postgres
 def test_sound_results_come_and_go(home, other):
-    assert results.analysed(other) == []
-    results.save(home, 7, {}, {"a": np.zeros(1)})
+    sound = SOUND_LIBRARY.of(7)
+    assert SOUND_LIBRARY.members(other) == [] and sound.load(other) is None
+    modelfiles.save(sound.folder(home), {}, {"a": np.zeros(1)})
     other.mirror.catch_up()
-    assert results.analysed(other) == [7]
-    results.remove(other, 7)
+    assert SOUND_LIBRARY.members(other) == [sound] and sound.load(other) and sound.load(home)
+    modelfiles.remove(sound.folder(other))
     home.mirror.catch_up()
-    assert results.analysed(home) == []
+    assert SOUND_LIBRARY.members(home) == [] and sound.load(home) is None
 
 
 @on_postgres

@@ -7,13 +7,14 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from graph import modelfolders
+from graph import modelfiles
 from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Measured, Settings, summarise
 from graph.store.writer import write
 from profiles import extras
 from profiles.decay import DAY, HOUR, MINUTE
 from server.commands import skywave
+from server.core import models
 from server.data import erasing
 from server.evaluating import runs
 from server.shows import scheduling
@@ -79,7 +80,7 @@ def test_a_log_that_has_stopped_keeps_its_hours_and_says_so(home, habits):
 def test_without_timed_listens_nothing_is_trained_or_promised(home):
     assert activity.train(home) is None
     write(home.database, "listens", [{"listener": "ann", "station": "jazz", "count": 9}])
-    assert activity.train(home) is None and not modelfolders.versions(activity.folder(home))
+    assert activity.train(home) is None and not modelfiles.versions(models.ACTIVITY.folder(home))
     assert activity.of_station(home, "jazz").hours == []
     assert activity.reminder(home, "ann").best is activity.reminder(home, "bob").best is None
     with pytest.raises(NotFoundError):
@@ -100,7 +101,7 @@ def test_a_single_listen_is_enough_to_answer(home):
 def test_training_reads_whole_listeners_up_to_its_bound(home, habits, monkeypatch):
     monkeypatch.setattr(activity, "MOST_LISTENS", 200)
     activity.train(home)
-    assert 100 < activity.Model.load(activity.folder(home)).crowd.crowds.sum() < 400
+    assert 100 < models.ACTIVITY.load(home).crowd.crowds.sum() < 400
 
 
 def test_the_model_goes_with_the_last_listener_that_it_learned_from(home):
@@ -110,7 +111,7 @@ def test_the_model_goes_with_the_last_listener_that_it_learned_from(home):
     assert activity.train(home)
     for listener in "ann", "bob":
         erasing.erase(home, listener)
-    assert activity.train(home) is None and not modelfolders.versions(activity.folder(home))
+    assert activity.train(home) is None and not modelfiles.versions(models.ACTIVITY.folder(home))
 
 
 def test_the_api(client, bearer, habits):

@@ -10,10 +10,10 @@ from graph.store.writer import write
 from profiles.decay import DAY, HOUR
 from server import training
 from server.commands import skywave
+from server.core import serving
 from server.data import exporting
 from server.data.importing import Options, add_rows
 from server.home import Home
-from server.lists import recommending
 from server.settings import Settings
 from server.studio import audience
 
@@ -126,7 +126,7 @@ def test_the_listener_still_gets_the_good_of_it_but_models_do_not_join_it_up(hom
     write(home.database, "stations", [{"station": "mine"}])
     post(heard(["target"], "mine", artist="Marker"), station="mine")
     assert "target,mine,Marker" in "".join(exporting.export(home, "listens"))
-    mine = recommending.history(home, "target", recommending.catalogue(home))
+    mine = serving.history(home, "target", serving.catalogue(home))
     assert len(mine.stations.targets) == 2
     with home.database.reading() as connection:
         snapshot, tracks = Snapshot.read(connection), sequences.heard_tracks(connection, 100)

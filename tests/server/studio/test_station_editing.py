@@ -2,7 +2,7 @@ import pytest
 
 from graph.errors import SkywaveError
 from graph.store.writer import write
-from server.lists import recommending
+from server.core import serving
 from server.studio.station_editing import details, edit
 from server.tracks import airplay
 
@@ -15,7 +15,7 @@ def station(database):
 
 def test_tags_can_be_taken_off_and_the_catalogue_follows(home):
     def profile():
-        catalogue = recommending.catalogue(home)
+        catalogue = serving.catalogue(home)
         return [tag for tag, _ in catalogue.top_tags(catalogue.stated_tags, 0, 9)]
 
     assert "polka" in profile()

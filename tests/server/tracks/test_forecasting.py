@@ -14,6 +14,7 @@ from graph.tracks import models, neighbours
 from graph.tracks.fitted import Fitted
 from profiles.identity import Name
 from server.commands import skywave
+from server.core.models import TRACKS
 from server.data import merging
 from server.home import Home
 from server.tracks import forecasting, track_state
@@ -226,7 +227,7 @@ def test_training_learns_a_rotation_that_the_rules_of_thumb_get_wrong(home):
     forecasting.train(home)
     writer.write(home.database, "plays", rows[-100:])
     assert hits() >= 45
-    shutil.rmtree(track_state.folder(home))
+    shutil.rmtree(TRACKS.folder(home))
     assert hits() <= 10
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from graph.store import writer
-from server.words import encoders, indexing, shelf
+from server.words import encoders, indexing
 from server.words.model_process import ModelProcess
 
 SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -31,7 +31,7 @@ def one_model(home, monkeypatch, request):
 
     monkeypatch.setattr(encoders, "ModelProcess", load)
     monkeypatch.setattr(encoders, "_slot", encoders._Slot(""))
-    shelf.MODEL.set(home, SMALL_MODEL)
+    indexing.MODEL.set(home, SMALL_MODEL)
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from graph.errors import SkywaveError
 from graph.store import writer
 from server import jobs
 from server.commands import skywave
-from server.words import indexing, shelf
+from server.core import models
+from server.words import indexing
 
 TEXTS = 9 + 6  # tags and stations
 
@@ -22,7 +23,7 @@ def test_only_new_and_changed_texts_are_embedded(home, stations):
     assert indexing.embed(home) == 2
     status = indexing.status(home)
     assert status.complete
-    assert len(shelf.lexicon(home).keys) == status.tags + 6  # the old name's vector has gone
+    assert len(models.WORDS.load(home).keys) == status.tags + 6  # the old name's vector has gone
 
 
 def test_work_that_is_cut_short_is_kept(home, stations, monkeypatch, encoder):
@@ -36,7 +37,7 @@ def test_work_that_is_cut_short_is_kept(home, stations, monkeypatch, encoder):
         indexing.embed(home, stop_halfway)
     assert indexing.status(home).tags_embedded == 8
     assert indexing.embed(home) == TEXTS - 8
-    lexicon = shelf.lexicon(home)
+    lexicon = models.WORDS.load(home)
     assert lexicon.lacking(["piano", "the wire", "harp"]) == ["harp"]
     assert np.isclose((lexicon.vectors @ encoder.query("Piano")).max(), 1, atol=1e-4)
 
@@ -45,7 +46,9 @@ def test_work_is_saved_on_the_way_in_case_of_a_crash(home, stations, monkeypatch
     monkeypatch.setattr(indexing, "TEXTS_IN_A_STEP", 6)
     monkeypatch.setattr(indexing, "SECONDS_BETWEEN_SAVES", -1)
     saved = []
-    indexing.embed(home, lambda *_: saved.append((kept := shelf.lexicon(home)) and len(kept.keys)))
+    indexing.embed(
+        home, lambda *_: saved.append((kept := models.WORDS.load(home)) and len(kept.keys))
+    )
     assert saved == [None, None, 6, 12]
 
 
@@ -75,13 +78,13 @@ def test_the_job_starts_by_itself_and_brings_a_training(home, stations, untidy):
 
 def test_lost_vectors_are_made_again(home, embedded):
     assert indexing.start_if_behind(home) is None
-    shutil.rmtree(shelf.folder(home))
+    shutil.rmtree(models.WORDS.folder(home))
     assert indexing.start_if_behind(home) is not None
 
 
 def test_switched_off_it_stays_off(home, embedded):
     assert CliRunner().invoke(skywave, ["words", "off"]).exit_code == 0
-    assert shelf.lexicon(home) is None
+    assert models.WORDS.load(home) is None
     assert indexing.start_if_behind(home) is None
     assert f"Embedded {TEXTS} texts" in CliRunner().invoke(skywave, ["words", "embed"]).stdout
     assert "Stations: 6 of 6" in CliRunner().invoke(skywave, ["words", "status"]).stdout

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graph import modelfiles, modelfolders
+from graph import modelfiles
 
 
 def test_families_are_listed_while_another_process_renames_its_draft(tmp_path, monkeypatch):
@@ -21,5 +21,5 @@ def test_families_are_listed_while_another_process_renames_its_draft(tmp_path, m
         return scandir(folder)
 
     monkeypatch.setattr(os, "scandir", just_too_late)
-    assert modelfolders.families(tmp_path) == families
+    assert modelfiles.families(tmp_path) == families
     assert not draft.exists()

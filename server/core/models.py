@@ -1,0 +1,115 @@
+"""The registry of model families: where each is saved, and which version of it serves.
+
+Importing this loads no numeric library.
+"""
+
+import os
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+from graph import modelfiles
+from graph.errors import SkywaveError
+from graph.modelfiles import Saved
+from server.home import Home
+
+if TYPE_CHECKING:
+    from graph import activity
+    from graph.stations.model import Model
+    from graph.tracks.fitted import Fitted
+    from graph.words.lexicon import Lexicon
+
+Restored = TypeVar("Restored")
+
+
+@dataclass(frozen=True)
+class Family(Generic[Restored]):
+    pattern: str
+    """Its folder among the home's models. A `*` stands for the id of a station: see `of`."""
+    restorer: str = "graph.modelfiles:as_saved"
+    """`module:name` of the function that makes the model out of what was saved."""
+    station_id: int = 0
+
+    def of(self, station_id: int) -> Self:
+        return replace(self, station_id=station_id)
+
+    def members(self, home: Home) -> list[Self]:
+        """One for each station that has a model of this family."""
+        pointers = home.models.glob(f"{self.pattern}/current")
+        return [self.of(each) for each in sorted(int(path.parts[-3]) for path in pointers)]
+
+    def folder(self, home: Home) -> Path:
+        return home.models / self._place
+
+    def version(self, home: Home) -> str | None:
+        return modelfiles.current(self.folder(home))
+
+    def facts(self, home: Home, version: str | None) -> dict[str, Any]:
+        """Empty for a version that is missing or damaged."""
+        return modelfiles.facts(self.folder(home), version) if version else {}
+
+    def revision(self, home: Home) -> object:
+        """For the cache. It moves with `version`, and is quick enough for every request."""
+        try:
+            status = os.stat(f"{home.models}/{self._place}/current")  # noqa: PTH116 - 10x as fast
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def load(self, home: Home) -> Restored | None:
+        """The current version or, if that is damaged, the newest that is whole. It is cached."""
+        return home.cache.get(
+            (self.pattern, self.station_id),
+            {"version": self.revision(home)},
+            lambda: modelfiles.load(self.folder(home), self.restore),
+        )
+
+    @property
+    def restore(self) -> Callable[[Saved], Restored]:
+        return pkgutil.resolve_name(self.restorer)
+
+    @property
+    def _place(self) -> str:
+        return self.pattern.replace("*", str(self.station_id))
+
+
+STATIONS: "Family[Model]" = Family("stations", "graph.stations.model:Model.restore")
+TRACKS: "Family[Fitted]" = Family("tracks", "graph.tracks.fitted:Fitted.restore")
+ACTIVITY: "Family[activity.Model]" = Family("activity", "graph.activity:Model.restore")
+WORDS: "Family[Lexicon]" = Family("words", "graph.words.lexicon:Lexicon.restore")
+SOUND_NETWORK: Family[Saved] = Family("sound/*/network")
+SOUND_LIBRARY: Family[Saved] = Family("sound/*/library")
+FAMILIES: tuple[Family[Any], ...] = STATIONS, TRACKS, ACTIVITY, WORDS, SOUND_NETWORK, SOUND_LIBRARY
+
+
+def trained(home: Home) -> dict[str, int]:
+    """When the serving version of each family was trained, for those that the stations share."""
+    serving = {each.pattern: each.version(home) or "" for each in FAMILIES}
+    return {name: int(version) for name, version in serving.items() if version.isdecimal()}
+
+
+def check(home: Home) -> None:
+    """Raises if the current version of any folder of models is damaged."""
+    registered = {family.folder(home): family for family in FAMILIES}
+    for folder in modelfiles.families(home.models):
+        whole = modelfiles.first_whole(folder, registered.get(folder, Family("")).restore)
+        if (wanted := modelfiles.current(folder)) and not (whole and whole[0] == wanted):
+            instead = "An earlier one serves" if whole else "No earlier one is whole"
+            raise SkywaveError(
+                f"The current model in {folder} is damaged. {instead}; run skywave train."
+            )
+
+
+def newest_version(home: Home) -> int:
+    """When any model was last trained; 0 if none is kept."""
+    kept = map(modelfiles.versions, modelfiles.families(home.models))
+    return max((int(versions[0]) for versions in kept if versions), default=0)
+
+
+def drop_versions_before(home: Home, time: int) -> None:
+    """Deletes those that were kept for a roll-back. The current ones stay."""
+    for folder in modelfiles.families(home.models):
+        older = {version for version in modelfiles.versions(folder) if int(version) < time}
+        modelfiles.remove(folder, older - {modelfiles.current(folder)})

@@ -1,0 +1,73 @@
+"""The serving state: the station model and the catalogue, as a process holds them in memory."""
+
+import logging
+from collections.abc import Mapping, Set
+from dataclasses import replace
+from typing import NamedTuple
+
+from graph.catalogue import Catalogue
+from graph.histories import Histories
+from graph.snapshot import Snapshot
+from graph.stations import training
+from graph.stations.model import Model
+from graph.store import reader, revisions
+from server.core import models
+from server.home import Home
+
+_KEY = ("serving",)
+_URGENT = frozenset({"model", "catalogue"})
+"""New stations, tags and models show at once; plays and listens as soon as that is affordable."""
+
+
+class State(NamedTuple):
+    model: Model
+    catalogue: Catalogue
+
+
+def state(home: Home, stored: Mapping[str, int] | None = None) -> State:
+    """`stored` are the latest revisions, if the caller has read them already."""
+    stored = revisions.latest(home.database) if stored is None else stored
+    followed = {
+        "model": models.STATIONS.revision(home),
+        "catalogue": stored.get("catalogue"),
+        "plays": stored.get("plays"),
+        "listens": stored.get("listens"),
+    }
+    return home.cache.get_or_stale(_KEY, followed, lambda: _build(home), _patch, _URGENT)
+
+
+def catalogue(home: Home) -> Catalogue:
+    return state(home).catalogue
+
+
+def history(home: Home, listener: str | None, stations: Catalogue) -> Histories:
+    """One listener, as stored at this moment; blank for somebody unknown."""
+    return Histories.of(
+        stations, *reader.one_listener(home.database, listener, stations.track_count)
+    )
+
+
+def snapshot(home: Home) -> Snapshot:
+    """The whole graph with its word vectors, read afresh: what station models are fitted to."""
+    with home.database.reading() as connection:
+        return replace(Snapshot.read(connection), lexicon=models.WORDS.load(home))
+
+
+def _patch(held: State, moved: Set[str]) -> State | None:
+    """A listener is read live, so listens change nothing but the popularity before any training."""
+    return held if moved == {"listens"} and held.model.version else None
+
+
+def _build(home: Home) -> State:
+    model = models.STATIONS.load(home)
+    with home.database.reading() as connection:
+        stations = Catalogue(reader.content(connection), model.station_ids if model else None)
+        if model and not stations.leads_with(model.station_ids):
+            logging.getLogger("skywave").error("The model is another database's; train again.")
+            model = None
+        if model is None:
+            audiences = Snapshot.of_audiences(connection, stations.content)
+            model, stations = training.untrained(audiences), audiences.catalogue
+    if before := home.cache.peek(_KEY):
+        stations.prepare_like(before.catalogue)
+    return State(model, stations)
