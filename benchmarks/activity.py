@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from graph import activity
+from graph.audience import activity
 from graph.evaluation.activity import compared
 from graph.evaluation.results import summarise
-from profiles.activity import auc, models
+from profiles.activity import models
 from profiles.activity.bins import DAY_HOURS, WEEK_HOURS
 from profiles.decay import DAY, HOUR
 
@@ -47,7 +47,7 @@ def next_hour(listens: pl.DataFrame, cut: int, end: int, names: list[str]) -> No
         print("  without {:22}{mean:.4f} ({low:.4f} to {high:.4f})".format(theme, **lost))
 
 
-def reminders(model: activity.Model, listens: pl.DataFrame, cut: int) -> None:
+def reminders(model: activity.ActivityModel, listens: pl.DataFrame, cut: int) -> None:
     """At the start of each hidden day, every known listener gets one hour of it."""
     hits: dict[str, list[float]] = {"model": [], "own busiest hour": [], "any hour": []}
     aucs = []
@@ -61,13 +61,13 @@ def reminders(model: activity.Model, listens: pl.DataFrame, cut: int) -> None:
         for name, scores in ("model", chances), ("own busiest hour", past.listened @ same_hour):
             hits[name].append(outcomes[np.arange(past.size), scores.argmax(axis=1)].mean())
         hits["any hour"].append(outcomes.mean())
-        aucs.append(auc.by_row(chances, outcomes).mean())
+        aucs.append(models.auc_by_row(chances, outcomes).mean())
     print(f"A day ahead: AUC {np.mean(aucs):.3f}. Listened in the hour of the reminder:")
     for name, shares in hits.items():
         print(f"  {name:18}{np.mean(shares):.1%}")
 
 
-def audiences(model: activity.Model, listens: pl.DataFrame, cut: int, end: int) -> None:
+def audiences(model: activity.ActivityModel, listens: pl.DataFrame, cut: int, end: int) -> None:
     """The hidden week of the busiest stations, forecast once at its start."""
     earlier = listens.filter(pl.col("time") < cut).group_by("station_id").len()
     figures: dict[str, list[tuple[float, float]]] = {}
@@ -79,7 +79,7 @@ def audiences(model: activity.Model, listens: pl.DataFrame, cut: int, end: int) 
         weeks = past[len(past) % WEEK_HOURS :].reshape(-1, WEEK_HOURS)
         forecasts = {
             "model": model.audience(history, cut),
-            "before training": activity.Model({}).audience(history, cut),
+            "before training": activity.ActivityModel({}).audience(history, cut),
             "last week": weeks[-1],
             "mean of all weeks": weeks.mean(axis=0),
             "mean of all days": np.tile(weeks.reshape(-1, DAY_HOURS).mean(axis=0), 7),
@@ -108,7 +108,7 @@ def main() -> None:
     cut = end - WEEK_HOURS * HOUR
     next_hour(listens, cut, end, asked.model or models.available())
     started = time.process_time()
-    model = activity.Model.fit(listens.filter(pl.col("time") < cut), cut)
+    model = activity.ActivityModel.fit(listens.filter(pl.col("time") < cut), cut)
     print(f"Fitting the model that serves: {time.process_time() - started:.2f} s")
     reminders(model, listens, cut)
     audiences(model, listens, cut, end)

@@ -8,7 +8,7 @@ import click
 
 from benchmarks.routes import DEVOTEE, LISTENER, STATION
 from server.commands import skywave
-from server.evaluating.protocols import PROTOCOLS
+from server.lab.protocols import PROTOCOLS
 
 KINDS = "stations", "library", "tags", "plays", "listens"
 _ONE_MODEL = {"next-track": "fusion", "activity": "linear"}

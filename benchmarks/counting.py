@@ -33,7 +33,7 @@ def microseconds(app: WSGIApplication) -> float:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # read when the library is imported
-        from server.web.counting import RequestMetrics
+        from server.web.metrics import RequestMetrics
 
         added = microseconds(RequestMetrics(idle, log_all=False)) - microseconds(idle)
     print(f"{added:.2f} µs of processor time a request")

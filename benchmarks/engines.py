@@ -22,8 +22,8 @@ import psutil
 from benchmarks import routes
 from benchmarks.command_lines import KINDS
 from benchmarks.network import SIZES, Network, write
-from server import clock
-from server.home import Home
+from server.core import clock
+from server.core.home import Home
 from server.settings import Settings
 from tests.killing import environment
 from tests.postgres import Postgres

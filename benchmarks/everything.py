@@ -26,9 +26,9 @@ import httpx
 
 from benchmarks import command_lines, exports, routes
 from benchmarks.network import SIZES, Network, write
-from server import clock
+from server.core import clock
+from server.core.home import Home
 from server.data import importing
-from server.home import Home
 from server.settings import Settings
 
 LIMIT = 12

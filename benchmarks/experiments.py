@@ -11,12 +11,12 @@ import polars as pl
 from graph.stations.request import Request
 from graph.store import writer
 from profiles.decay import DAY, MINUTE
-from server import clock
-from server.experiments import ledger, managing, recording, results
+from server.core import clock
+from server.core.home import Home
+from server.experiments import impressions, lifecycle, results
 from server.experiments.design import Plan
-from server.home import Home
-from server.lists import recommending
 from server.settings import Settings
+from server.stations import recommending
 
 LISTENERS, STATIONS, REQUESTS, ROUNDS = 5_000, 500, 500, 5
 SAME = Plan(a="fusion", b="fusion")
@@ -45,7 +45,7 @@ def requests(home: Home) -> float:
     def ask() -> None:
         for listener in range(REQUESTS):
             recommending.recommend(home, str(listener), Request())
-        recording.flush(home)
+        impressions.flush(home)
 
     recommending.recommend(home, None, Request())
     return seconds(ask) / REQUESTS
@@ -53,17 +53,17 @@ def requests(home: Home) -> float:
 
 def reading(home: Home, size: int) -> float:
     """Every list holds ten stations, and one list in five is followed."""
-    experiment, shown = managing.start(home, SAME), listens(size, clock.now() + MINUTE)
+    experiment, shown = lifecycle.start(home, SAME), listens(size, clock.now() + MINUTE)
     others = [str(station) for station in range(9)]
-    for part in shown.iter_slices(recording.MOST_WAITING):
+    for part in shown.iter_slices(impressions.MOST_WAITING):
         for listener, station, at, _ in part.iter_rows():
             arm, stations = experiment.arm(listener), [station, *others]
-            shown_list = recording.Impression(experiment.id, listener, at, arm, stations, False)
-            recording.record(home, shown_list)
-        recording.flush(home)
+            shown_list = impressions.Impression(experiment.id, listener, at, arm, stations, False)
+            impressions.record(home, shown_list)
+        impressions.flush(home)
     writer.write(home.database, "listens", shown.gather_every(5))
     taken = seconds(lambda: results.of(home, experiment.id))
-    ledger.stop(home, experiment.id)
+    lifecycle.stop(home, experiment.id)
     return taken
 
 
@@ -73,9 +73,9 @@ def main() -> None:
         writer.write(home.database, "listens", listens(30_000, clock.now() - 9 * DAY))
         rounds = []
         for _ in range(ROUNDS):
-            without, number = requests(home), managing.start(home, SAME).id
+            without, number = requests(home), lifecycle.start(home, SAME).id
             rounds.append((without, requests(home)))
-            ledger.stop(home, number)
+            lifecycle.stop(home, number)
         without, within = 1e6 * np.min(rounds, axis=0)
         print(f"A list: {without:.0f} µs; in an experiment, its writing included: {within:.0f} µs")
         for size in 30_000, 300_000:

@@ -66,7 +66,7 @@ def sample(logs: tuple[Path, ...], pairs: int, seed: int) -> None:
 def score(labelled: Path, logs: tuple[Path, ...]) -> None:
     rows = pl.read_csv(labelled, infer_schema=False).rows()
     with TemporaryDirectory() as folder, Database(Path(folder, "db")).writing() as connection:
-        resolved = nodes.with_spelling_ids(connection, _spellings(logs))
+        resolved = nodes.ensure_spellings(connection, _spellings(logs))
     track = {
         (row[0], row[1]): row[2] for row in resolved.select("artist", "title", "track_id").rows()
     }

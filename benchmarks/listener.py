@@ -9,13 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from server import training
 from server.app import create_app
+from server.core.home import Home
 from server.data import importing
-from server.home import Home
-from server.lists.recommending import Picks
-from server.radio import feedback
+from server.lab import training
+from server.player import feedback
 from server.settings import Settings
+from server.stations.recommending import Picks
 
 REPEATS = 21
 QUERIES = ("r", "radio", "jazz", "cafe del mar", "paradsie")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
 from tests import load
 

@@ -21,9 +21,9 @@ from graph.store import library, writer
 from graph.tracks.models import MIX
 from profiles.decay import MINUTE
 from profiles.matrices import Array
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
-from server.tracks import forecasting, track_state
+from server.tracks import forecasting, track_model
 
 SEEDS = 5
 LENGTH = 10
@@ -61,7 +61,7 @@ def known_ids(home: Home, songs: Sequence[tuple[str, str]]) -> list[int]:
 def compare(home: Home, hidden: list[list[int]]) -> None:
     """A first list is measured. Then a second, without the first's songs: once as it comes, and
     once with those songs marked as liked or skipped by whether the playlist has them."""
-    space = track_state.space(home)
+    space = track_model.space(home)
     popular = np.argsort(-space.plays, kind="stable")[: 4 * LENGTH].tolist()
 
     def listed(
@@ -120,8 +120,8 @@ def main() -> None:
             for own in playlists[fifth::5]
         ]
         hidden = [own for own in hidden if len(own) >= SEEDS + LENGTH]
-        print(f"{len(hidden)} playlists, {len(track_state.space(home).public):,} songs.")
-        print(f"Learned kernel: {track_state.fitted(home).kernel}\n")
+        print(f"{len(hidden)} playlists, {len(track_model.space(home).public):,} songs.")
+        print(f"Learned kernel: {track_model.load(home).kernel}\n")
         compare(home, hidden)
 
 

@@ -15,10 +15,10 @@ import polars as pl
 
 from graph.store import writer
 from profiles.decay import MINUTE
-from server import clock
 from server.accounts import tokens
 from server.app import create_app
-from server.home import Home
+from server.core import clock
+from server.core.home import Home
 from server.settings import Settings
 
 PLAYS = 30_000

@@ -22,12 +22,12 @@ import numpy as np
 import polars as pl
 from scipy.spatial.distance import jensenshannon
 
-from graph.rotation.rules import Rules
+from graph.autodj.rules import Rules
 from graph.store import library, lookup, writer
 from profiles.decay import DAY, MINUTE, SECOND
+from server.autodj import picking
+from server.core.home import Home
 from server.data import importing
-from server.home import Home
-from server.playout import picking
 from server.settings import Settings
 
 WEEK = 7 * DAY
@@ -105,10 +105,10 @@ def planned(home: Home, station: str, start: int) -> tuple[list[Play], int]:
 
 def live(home: Home, station: str, start: int) -> tuple[list[Play], int]:
     played, relaxed, waits, now = [], 0, [], start
-    pick = picking.next_track(home, station, now)
+    pick = picking.hand_out_next(home, station, now)
     while now < start + WEEK:
         began = time.perf_counter()
-        following = picking.next_track(home, station, now)
+        following = picking.hand_out_next(home, station, now)
         waits.append(time.perf_counter() - began)
         played.append((now, pick.song.artist, pick.song.title))
         report(home, station, played[-1:])

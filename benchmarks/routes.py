@@ -20,19 +20,20 @@ from werkzeug.test import TestResponse
 
 from benchmarks.network import DAY, Network
 from graph.evaluation.results import Settings
-from server import clock, jobs
+from server import jobs
 from server.accounts import tokens, users
 from server.app import create_app
+from server.autodj import planner
+from server.core import clock
+from server.core.home import Home
 from server.data import importing
-from server.evaluating import runs
-from server.experiments import ledger, managing
+from server.experiments import lifecycle
 from server.experiments.design import Plan
-from server.home import Home
+from server.lab import evaluations
 from server.live import sources
-from server.playout import drafts
 from server.studio import audience
-from server.uploads import flow
-from server.uploads.shelf import Scope
+from server.uploads import steps
+from server.uploads.storage import Scope
 
 STATION, LISTENER, DEVOTEE = "s0", "u100", "devotee"
 PASSWORD = "for the benchmark alone"
@@ -159,13 +160,13 @@ class Site:
         """Makes what pages show beside the graph, and says what stands for a route's <parts>:
         the first entry whose text is in the route. Any other part is 1."""
         home = self.home
-        run = runs.evaluate(home, "temporal", Settings(("popular",)))
-        experiment = managing.start(home, Plan(a="fusion", b="fusion"))
-        ledger.stop(home, experiment.id)
+        run = evaluations.evaluate(home, "temporal", Settings(("popular",)))
+        experiment = lifecycle.start(home, Plan(a="fusion", b="fusion"))
+        lifecycle.stop(home, experiment.id)
         sources.save(home, "icecast", "https://radio.invalid", "studio")
         sources.pause(home, "studio")
         uploads = {
-            place: flow.receive(home, scope, [("plays.csv", self._file(0))])[0].id
+            place: steps.receive(home, scope, [("plays.csv", self._file(0))])[0].id
             for place, scope in (
                 ("/admin/", Scope("admin")),
                 ("/studio/", Scope("station", STATION)),
@@ -173,7 +174,7 @@ class Site:
             )
         }
         jobs.run_pending(home)
-        drafts.generate(home, STATION, 60, None)
+        planner.generate(home, STATION, 60, None)
         return [
             *((place, "upload_id", upload) for place, upload in uploads.items()),
             ("listeners/", "key", LISTENER),
@@ -291,7 +292,7 @@ class Site:
             return plays[0] | {"like": True}
 
         def swap(_: int) -> dict[str, str]:
-            return {"do": "swap 1", "version": drafts.current(self.home, STATION).version}
+            return {"do": "swap 1", "version": planner.current(self.home, STATION).version}
 
         def upload(turn: int) -> dict[str, Any]:
             return {"file": (self._file(turn), "plays.csv")}

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from graph import modelfiles
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
-from server.web.counters import Counters
+from server.web.rates import Counters
 from tests.postgres import Postgres
 
 COUNTS = 1000

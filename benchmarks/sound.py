@@ -26,7 +26,7 @@ from sklearn.svm import SVC
 
 from graph.tracks import by_sound
 from profiles import matrices
-from profiles.audio import fitting, likeness, network, sizes, spectrogram
+from profiles.audio import fitting, network, similarity, sizes, spectrogram
 from profiles.matrices import Array
 
 FOLDS = StratifiedGroupKFold(4, shuffle=True, random_state=0)
@@ -71,7 +71,7 @@ def flag_rates(textures: Array, genres: Array, test: Array) -> list[float]:
     speech = np.arange(len(genres), len(textures))
 
     def flagged(*playlist: Array) -> Array:
-        return likeness.strangeness(textures[np.hstack(playlist)]) >= likeness.MISFIT
+        return similarity.outlier_scores(textures[np.hstack(playlist)]) >= similarity.MISFIT
 
     for genre in random.choice(np.flatnonzero(np.bincount(genres[test]) >= PLAYLIST), PLAYLISTS):
         own = random.choice(test[genres[test] == genre], PLAYLIST, replace=False)
@@ -110,9 +110,9 @@ def measure(rows: list[dict[str, str]], clips: list[Array], options: argparse.Na
             targets = by_sound.label_factors(tagged[train], artists[train])
             size = sizes.SIZES[options.size]
             heard = fitting.fit([clips[at] for at in train], targets, size, seed).hear(clips)
-            sounds = likeness.tag_sounds(heard.factors[train], tagged[train], least=1)
+            sounds = similarity.tag_sounds(heard.factors[train], tagged[train], least=1)
             guesses.append((heard.factors[test] @ sounds.T).argmax(axis=1))
-            rates.append(flag_rates(likeness.textures(heard), genres, test))
+            rates.append(flag_rates(similarity.textures(heard), genres, test))
         results.append(scores(guesses))
     (balanced, plain), each = np.mean(results, axis=0), [f"{one:.3f}" for one, _ in results]
     print(f"  {options.size:10}  balanced accuracy {balanced:.3f}  accuracy {plain:.3f}", each)

@@ -20,10 +20,10 @@ from graph import metrics
 from graph.catalogue import Catalogue
 from graph.frames import Content
 from graph.store import reader
-from profiles import kernels, matrices, spreading
+from profiles import kernels, matrices, tags
 from profiles.matrices import Array, Matrix
+from server.core.home import Home
 from server.data.importing import import_file
-from server.home import Home
 from server.settings import Settings
 
 FOLDS, GUESSES = 5, 5
@@ -62,7 +62,7 @@ def _artists(whole: Catalogue, folds: int) -> list[Guesses]:
 def _stations(whole: Catalogue) -> list[Guesses]:
     """Each station in turn, while no artist has a tag."""
     bare, found = _without_artists(whole, np.arange(whole.artist_count)), []
-    for position in np.flatnonzero(spreading.is_tagged(whole.stated_tags) & (whole.plays > 0)):
+    for position in np.flatnonzero(tags.is_tagged(whole.stated_tags) & (whole.plays > 0)):
         others = bare.station_tags.filter(pl.col("station_id") != whole.ids[position])
         rest, row = Catalogue(replace(bare, station_tags=others)), [position]
         found.append(

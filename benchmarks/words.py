@@ -3,7 +3,7 @@
     python benchmarks/words.py DATA [search] [cold] [--keep FOLDER] [--model NAME]...
 
 DATA holds `directory/radio-browser.csv.gz` and `lastfm/`. With `--keep`, the homes and their
-vectors serve the next run too. The constants of `graph.words` were chosen on the first 3,000 of
+vectors serve the next run too. The constants of `graph.search` were chosen on the first 3,000 of
 the shuffled stations, and search is measured on the next 2,000. A language model wrote the phrases
 in `word_queries.csv`, and each stands for the tag in its row.
 """
@@ -20,25 +20,25 @@ from quality import skywave
 
 from graph import metrics
 from graph.catalogue import Catalogue
+from graph.embeddings import Embeddings, tag_texts
 from graph.evaluation import stations as protocols
 from graph.evaluation.results import Settings as Evaluation
 from graph.evaluation.results import intervals
 from graph.progress import quietly
+from graph.search import keywords
+from graph.search.semantic import Meaning
 from graph.snapshot import Snapshot
 from graph.stations import ranking, training
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.store import writer
-from graph.words import search
-from graph.words.lexicon import Lexicon, tag_texts
-from graph.words.meaning import Meaning
 from profiles import matrices
 from profiles.embedding import DEFAULT_MODEL
 from profiles.matrices import Array, Matrix
 from server.core import models, serving
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
-from server.words import encoders, indexing
+from server.stations import embeddings, encoders
 
 SAMPLE = slice(3_000, 5_000)
 LEAST_HIDDEN = 5
@@ -84,16 +84,16 @@ def tasks(whole: Catalogue) -> dict[str, Task]:
     return found | {"names": (whole, everything, own)}
 
 
-def searched(task: Task, lexicon: Lexicon | None) -> Array:
+def searched(task: Task, embeddings: Embeddings | None) -> Array:
     """NDCG@10 of each query."""
     catalogue, listable, queries = task
     figures = []
     for text, wanted in queries:
-        relevance = search.scores(catalogue, text)
-        if lexicon:
-            meaning = Meaning(catalogue, lexicon, encoders.load(lexicon.model).query(text))
+        relevance = keywords.scores(catalogue, text)
+        if embeddings:
+            meaning = Meaning(catalogue, embeddings, encoders.load(embeddings.model).query(text))
             relevance = meaning.blended(relevance, listable)
-        top = search.ranked(catalogue, relevance * listable, np.zeros(catalogue.size))[:10]
+        top = keywords.ranked(catalogue, relevance * listable, np.zeros(catalogue.size))[:10]
         distinct = len(np.unique(catalogue.listing_groups[wanted]))
         figures.append(wanted[top] @ GAINS[: len(top)] / GAINS[:distinct].sum())
     return np.array(figures)
@@ -110,7 +110,7 @@ def measure_search(data: Path, work: Path, models: list[str]) -> None:
         started = time.perf_counter()
         encoders.load(model)
         loaded = time.perf_counter()
-        added = indexing.embed(home, model=model)
+        added = embeddings.embed(home, model=model)
         spent = time.perf_counter() - loaded
         print(f"{model}: {loaded - started:.1f} s to load, {spent:.1f} s for {added:,} texts")
         for name, task in tasks(serving.snapshot(home).catalogue).items():
@@ -127,11 +127,13 @@ def measure_search(data: Path, work: Path, models: list[str]) -> None:
 def with_tag_vectors(home: Home) -> Snapshot:
     """Lists do not use the stations' own vectors, which would take longest."""
     snapshot = serving.snapshot(home)
-    lexicon = snapshot.lexicon or Lexicon(DEFAULT_MODEL)
-    if texts := lexicon.lacking(tag_texts(snapshot.catalogue).texts):
-        lexicon += Lexicon.of(lexicon.model, texts, encoders.load(lexicon.model).texts(texts))
-        lexicon.save(models.WORDS.folder(home))
-    return replace(snapshot, lexicon=lexicon)
+    embeddings = snapshot.embeddings or Embeddings(DEFAULT_MODEL)
+    if texts := embeddings.lacking(tag_texts(snapshot.catalogue).texts):
+        embeddings += Embeddings.of(
+            embeddings.model, texts, encoders.load(embeddings.model).texts(texts)
+        )
+        embeddings.save(models.WORDS.folder(home))
+    return replace(snapshot, embeddings=embeddings)
 
 
 def measure_cold(data: Path, work: Path) -> None:
@@ -139,7 +141,7 @@ def measure_cold(data: Path, work: Path) -> None:
     if not (work / "lastfm").exists():
         skywave(str(work / "lastfm"), "import", *files.values())
     worded = with_tag_vectors(Home(Settings(home=work / "lastfm")))
-    snapshots = {"without": replace(worded, lexicon=None), "with": worded}
+    snapshots = {"without": replace(worded, embeddings=None), "with": worded}
     before, after = (
         protocols.cold(snapshot, Evaluation(("fusion",)), quietly).models["fusion"]["ndcg@10"]
         for snapshot in snapshots.values()

@@ -13,7 +13,7 @@ import polars as pl
 
 from graph.errors import NotFoundError
 from graph.frames import Content
-from profiles import adaptive, kernels, listings, matrices, names, spreading, tags
+from profiles import adaptive, kernels, listings, matrices, names, tags
 from profiles.matrices import Array, Matrix
 
 PLAYS_IN_A_SHOW = 15.0
@@ -213,14 +213,14 @@ class Catalogue:
     def inferred_artist_tags(self) -> Matrix:
         """Shares for artists without `artist_tags`, and so for their tracks. Mark them if shown."""
         airtime, artists = self.station_artists, self.artist_tags
-        trust = self.tag_trust * spreading.well_founded(airtime, self.stated_tags, artists)
-        return spreading.to_artists(airtime, self.known_tags, trust, artists)
+        trust = self.tag_trust * tags.well_founded(airtime, self.stated_tags, artists)
+        return tags.spread_to_artists(airtime, self.known_tags, trust, artists)
 
     @cached_property
     def inferred_station_tags(self) -> Matrix:
         """Shares for stations without `known_tags`, from their artists'. Mark them if shown."""
         airtime = self.station_artists
-        return spreading.to_stations(airtime, self.known_tags, self.inferred_artist_tags)
+        return tags.spread_to_stations(airtime, self.known_tags, self.inferred_artist_tags)
 
     @cached_property
     def tag_rarity(self) -> Array:
@@ -236,7 +236,7 @@ class Catalogue:
         """Stations x tags, each shortened as far as its profile is in doubt."""
         vectors = self.as_vectors(kernels.prune_rows(self.station_tags, TAGS_IN_A_VECTOR))
         inferred = self.as_vectors(self.inferred_station_tags)
-        inferred = matrices.scale_rows(inferred, INFERRED_TRUST * ~spreading.is_tagged(vectors))
+        inferred = matrices.scale_rows(inferred, INFERRED_TRUST * ~tags.is_tagged(vectors))
         return matrices.scale_rows(vectors, self.tag_trust) + inferred
 
     @cached_property

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from sqlalchemy import Connection, false
 
-from graph import edges, trust, workers
+from graph import edges, influence, workers
 from graph.catalogue import Catalogue
+from graph.embeddings import Embeddings
 from graph.frames import Content, ListenerEdges, edge_rows
 from graph.histories import Histories
 from graph.records import UNDATED, Event
-from graph.store import hearsay, log, reader, tables
-from graph.words.lexicon import Lexicon
+from graph.store import log, provenance, reader, tables
 from profiles.matrices import Array, Matrix
 
 NOW_QUANTILE = 0.999
@@ -71,7 +71,7 @@ class Snapshot:
     histories: Histories
     listens: pl.DataFrame
     plays: pl.DataFrame
-    lexicon: Lexicon | None = None
+    embeddings: Embeddings | None = None
     """The vectors of tags, if they have been embedded."""
 
     @classmethod
@@ -85,7 +85,7 @@ class Snapshot:
         listens = pl.concat(
             log.events(connection, tables.listens, own).cast(_NARROW) for own in within
         )
-        doubled = hearsay.with_doubles(connection, listeners, listens)
+        doubled = provenance.with_claims_apart(connection, listeners, listens)
         listeners, listens = doubled or (listeners, listens)
         listens, plays = (
             listens.cast(_NARROW).drop("spelling_id", "wall"),
@@ -150,13 +150,13 @@ class Snapshot:
             np.column_stack([own.ids[tags.row], tags.col, tags.data]).astype(np.float64),
         )
         histories = Histories.of(catalogue, self.listeners["id"].to_numpy(), direct)
-        return Snapshot(self.listeners, histories, listens, plays, self.lexicon)
+        return Snapshot(self.listeners, histories, listens, plays, self.embeddings)
 
     @cached_property
     def edge_trust(self) -> Array:
         """Beside each listener-station edge: how far it may count as one of the audience."""
         stations = self.histories.stations
-        return trust.trust(stations)[stations.owners] * (stations.confidence > 0)
+        return influence.trust(stations)[stations.owners] * (stations.confidence > 0)
 
     @cached_property
     def confidence(self) -> Matrix:

@@ -1,4 +1,4 @@
-"""Small operations on sparse matrices whose rows are profiles."""
+"""Small operations on matrices, most of them sparse with a profile in each row."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -92,3 +92,15 @@ def signatures(profiles: Matrix) -> Array:
     return binary(profiles) @ np.random.default_rng(0).integers(1, 2**40, profiles.shape[1]).astype(
         float
     )
+
+
+# Dense linear algebra.
+
+
+def inverse(gram: Array, penalty: Array | float) -> Array:
+    """The inverse of a Gram matrix with `penalty` added to its diagonal. Overwrites `gram`."""
+    from scipy import linalg  # slow to import, and serving never needs it
+
+    gram[np.diag_indices_from(gram)] += penalty
+    result = linalg.inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos")
+    return np.ascontiguousarray(result.T)

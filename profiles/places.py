@@ -1,4 +1,6 @@
-"""Languages and countries, however they are written: "de", "de-AT", "German" or "Deutsch"."""
+"""Languages and countries, however they are written ("de", "de-AT", "German" or "Deutsch"), and
+what they are called in English.
+"""
 
 import re
 from functools import cache, lru_cache
@@ -55,3 +57,19 @@ def of_station(its_country: str | None, languages: str | None) -> frozenset[str]
         spoken = get_official_languages(key.removeprefix("country:"), de_facto=True)[:1]
         keys = (keys or {language(code) for code in spoken}) | {key}
     return frozenset(keys)
+
+
+# What the countries and languages of `profiles.places` are called in English.
+
+
+@lru_cache(maxsize=4096)
+def english_name(place: str) -> str:
+    """Of a key such as "country:DE" or "language:de"."""
+    kind, _, code = place.partition(":")
+    english = Locale("en")
+    return (english.territories if kind == "country" else english.languages).get(code, code.title())
+
+
+def country_name(text: str | None) -> str | None:
+    """A country that is not known keeps its spelling."""
+    return text and Locale("en").territories.get(country(text).partition(":")[2], text)

@@ -1,11 +1,13 @@
-"""Tag profiles of stations: what they say, what they play, and what their names hint at."""
+"""Tag profiles of stations: what they say, what they play, what their names hint at, and what is
+inferred along the plays, from stations to the artists they air and on to other stations.
+"""
 
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from profiles import matrices, names
+from profiles import kernels, matrices, names
 from profiles.matrices import Array, Matrix
 
 CREDIBLE_TAGS = 20
@@ -80,3 +82,42 @@ def rarity(profiles: Matrix) -> Array:
     peaks = profiles.max(axis=1).toarray() if profiles.nnz else np.zeros(profiles.shape[0])
     presence = matrices.scale_rows(profiles, matrices.ratio(1.0, peaks)).sum(axis=0)
     return np.log((np.count_nonzero(peaks) + 2) / (presence + 1)).astype(np.float32)
+
+
+# Infers tags along the plays: from stations to the artists they air, and on to other stations.
+
+
+TAGS_PASSED_ON = 12
+"""Only a profile's strongest tags travel, which keeps the products sparse."""
+LEAST_TAGGED_AIRTIME = 0.1
+
+
+def is_tagged(profiles: Matrix) -> Array:
+    return np.diff(profiles.indptr) > 0
+
+
+def well_founded(airtime: Matrix, stated: Matrix, artists: Matrix) -> Array:
+    """Whether a station's profile rests on its own tags, or on more than a few tagged plays."""
+    return is_tagged(stated) | (airtime @ is_tagged(artists) >= LEAST_TAGGED_AIRTIME)
+
+
+def spread_to_artists(airtime: Matrix, stations: Matrix, trust: Array, artists: Matrix) -> Matrix:
+    """Shares of tags for the `artists` that have none: those of the `stations` that play them.
+
+    A station counts by the share of its `airtime` that the artist has, and by its `trust`.
+    """
+    links = matrices.scale_rows(airtime, trust)
+    links = matrices.only(links, ~is_tagged(artists)[links.indices] & (links.data > 0))
+    return _passed(matrices.transposed(links), stations)
+
+
+def spread_to_stations(airtime: Matrix, stations: Matrix, inferred_artists: Matrix) -> Matrix:
+    """Shares of tags for the `stations` that have none: those inferred for their artists."""
+    untagged = np.repeat(~is_tagged(stations), np.diff(airtime.indptr))
+    return _passed(matrices.only(airtime, untagged), inferred_artists)
+
+
+def _passed(links: Matrix, profiles: Matrix) -> Matrix:
+    if not links.nnz or not profiles.nnz:
+        return Matrix((links.shape[0], profiles.shape[1]), dtype=np.float32)
+    return matrices.shares(links @ kernels.prune_rows(profiles, TAGS_PASSED_ON))

@@ -2,17 +2,29 @@
 
 from importlib.metadata import version
 
-from apiflask import APIFlask
+from apiflask import APIBlueprint, APIFlask
 from granian.utils.proxies import wrap_wsgi_with_proxy_headers
 
-from server.discovery import declared
-from server.home import Home
+from server.core.discovery import declared
+from server.core.home import Home
 from server.pages import _templates
-from server.web import allow, cookieless, embeddable, errors, guard, identity, openapi, rates, turns
-from server.web.context import API_PREFIX
-from server.web.converters import IdConverter, KeyConverter
-from server.web.counting import RequestMetrics
-from server.web.json import Orjson
+from server.web import (
+    allow,
+    concurrency,
+    cookieless,
+    embeddable,
+    errors,
+    guard,
+    identity,
+    listenbrainz,
+    openapi,
+    probes,
+    rates,
+)
+from server.web.identity import API_PREFIX
+from server.web.metrics import RequestMetrics
+from server.web.requests import IdConverter, KeyConverter
+from server.web.responses import Orjson
 
 
 def create_app(home: Home, *, demo: bool = False) -> APIFlask:
@@ -30,16 +42,22 @@ def create_app(home: Home, *, demo: bool = False) -> APIFlask:
     app.json = Orjson(app)
     app.url_map.converters.update(key=KeyConverter, int=IdConverter)
     app.url_map.merge_slashes = False
-    for part in identity, guard, rates, errors, openapi, turns, _templates:
+    for part in identity, guard, rates, errors, openapi, concurrency, _templates:
         part.install(app)
     allow.anyone(cookieless(app.view_functions["static"]))
     allow.anyone(embeddable(app.view_functions["openapi.spec"]))
 
-    for routes in declared("server.api", "blueprint").values():
+    api = declared("server.api", APIBlueprint)
+    for routes in api:
         routes.tag = routes.tag or routes.name.replace("_", " ").capitalize()
+    for routes in sorted(api, key=lambda routes: str(routes.tag)):
         prefix = API_PREFIX + (routes.url_prefix or "")
         app.register_blueprint(routes, name=f"api_{routes.name}", url_prefix=prefix)
-    for section in declared("server.pages", "blueprint").values():
+    for section in (
+        probes.blueprint,
+        listenbrainz.blueprint,
+        *declared("server.pages", APIBlueprint),
+    ):
         app.register_blueprint(section)
 
     if proxies := home.settings.trusted_proxies.replace(",", " ").split():

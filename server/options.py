@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from sqlalchemy import JSON, Column, Table, Text, select
 
 from graph.store.tables import metadata
-from server.home import Home
+from server.core.home import Home
 
 Value = TypeVar("Value")
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import expect
 
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

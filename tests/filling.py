@@ -20,28 +20,30 @@ from sqlalchemy import inspect, select
 
 from graph.evaluation.results import Settings
 from graph.records import records
-from graph.store import bulk, copies, echoes, hearsay, lookup, rosters, writer
+from graph.store import anonymity, bulk, copies, lookup, player_duplicates, provenance, writer
 from graph.store.tables import metadata
 from profiles.decay import DAY, MINUTE
 from profiles.identity import Name
-from server import clock, jobs, training
-from server.accounts import invitations, sessions, tokens, users
+from server import jobs
+from server.accounts import authentication, invitations, tokens, users
+from server.autodj import orders, picking, planner, rules
+from server.autodj import tables as playout_tables
+from server.autodj.context import StationContext
+from server.core import clock
+from server.core.home import Home
 from server.data import merging
-from server.evaluating import runs
-from server.experiments import ledger, recording
+from server.experiments import impressions, lifecycle
 from server.experiments.design import Plan
-from server.home import Home
-from server.jobs import tables as job_tables
+from server.jobs import queue
+from server.lab import evaluations, training
 from server.live import mounts, scrobbles, sources
 from server.live import tables as live_tables
 from server.options import Option
-from server.playout import drafts, orders, picking, rules
-from server.playout import tables as playout_tables
-from server.playout.desk import Desk
-from server.radio import feedback, outages
-from server.shows import scheduling
-from server.uploads import shelf
-from server.web.counters import Counters
+from server.player import feedback
+from server.stations import dead_streams
+from server.studio import shows
+from server.uploads import storage
+from server.web.rates import Counters
 from tests import networks
 
 STATION, LISTENER, PASSWORD = "jazz-0", "jazz-1", "a long enough password"
@@ -96,22 +98,24 @@ def _graph(home):
     for kind, rows in stored.items():
         writer.write(home.database, kind, rows)
     said = records("listens", [{"listener": "guest", "station": STATION, "time": start}])
-    writer.write(home.database, "listens", hearsay.noted(home.database, said, [STATION]))
-    rosters.admitted(home.database, rosters.NETWORK, pl.Series(range(1, 11)))
+    writer.write(home.database, "listens", provenance.record_claims(home.database, said, [STATION]))
+    anonymity.admit_listeners(home.database, anonymity.NETWORK, pl.Series(range(1, 11)))
     merging.merge(home, "tag", Name("jazz style 3"), Name("jazz style 2"))
     feedback.set_tags(home, LISTENER, {"folk": "mute"})
     with home.database.writing() as connection:
-        echoes.claim(connection, "anon-1", STATION, start, start + MINUTE)
-        hearsay.set_trust(connection, "folk-0", True)
+        player_duplicates.record_visit(connection, "anon-1", STATION, start, start + MINUTE)
+        provenance.set_trust(connection, "folk-0", True)
 
 
 def _models(home):
     training.train(home)
-    runs.evaluate(home, "holdout", Settings(models=("popular",), folds=2))
-    number = ledger.add(home, Plan(a="popular", b="popular", name="Trial"))
-    ledger.begin_if_ready(home, ["popular"])
-    recording.record(home, recording.Impression(number, LISTENER, clock.now(), 1, [STATION], True))
-    recording.flush(home)
+    evaluations.evaluate(home, "holdout", Settings(models=("popular",), folds=2))
+    number = lifecycle.add(home, Plan(a="popular", b="popular", name="Trial"))
+    lifecycle.begin_if_ready(home, ["popular"])
+    impressions.record(
+        home, impressions.Impression(number, LISTENER, clock.now(), 1, [STATION], True)
+    )
+    impressions.flush(home)
 
 
 def _accounts(home):
@@ -119,7 +123,7 @@ def _accounts(home):
     users.create(home, "root", PASSWORD, "admin")
     owner = users.create(home, "Zoë", None, "owner", stations=[STATION], listener=LISTENER)
     users.remove(home, users.create(home, "gone", None).id)  # whose id must not come again
-    sessions.start(home, owner.id)
+    authentication.start_session(home, owner.id)
     tokens.create(home, "dj", station=STATION, label="playout")
     invitations.create(home, STATION, by=owner.id)
     for name, value in {"number": 5, "share": 0.25, "text": AWKWARD, "nothing": None}.items():
@@ -127,14 +131,14 @@ def _accounts(home):
 
 
 def _studio(home):
-    show = scheduling.ShowPlan("Late", datetime(2024, 1, 1, 22), 60, True, "Zoë", "Slow tunes.")
-    scheduling.schedule(home, STATION, show)
+    show = shows.ShowPlan("Late", datetime(2024, 1, 1, 22), 60, True, "Zoë", "Slow tunes.")
+    shows.schedule(home, STATION, show)
     rules.change(home, STATION, {"artist": {"minutes": 10, "tracks": 1}})
-    drafts.generate(home, STATION, 10, None)
-    picking.next_track(home, STATION)
-    desk = Desk(home, STATION)
-    orders.add(desk, "request", desk.position("jazz band 10", "tune 10"))
-    orders.veto_named(desk, "jazz band 11", None)
+    planner.generate(home, STATION, 10, None)
+    picking.hand_out_next(home, STATION)
+    context = StationContext(home, STATION)
+    orders.add(context, "request", context.position("jazz band 10", "tune 10"))
+    orders.veto_named(context, "jazz band 11", None)
     link = {"address": NOWHERE, "api_key": "key", "remote_station": "1", "playlist": 1}
     with home.database.writing() as connection:
         station, put = lookup.station(connection, STATION).id, playout_tables.put
@@ -149,20 +153,20 @@ def _sources(home):
     mounts.assign_stations(home, sources.named(home, "studio"), ["/live.mp3"])
     playing = {"track_metadata": {"artist_name": "jazz band 1", "track_name": "tune 1"}}
     scrobbles.submit(home, LISTENER, {"listen_type": "playing_now", "payload": [playing]})
-    outages.report(home, STATION, LISTENER, "witness")
+    dead_streams.report(home, STATION, LISTENER, "witness")
     with home.database.writing() as connection:
         asked = pl.DataFrame({"artist": "jazzband1", "time": clock.now()})
         bulk.insert(connection, live_tables.tag_lookups, asked)
 
 
 def _work(home):
-    shelf.add(home, shelf.Scope("admin"), "more.csv", io.BytesIO(b"station\nlater\n"))
+    storage.add(home, storage.Scope("admin"), "more.csv", io.BytesIO(b"station\nlater\n"))
     Counters(home).incr("somebody", 60)
     jobs.enqueue(home, "upload_sweep")
     jobs.run_pending(home)
     with home.database.writing() as connection:
-        connection.execute(job_tables.job_turns.insert().values(kind="train", time=clock.now()))
-        connection.execute(job_tables.job_lanes.insert().values(lane="long", machine="a", time=1))
+        connection.execute(queue.job_turns.insert().values(kind="train", time=clock.now()))
+        connection.execute(queue.job_lanes.insert().values(lane="long", machine="a", time=1))
 
 
 @click.command()

@@ -19,8 +19,8 @@ from sqlalchemy import Double, Text
 
 from graph.stations.request import Request
 from graph.store import bulk, reader, rebuild, tables
-from server import training
-from server.lists import recommending
+from server.lab import training
+from server.stations import recommending
 
 SCALE, SEED = float(os.environ.get("FUZZ_SCALE", 1)), int(os.environ.get("FUZZ_SEED", 0))
 

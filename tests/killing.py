@@ -32,7 +32,7 @@ from graph.store.database import Database, backend_at, revisions
 from profiles.decay import DAY
 from server.accounts import tokens
 from server.commands import skywave
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
 from tests import networks
 from tests.postgres import Postgres

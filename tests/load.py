@@ -13,8 +13,9 @@ import httpx
 from sqlalchemy import select
 
 from graph.store import tables, writer
-from server import clock, jobs
+from server import jobs
 from server.accounts import tokens
+from server.core import clock
 from tests.processes import Served, below, status_of, until
 
 SHARES = {"list": 50, "page": 15, "search": 10, "post": 20, "next track": 5}

@@ -6,7 +6,7 @@ from graph.snapshot import Snapshot
 from graph.stations.request import Request
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE
-from server.lists import recommending
+from server.stations import recommending
 
 START = 1_700_006_400_000  # 2023-11-15T00:00:00Z
 GENRES = ("jazz", "metal", "folk", "techno")

@@ -11,7 +11,7 @@ from benchmarks import network
 from benchmarks.network import SIZES, Size
 from benchmarks.quality import MODES
 from benchmarks.speed.figures import Run, run
-from server.home import Home
+from server.core.home import Home
 from server.settings import Settings
 
 SIMULATED = SIZES | {

@@ -12,7 +12,7 @@ from benchmarks.speed.figures import Row, seconds, timed
 from graph import metrics, workers
 from graph.snapshot import Snapshot
 from graph.stations import ranking, training
-from graph.stations.model import Model
+from graph.stations.model import StationModel
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from profiles import matrices
@@ -34,14 +34,14 @@ def compared(data: Dataset, rounds: int) -> Iterator[Row]:
     yield from _batches(snapshot, model, train, test, rounds)
 
 
-def _lists(snapshot: Snapshot, model: Model, name: str) -> Array:
+def _lists(snapshot: Snapshot, model: StationModel, name: str) -> Array:
     with workers.working():
         query = Query(snapshot.histories, snapshot.now)
         return ranking.rank(model, name, query, Request(LENGTH, "new")).stations
 
 
 def _one_model(
-    snapshot: Snapshot, model: Model, train: pl.DataFrame, test: pl.DataFrame, rounds: int
+    snapshot: Snapshot, model: StationModel, train: pl.DataFrame, test: pl.DataFrame, rounds: int
 ) -> Row:
     """The quickest of our models that is as good as the best ALS, or failing that the best."""
     goal, settings = quality.best_als(train, test, ["new"])["new"]
@@ -60,7 +60,7 @@ def _one_model(
 
 
 def _batches(
-    snapshot: Snapshot, model: Model, train: pl.DataFrame, test: pl.DataFrame, rounds: int
+    snapshot: Snapshot, model: StationModel, train: pl.DataFrame, test: pl.DataFrame, rounds: int
 ) -> Iterator[Row]:
     from lenskit import batch, topn_pipeline
     from lenskit.als import ImplicitMFScorer

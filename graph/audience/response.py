@@ -13,7 +13,6 @@ from graph.audience.study import PERIODS, Study
 from graph.audience.visits import END, LISTENERS, START
 from graph.store import airplay
 from graph.store import audience as store
-from graph.views import charts
 from profiles import local_time, matrices
 from profiles.audience import FEWEST_LISTENERS
 from profiles.decay import DAY, SECOND
@@ -56,7 +55,7 @@ def tag_response(study: Study) -> pl.DataFrame:
 
 def chart(study: Study) -> pl.DataFrame:
     days = PERIODS[study.period]
-    return charts.by_plays(study.connection, study.station.id, days, study.now).head(MOST_ROWS)
+    return airplay.chart(study.connection, study.station.id, days, study.now).head(MOST_ROWS)
 
 
 def likes(study: Study) -> pl.DataFrame:

@@ -11,11 +11,11 @@ import polars as pl
 from sqlalchemy import Connection, Row
 
 from graph.audience import visits
-from graph.audience.tastes import Tastes, tastes
+from graph.audience.cohorts import Tastes, tastes
 from graph.catalogue import Catalogue
 from graph.records import UNDATED
+from graph.store import anonymity
 from graph.store import audience as store
-from graph.store import rosters
 from graph.store.database import Database
 from profiles import local_time, matrices
 from profiles.audience import FEWEST_LISTENERS
@@ -117,7 +117,7 @@ class Study:
     def listener_ids(self) -> pl.Series:
         """Those on whom taste rests. Doubles need not wait: the station knows all about them."""
         ids = self.listeners
-        admitted = rosters.admitted(self.database, self.station.id, ids.filter(ids > 0))
+        admitted = anonymity.admit_listeners(self.database, self.station.id, ids.filter(ids > 0))
         return pl.concat([admitted, ids.filter(ids < 0)])
 
     @cached_property

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from graph import activity
+from graph.audience import activity
 from graph.errors import SkywaveError
 from graph.evaluation.results import Measured, Settings, intervals
 from graph.progress import Progress
 from graph.snapshot import IS_DATED, IS_LISTEN, Snapshot
 from profiles import extras
-from profiles.activity import auc, models
+from profiles.activity import models
 from profiles.activity.bins import DAY_HOURS, WEEK_HOURS, Activity
 from profiles.activity.features import THEMES
 from profiles.activity.models import Contest
@@ -58,7 +58,7 @@ def compared(
     values = {}
     for index, name in enumerate(names):
         progress(f"Predicting with {name}", index / len(names))
-        values[name] = {"auc": auc.by_row(contest.chances(name), outcomes)}
+        values[name] = {"auc": models.auc_by_row(contest.chances(name), outcomes)}
     details: dict[str, Any] = {"hours": outcomes.shape[1], "active_share": float(outcomes.mean())}
     if models.DEFAULT in names:
         lost = _importance(contest, contest.weights, values[models.DEFAULT]["auc"])
@@ -73,5 +73,5 @@ def _importance(contest: Contest, weights: Array, whole: Array) -> dict[str, Arr
     hidden, lost = contest.hidden, {}
     for theme in dict.fromkeys(THEMES):
         others = (weights[:-1] * (np.array(THEMES) != theme)).astype(np.float32)
-        lost[theme] = whole - auc.by_row(hidden.features @ others, hidden.outcomes)
+        lost[theme] = whole - models.auc_by_row(hidden.features @ others, hidden.outcomes)
     return dict(sorted(lost.items(), key=lambda pair: -pair[1].mean()))

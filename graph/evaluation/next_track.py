@@ -8,7 +8,7 @@ from graph.errors import SkywaveError
 from graph.evaluation.results import Measured, Settings, Values
 from graph.progress import Progress, within
 from graph.snapshot import IS_DATED, Snapshot
-from graph.tracks import fitted
+from graph.tracks import trained
 from graph.tracks.forecasters import Moment
 from graph.tracks.models import NEXT_TRACK
 from graph.tracks.timeline import MEMORY, Timeline
@@ -34,7 +34,7 @@ def next_track(snapshot: Snapshot, settings: Settings, progress: Progress) -> Me
         snapshot.listens.clear(), snapshot.plays.filter(pl.col("time") < cut)
     )
     earlier = {key: timeline.before(cuts[key]) for key, timeline in timelines.items()}
-    model = fitted.fit(
+    model = trained.fit(
         visible.catalogue, earlier, seed=settings.seed, progress=within(progress, 0, 0.3)
     )
     space = model.space(visible.catalogue)
@@ -67,10 +67,10 @@ def _timelines(snapshot: Snapshot) -> dict[int, Timeline]:
     plays = snapshot.plays.filter(IS_DATED, pl.col("time") >= newest - MEMORY).sort(
         "station_id", "time"
     )
-    logs = sorted(plays.partition_by("station_id"), key=len, reverse=True)[: fitted.MOST_STATIONS]
+    logs = sorted(plays.partition_by("station_id"), key=len, reverse=True)[: trained.MOST_STATIONS]
     zones, timelines = dict(snapshot.content.stations.select("id", "timezone").iter_rows()), {}
     for log in (
-        log.tail(fitted.MOST_PLAYS // len(logs)) for log in logs if len(log) >= LEAST_PLAYS
+        log.tail(trained.MOST_PLAYS // len(logs)) for log in logs if len(log) >= LEAST_PLAYS
     ):
         key, tracks = log["station_id"][0], log["track_id"].to_numpy()
         artists = snapshot.catalogue.artist_of[tracks]

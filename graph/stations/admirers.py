@@ -6,7 +6,7 @@ from graph import workers
 from graph.histories import Histories
 from graph.stations import ranking
 from graph.stations.candidates import find_candidates
-from graph.stations.model import FUSION, Model
+from graph.stations.model import FUSION, StationModel
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.stations.scorers.content import taste_vectors
@@ -15,7 +15,7 @@ from profiles import kernels, matrices
 from profiles.matrices import Array
 
 
-def nearness(model: Model, histories: Histories, station: int) -> Array:
+def rough_scores(model: StationModel, histories: Histories, station: int) -> Array:
     """A rough guide to `of_station` at a cost for each edge, not for each station: how far a
     listener's stations share its audience, and their stations and artists its tags."""
     catalogue, stations, tracks = histories.catalogue, histories.stations, histories.tracks
@@ -31,7 +31,7 @@ def nearness(model: Model, histories: Histories, station: int) -> Array:
     return near
 
 
-def of_station(model: Model, query: Query, station: int) -> Array:
+def of_station(model: StationModel, query: Query, station: int) -> Array:
     """The chance that it is the listener's next new station; -inf if they know or dislike it."""
 
     def of_block(block: tuple[Array, bool]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from graph.catalogue import Catalogue
-from graph.stations.request import Request, allowed, listed
+from graph.stations.request import Request, allowed, station_mask
 from graph.stations.scoring import PreparedFusion, RawScores
 from profiles import kernels, matrices
 from profiles.decay import DAY
@@ -37,8 +37,8 @@ def find_candidates(raw: RawScores, prepared: PreparedFusion, request: Request) 
     if np.count_nonzero(edges.known) < edges.size:
         raw.add_estimate(scores, prepared.own)
     offsets = _NO_OFFSETS
-    if (passing := allowed(catalogue, request)) is not None or request.sunk:
-        offsets = listed(catalogue, request.sunk) * np.float32(-3 * SCORE_BOUND)
+    if (passing := allowed(catalogue, request)) is not None or request.demoted:
+        offsets = station_mask(catalogue, request.demoted) * np.float32(-3 * SCORE_BOUND)
         if passing is not None:
             offsets[~passing] = -np.inf
         scores += offsets

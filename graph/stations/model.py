@@ -83,7 +83,7 @@ def frs_weights(beta: float) -> Weights:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class StationModel:
     station_ids: Array
     """The stations that the arrays describe, in their order."""
     names: tuple[str, ...]
@@ -103,7 +103,7 @@ class Model:
             return self.learned or DEFAULT_WEIGHTS
         return frs_weights(self.beta) if name == FRS else Weights.linear({name: 1})
 
-    def save(self, folder: Path) -> "Model":
+    def save(self, folder: Path) -> "StationModel":
         arrays: modelfiles.Arrays = {"station_ids": self.station_ids}
         if self.companions is not None:
             arrays["companions"] = self.companions
@@ -119,7 +119,7 @@ class Model:
         return replace(self, facts=facts, version=modelfiles.save(folder, facts, arrays))
 
     @classmethod
-    def restore(cls, saved: modelfiles.Saved) -> "Model":
+    def restore(cls, saved: modelfiles.Saved) -> "StationModel":
         """Raises KeyError, TypeError or ValueError if it does not fit this code."""
         version, facts, arrays = saved
         scorers: dict[str, tuple[Scorer, State]] = {

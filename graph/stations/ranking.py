@@ -21,7 +21,7 @@ from graph.stations.candidates import (
     just_launched,
     other_listings,
 )
-from graph.stations.model import FUSION, Model
+from graph.stations.model import FUSION, StationModel
 from graph.stations.request import Request
 from graph.stations.scorers.base import Query
 from graph.stations.scorers.content import TagMatch
@@ -29,7 +29,7 @@ from graph.stations.scoring import HEARD, UNHEARD, PreparedFusion, RawScores, pr
 from profiles import kernels
 from profiles.matrices import Array
 
-STATIONS_TO_LEAD = 3
+MIN_STATIONS_FOR_LEARNED = 3
 """With fewer stations than this, a listener's artists and tags say more than fitted weights."""
 NEW_STATION_PLACE = 10
 """A list this long gives its last place to a new station, if it has none and one fits."""
@@ -53,7 +53,11 @@ class Lists(NamedTuple):
 
 
 def rank(
-    model: Model, name: str, query: Query, request: Request, scoring: type[RawScores] = RawScores
+    model: StationModel,
+    name: str,
+    query: Query,
+    request: Request,
+    scoring: type[RawScores] = RawScores,
 ) -> Lists:
     """The lists of the named model, for any number of listeners."""
     histories, catalogue = query.histories, query.catalogue
@@ -79,7 +83,7 @@ def rank(
     return Lists(stations, tuple(parts), np.moveaxis(stacked, 0, 2))
 
 
-def batches(model: Model, name: str, histories: Histories) -> list[tuple[Array, bool]]:
+def batches(model: StationModel, name: str, histories: Histories) -> list[tuple[Array, bool]]:
     """The rows in blocks few enough to score at once, and whether default weights serve them."""
     use_defaults = _uses_defaults(model, name, histories)
     return [
@@ -94,7 +98,7 @@ def blocks(listeners: int, catalogue: Catalogue, neighbours: int) -> list[slice]
     return kernels.blocks(listeners, 8 * max(catalogue.size, catalogue.tag_count, neighbours // 4))
 
 
-def _uses_defaults(model: Model, name: str, histories: Histories) -> Array:
+def _uses_defaults(model: StationModel, name: str, histories: Histories) -> Array:
     if name != FUSION or model.learned is None:
         return np.zeros(histories.size, dtype=bool)
     stations, tracks = histories.stations, histories.tracks
@@ -120,7 +124,7 @@ def _too_few_stations(
             known += confidence[edge] > 0 and stations[edge] < fitted
         has_tags = tag_starts[row + 1] > tag_starts[row]
         has_more = has_tags or known_tracks[track_starts[row] : track_starts[row + 1]].any()
-        little[row] = known < (STATIONS_TO_LEAD if has_more else 1)
+        little[row] = known < (MIN_STATIONS_FOR_LEARNED if has_more else 1)
     return little
 
 

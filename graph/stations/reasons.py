@@ -6,7 +6,7 @@ import numpy as np
 
 from graph.snapshot import Snapshot
 from graph.stations.candidates import just_launched
-from graph.stations.model import Model
+from graph.stations.model import StationModel
 from graph.stations.ranking import Lists
 from graph.stations.scorers.base import Evidence, Query, strongest_links
 from profiles import kernels, matrices
@@ -69,7 +69,7 @@ def _own_sentence(favourite: int, liked: int, listens: int) -> str | None:
     return "You have tuned in before" if listens else None
 
 
-def reasons(model: Model, query: Query, lists: Lists, wording: Wording) -> list[str]:
+def explain(model: StationModel, query: Query, lists: Lists, wording: Wording) -> list[str]:
     """One or two short sentences for each station in the list of the query's only listener."""
     stations, edges = lists.stations[0][lists.stations[0] >= 0], query.histories.stations
     evidence = Evidence(query, stations, model.companions, wording == OF_A_STATION)

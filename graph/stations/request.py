@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from graph.catalogue import Catalogue
-from graph.stations.scorers.locale import station_places, stations_by_place
+from graph.stations.scorers.context import station_places, stations_by_place
 from profiles import matrices, places
 from profiles.matrices import Array, Matrix
 
@@ -28,7 +28,7 @@ class Request:
     """It must have one of each of these, if any are given."""
     exclude: Collection[str] = ()
     only: Collection[str] | None = None
-    sunk: Collection[str] = ()
+    demoted: Collection[str] = ()
     """Stations that come only after all others, such as dead streams."""
     familiarity: float = 0.5
     """At 0 all unheard stations come first, at 1 all heard ones; 0.5 leaves the scores alone."""
@@ -40,7 +40,7 @@ def stations_by_tag(catalogue: Catalogue) -> Matrix:
     return matrices.transposed(matrices.binary(strong + catalogue.stated_tags))
 
 
-def listed(catalogue: Catalogue, keys: Collection[str]) -> Array:
+def station_mask(catalogue: Catalogue, keys: Collection[str]) -> Array:
     """Whether each station is one of those named. Keys that are not known are passed over."""
     mask = np.zeros(catalogue.size, dtype=bool)
     mask[[catalogue.position_of[key] for key in keys if key in catalogue.position_of]] = True
@@ -72,9 +72,9 @@ def allowed(catalogue: Catalogue, request: Request) -> Array | None:
             rows = [columns.get(key(text)) for text in texts]
             masks.append(having(catalogue.derived(stations_by_place), rows))
     if request.exclude:
-        masks.append(~with_other_listings(catalogue, listed(catalogue, request.exclude)))
+        masks.append(~with_other_listings(catalogue, station_mask(catalogue, request.exclude)))
     if request.only is not None:
-        masks.append(listed(catalogue, request.only))
+        masks.append(station_mask(catalogue, request.only))
     if request.mode == "cold":
         masks.append(~catalogue.heard)
     return np.logical_and.reduce(masks)

@@ -7,7 +7,7 @@ import numpy as np
 from graph.catalogue import Catalogue
 from graph.fusion import Fusion
 from graph.histories import Histories
-from graph.stations.model import DEFAULT_WEIGHTS, FUSION, Model, Weights
+from graph.stations.model import DEFAULT_WEIGHTS, FUSION, StationModel, Weights
 from graph.stations.request import Mode
 from graph.stations.scorers.base import Query, Scorer, Scores, State
 from graph.stations.scorers.history import EdgeScorer
@@ -118,7 +118,7 @@ class PreparedFusion:
 
 
 def prepare(
-    model: Model, catalogue: Catalogue, name: str, use_defaults: bool, mode: Mode
+    model: StationModel, catalogue: Catalogue, name: str, use_defaults: bool, mode: Mode
 ) -> PreparedFusion:
     """The named model's fusion, prepared once. `use_defaults` passes over the learned weights."""
     prepared, key = catalogue.derived(_prepared), (model, name, use_defaults, mode)
@@ -128,5 +128,5 @@ def prepare(
     return prepared[key]
 
 
-def _prepared(catalogue: Catalogue) -> dict[tuple[Model, str, bool, Mode], PreparedFusion]:
+def _prepared(catalogue: Catalogue) -> dict[tuple[StationModel, str, bool, Mode], PreparedFusion]:
     return {}

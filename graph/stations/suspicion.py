@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph import trust
+from graph import influence
 from graph.snapshot import Snapshot
 from profiles import tags
 from profiles.decay import DAY
@@ -39,7 +39,7 @@ def _fresh_accounts(snapshot: Snapshot) -> list[Finding]:
     """Stations where such accounts are far commoner, beside trusted ones, than elsewhere."""
     catalogue, histories = snapshot.catalogue, snapshot.histories
     edges = histories.stations
-    bare = trust.trust(edges) == 0
+    bare = influence.trust(edges) == 0
     fresh = np.bincount(edges.targets, bare[edges.owners] & edges.known, minlength=catalogue.size)
     trusted = snapshot.audience()
     elsewhere = (fresh.sum() - fresh + 1) / (trusted.sum() - trusted + 1)

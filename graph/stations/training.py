@@ -14,7 +14,7 @@ from graph.stations.model import (
     DEFAULT_WEIGHTS,
     FRS,
     FUSION,
-    Model,
+    StationModel,
     Weights,
     check_name,
     frs_weights,
@@ -24,7 +24,7 @@ from graph.stations.scorers.base import Prior, Role, Scorer
 from graph.stations.tuning import Validation
 
 FRS_PARTS = frs_weights(0.5).parts
-STANDARD = (FUSION, FRS, *FRS_PARTS, "popular")
+DEFAULT_MODELS = (FUSION, FRS, *FRS_PARTS, "popular")
 """What `skywave train` fits. Any other model is fitted when it is asked for."""
 BETAS = tuple(round(step / 20, 2) for step in range(21))
 LISTENERS_FOR_BETA = 300
@@ -39,11 +39,11 @@ def beta_weights() -> list[Weights]:
 
 def train(
     snapshot: Snapshot,
-    names: Collection[str] = STANDARD,
+    names: Collection[str] = DEFAULT_MODELS,
     metric: str = "ndcg",
     seed: int = 0,
     progress: Progress = quietly,
-) -> Model:
+) -> StationModel:
     """A model that serves each of `names`, tuned to `metric` at ten stations."""
     alone = {check_name(name) for name in names} & SCORERS.keys()
     tunable = {name for name in alone if len(SCORERS[name].variants()) > 1}
@@ -75,7 +75,9 @@ def train(
     )
     scorers = {name: (chosen[name], state) for name, state in states.items()}
     companions = reasons.companions(snapshot)
-    return Model(snapshot.catalogue.ids, tuple(names), scorers, learned, beta, companions, facts)
+    return StationModel(
+        snapshot.catalogue.ids, tuple(names), scorers, learned, beta, companions, facts
+    )
 
 
 def _tune(
@@ -117,7 +119,7 @@ def _fit_each(
     return {name: own for name, own in zip(order, fitted, strict=True) if own is not None}
 
 
-def untrained(snapshot: Snapshot) -> Model:
+def untrained(snapshot: Snapshot) -> StationModel:
     """What serves before any training: profiles, and popularity."""
     fitted = {
         name: scorer.fit(snapshot)
@@ -125,4 +127,4 @@ def untrained(snapshot: Snapshot) -> Model:
         if isinstance(scorer := SCORERS[name], Prior) or type(scorer).fit is Scorer.fit
     }
     scorers = {name: (SCORERS[name], state) for name, state in fitted.items() if state is not None}
-    return Model(snapshot.catalogue.ids, (FUSION,), scorers)
+    return StationModel(snapshot.catalogue.ids, (FUSION,), scorers)

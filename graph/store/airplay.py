@@ -10,7 +10,7 @@ from graph.edges import SAME_MOMENT, station_tracks
 from graph.records import UNDATED
 from graph.store import bulk, log
 from graph.store.tables import artists, plays, spellings, stations, tracks
-from profiles.decay import MINUTE
+from profiles.decay import DAY, MINUTE
 
 LONGEST_UNTIMED_PLAY = 15 * MINUTE
 _NAMES = artists.c.name.label("artist"), tracks.c.title
@@ -73,3 +73,22 @@ def counts(connection: Connection, station_id: int, start: int, end: int) -> pl.
 def track_names(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
     query = select(tracks.c.id.label("track_id"), *_NAMES).join_from(tracks, artists)
     return bulk.read(connection, query.where(bulk.among(tracks.c.id, track_ids)))
+
+
+# A station's tracks, ranked by how often it plays them.
+
+
+def chart(connection: Connection, station_id: int, days: int | None, now: int) -> pl.DataFrame:
+    """The `days` up to the station's last play, or all time, with each rank of the days before."""
+    end = (last_time(connection, station_id, now) or 0) + 1
+    length = days * DAY if days else end
+    current, previous = (
+        counts(connection, station_id, until - length, until)
+        .filter(pl.col("title") != "")
+        .sort("plays", "artist", "title", descending=[True, False, False])
+        .with_row_index("rank", offset=1)
+        for until in (end, end - length)
+    )
+    before = previous.select("track_id", previous_rank="rank")
+    entries = current.join(before, on="track_id", how="left", maintain_order="left")
+    return entries.select("rank", "artist", "title", "plays", "previous_rank")

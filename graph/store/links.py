@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from graph.records import UNDATED, Event
 from graph.store import bulk, tables
-from graph.store.exploring import NodeKind, Query
+from graph.store.explore import NodeKind, Query
 from profiles.decay import DAY, SECOND
 
 AIRINGS_READ = 100

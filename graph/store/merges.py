@@ -4,7 +4,7 @@ import polars as pl
 from sqlalchemy import ColumnElement, Connection, select
 
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import bulk, credits, nodes, revisions, tables
+from graph.store import bulk, nodes, revisions, tables
 from profiles import names
 from profiles.identity import Identity, Name, NodeKind, Rule
 
@@ -92,7 +92,7 @@ def _replace_rules(connection: Connection, before: list[Rule], after: list[Rule]
             hosts = (names.first_billed(name.name) for name in named if name and kind != "tag")
             keys[False] |= {names.artist_key(host) for host in hosts if host}
     _resolve_tags(connection, sorted(keys[True]))
-    affected = _spelled(connection, credits.starts_with_any(sorted(keys[False])))
+    affected = _spelled(connection, nodes.starts_with_any(sorted(keys[False])))
     nodes.resolve_again(connection, affected, afresh=True)
     for topic in "catalogue", "plays", "listens", "library":
         revisions.advance(connection, topic)
@@ -100,7 +100,7 @@ def _replace_rules(connection: Connection, before: list[Rule], after: list[Rule]
 
 def _resolve_tags(connection: Connection, keys: list[str]) -> None:
     old = _labels(connection, keys).rename({"tag_id": "old_id"})
-    moved = nodes.with_tag_ids(connection, old, afresh=True).filter(
+    moved = nodes.ensure_tags(connection, old, afresh=True).filter(
         pl.col("tag_id") != pl.col("old_id")
     )
     for table in tables.station_tags, tables.track_tags:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sqlalchemy import Connection, Select, Table, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, or_, select
 
-from graph.store import bulk, credits, log, revisions, tables
+from graph.store import bulk, log, revisions, tables
 from profiles import names
 from profiles.identity import Identity, Name, Rule
 
@@ -23,18 +23,18 @@ _SPELLINGS = select(
 )
 
 
-def with_listener_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+def ensure_listeners(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     return _with_keyed_ids(connection, tables.listeners, rows, "listener")[0]
 
 
-def with_station_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+def ensure_stations(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     rows, created = _with_keyed_ids(connection, tables.stations, rows, "station")
     if created:
         revisions.advance(connection, "catalogue")
     return rows
 
 
-def with_tag_ids(
+def ensure_tags(
     connection: Connection, rows: pl.DataFrame, *, afresh: bool = False
 ) -> pl.DataFrame:
     """Adds `tag_id` for the `label` column. For `afresh`, see `with_track_ids`."""
@@ -70,7 +70,7 @@ def name_tags_by_use(connection: Connection, tag_ids: pl.Series) -> None:
         connection.execute(tag.values(name=bindparam("shown")), shown)
 
 
-def with_spelling_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """Adds `spelling_id` and `track_id`, both 0 where a row has no artist."""
     if rows["title"].has_nulls():
         rows = rows.with_columns(rows["title"].fill_null(""))
@@ -80,8 +80,8 @@ def with_spelling_ids(connection: Connection, rows: pl.DataFrame) -> pl.DataFram
     found = with_stored_spellings(connection, rows)
     if found["spelling_id"].null_count() > rows["artist"].null_count():
         new = found.filter(pl.col("spelling_id").is_null()).select(spelled).drop_nulls()
-        new = with_track_ids(connection, new.unique().sort(spelled))
-        resolve_again(connection, credits.guests_of(connection, new))
+        new = ensure_tracks(connection, new.unique().sort(spelled))
+        resolve_again(connection, guests_of(connection, new))
         bulk.insert(connection, tables.spellings, new)
         found = with_stored_spellings(connection, rows)
     if found["spelling_id"].has_nulls():
@@ -95,7 +95,7 @@ def with_stored_spellings(connection: Connection, rows: pl.DataFrame) -> pl.Data
     return rows.join(known, on=["artist", "title"], how="left", maintain_order="left")
 
 
-def with_track_ids(
+def ensure_tracks(
     connection: Connection, spelled: pl.DataFrame, *, afresh: bool = False
 ) -> pl.DataFrame:
     """Adds the `track_id` that each `artist` and `title` resolves to, and its own keys.
@@ -112,7 +112,7 @@ def with_track_ids(
     rows = list(map(resolved, map(Name, spelled["artist"].to_list(), spelled["title"].to_list())))
     keyed = pl.DataFrame(rows, columns, orient="row")
     keyed = keyed.with_columns(
-        pl.when(credits.hosted(connection, keyed)).then("host"),
+        pl.when(hosted(connection, keyed)).then("host"),
         artist=spelled["artist"],
         spelled=spelled["title"],
     )
@@ -135,7 +135,7 @@ def resolve_again(connection: Connection, spellings: pl.DataFrame, *, afresh: bo
     """Moves stored spellings, with their edges, to the tracks that they resolve to now."""
     if spellings.is_empty():
         return
-    resolved = with_track_ids(connection, spellings, afresh=afresh)
+    resolved = ensure_tracks(connection, spellings, afresh=afresh)
     moved = spellings.rename({"track_id": "old_id"}).join(resolved, on=["artist", "title"])
     moved = moved.filter(pl.col("track_id") != pl.col("old_id"))
     if not moved.is_empty():
@@ -211,3 +211,53 @@ def _named(
     bulk.upsert(connection, table, changed.join(known.drop(shown), on=unique))
     bulk.insert(connection, table, changed.join(known, on=unique, how="anti").sort(unique))
     return rows.join(bulk.read(connection, query).select(*unique, "id"), on=unique)
+
+
+# One track under a shared credit and under its first name alone.
+#
+# "Ana Lee & Bo" is an artist of its own, but its "Blue" is Ana Lee's "Blue" once that exists, as it
+# does when somebody writes "Ana Lee feat. Bo".
+
+
+MAX_RANGES = 100
+_artist, _track = tables.artists.c, tables.tracks.c
+_KEYS = _artist.key, _track.key.label("title_key")
+
+
+def hosted(connection: Connection, keyed: pl.DataFrame) -> pl.Series:
+    """For each row, whether its `host` has a track with its `title_key`, here or in the store."""
+    wanted = keyed.drop_nulls("host")
+    if wanted.is_empty():
+        return keyed["host"].is_not_null()
+    query = select(*_KEYS).join_from(tables.tracks, tables.artists)
+    query = query.where(bulk.among(_artist.key, wanted["host"]))
+    held = pl.concat([bulk.read(connection, query), keyed.select("key", "title_key")]).unique()
+    held = held.rename({"key": "host"}).with_columns(found=True)
+    found = keyed.join(held, on=["host", "title_key"], how="left", maintain_order="left")["found"]
+    return found.is_not_null()
+
+
+def starts_with_any(keys: list[str]) -> ColumnElement[bool]:
+    """Artists whose key begins with one of these. For many keys, that may be any artist."""
+    if len(keys) > MAX_RANGES:
+        return _artist.key.is_not(None)
+    return or_(False, *(_artist.key.between(key, key + "\U0010ffff") for key in keys))
+
+
+def guests_of(connection: Connection, new: pl.DataFrame) -> pl.DataFrame:
+    """Stored spellings that a new track, given by `key` and `title_key`, may be the host of."""
+    query = (
+        select(tables.spellings, *_KEYS)
+        .select_from(tables.spellings.join(tables.tracks).join(tables.artists))
+        .where(starts_with_any(new["key"].unique().to_list()))
+        .where(bulk.among(_track.key + "", new["title_key"]))
+    )
+    stored = bulk.read(connection, query)
+    # Every beginning of a stored key, so that matching is a join however common the title.
+    beginnings = stored.with_columns(length=pl.int_ranges(1, pl.col("key").str.len_chars()))
+    beginnings = beginnings.explode("length", empty_as_null=False).with_columns(
+        pl.col("key").str.head(pl.col("length"))
+    )
+    return stored.join(
+        beginnings.join(new, on=["key", "title_key"], how="semi"), on="id", how="semi"
+    ).select(tables.spellings.c.keys())

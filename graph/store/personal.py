@@ -1,4 +1,4 @@
-"""One listener's own rows: read for them, changed by them, and erased."""
+"""One listener's own rows: read for them, changed by them, merged into another's, and erased."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from graph.records import Event
-from graph.store import bulk, log, lookup, nodes, revisions
+from graph.store import bulk, log, lookup, nodes, revisions, tables
 from graph.store.tables import (
     artists,
     listener_stations,
@@ -114,7 +114,7 @@ def tag_weights(connection: Connection, listener: str | None) -> dict[str, float
 def set_tag_weights(connection: Connection, listener: str, weights: Mapping[int, float]) -> None:
     """By tag id. A weight of 0 takes the tag's setting away."""
     rows = pl.DataFrame({"tag_id": list(weights), "weight": map(float, weights.values())})
-    rows = nodes.with_listener_ids(connection, rows.with_columns(listener=pl.lit(listener)))
+    rows = nodes.ensure_listeners(connection, rows.with_columns(listener=pl.lit(listener)))
     bulk.upsert(connection, listener_tags, rows)
     said = listener_tags.c
     connection.execute(
@@ -192,3 +192,24 @@ def first_met(connection: Connection, listener: str) -> int | None:
     """None for somebody who is not in the graph."""
     added = func.coalesce(listeners.c.added, 0)
     return connection.scalar(select(added).where(listeners.c.key == listener))
+
+
+# Folds one listener into another, when they turn out to be the same person.
+
+
+def merge_listeners(connection: Connection, source: str, target: str) -> None:
+    """Moves all that is kept about the source to another listener, and deletes the source."""
+    source_id, target_id = (lookup.listener_id(connection, key) for key in (source, target))
+    rekey(connection, source, target)
+    if source_id is None:
+        return
+    for own in tables.listens, tables.listener_tags:
+        both = bulk.read(
+            connection, select(own).where(own.c.listener_id.in_([source_id, target_id]))
+        )
+        key = own.primary_key.columns.keys()
+        moved = both.with_columns(listener_id=pl.lit(target_id)).group_by(key).max()
+        bulk.upsert(connection, own, moved)
+    erase(connection, source)
+    history = log.events(connection, tables.listens, tables.listens.c.listener_id == target_id)
+    log.store_edges(connection, tables.listens, history, history)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, bindparam, func, select
 
 from graph import edges
 from graph.records import UNDATED, Event
-from graph.store import bulk, hearsay, log
+from graph.store import bulk, log, provenance
 from graph.store.tables import (
     artists,
     library,
@@ -137,14 +137,14 @@ def heard_tracks(connection: Connection, limit: int) -> pl.DataFrame:
 
     A station's word is not joined to what others have recorded about a listener.
     """
-    edge, contested = listener_tracks.c, hearsay.contested(connection)
+    edge, contested = listener_tracks.c, provenance.contested(connection)
     query = select(edge.listener_id, edge.track_id, edge.last_time).where(
         edge.listens > 0, ~edge.disliked, ~bulk.among(edge.listener_id, contested)
     )
     heard = bulk.read(connection, query.order_by(edge.listener_id.desc()).limit(limit))
     if not contested:
         return heard
-    theirs = bulk.among(listens.c.listener_id, contested), ~hearsay.is_hearsay(connection)
+    theirs = bulk.among(listens.c.listener_id, contested), ~provenance.is_claimed(connection)
     vouched = edges.listener_tracks(log.events(connection, listens, *theirs))
     vouched = vouched.filter(pl.col("listens") > 0, ~pl.col("disliked")).select(heard.columns)
     return pl.concat([heard, vouched]).sort("listener_id", "track_id", descending=True).head(limit)

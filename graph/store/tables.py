@@ -112,7 +112,7 @@ def _play_log(name: str, *indexes: Index) -> Table:
 
 plays = _play_log("plays", Index(None, "spelling_id", "station_id"))
 replaced_plays = _play_log("replaced_plays")
-# When our own player was connected to a stream: see `graph.store.echoes`.
+# When our own player was connected to a stream: see `graph.store.player_duplicates`.
 player_marks = _clustered("player_marks", ["slot", "mark"], *_required(BigInteger, "slot", "mark"))
 library = _clustered(
     "library",
@@ -175,4 +175,31 @@ station_tracks = _clustered(
 # Counters that tell a process when what it holds in memory is out of date.
 revisions = _clustered(
     "revisions", ["topic"], *_required(Text, "topic"), *_required(BigInteger, "revision")
+)
+
+
+# What keeps a station from reading one listener's history.
+
+
+# The listens that rest on a station's own word. `time` is 0 where there is a `wall`, since such
+# a time moves with the station's zone.
+station_claims = Table(
+    "hearsay",
+    metadata,
+    *(Column(n, Integer, primary_key=True) for n in ("listener_id", "station_id", "spelling_id")),
+    Column("event", SmallInteger, primary_key=True),
+    *(Column(name, BigInteger, primary_key=True) for name in ("time", "wall")),
+    sqlite_with_rowid=False,
+)
+trusted_stations = Table(
+    "trusted_stations",
+    metadata,
+    Column("station_id", Integer, primary_key=True, autoincrement=False),
+)
+# Whose taste a station's reports rest on. Station 0 is the whole network.
+admitted_listeners = Table(
+    "rosters",
+    metadata,
+    *(Column(name, Integer, primary_key=True) for name in ("station_id", "listener_id")),
+    sqlite_with_rowid=False,
 )

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, bindparam, exists, select
 
 from graph.progress import Progress, quietly
 from graph.records import UNDATED, Event, Kind, records
-from graph.store import bulk, echoes, log, nodes, revisions, sets, tables, zones
+from graph.store import bulk, dj_sets, log, nodes, player_duplicates, revisions, tables, zones
 from graph.store.database import Database
 
 ROWS_PER_COMMIT = 100_000
@@ -63,7 +63,7 @@ def _spelled_ahead(database: Database, rows: pl.DataFrame) -> tuple[pl.DataFrame
     spelled = rows.select("artist", "title").drop_nulls().unique().sort("artist", "title")
     for some in spelled.iter_slices(NAMES_PER_COMMIT):
         with database.writing() as connection:
-            nodes.with_spelling_ids(connection, some)
+            nodes.ensure_spellings(connection, some)
     with database.reading() as connection:
         revision, ids = (
             _names_revision(connection),
@@ -135,10 +135,10 @@ _ANY_UNHEARD = select(
 
 
 def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
-    rows = echoes.unclaimed(connection, nodes.with_station_ids(connection, rows))
+    rows = player_duplicates.without_duplicates(connection, nodes.ensure_stations(connection, rows))
     if rows.is_empty():
         return 0
-    rows = nodes.with_listener_ids(connection, rows)
+    rows = nodes.ensure_listeners(connection, rows)
     listened = rows["station_id"].filter(rows["event"].to_numpy() == Event.listen)
     if connection.scalar(_ANY_UNHEARD, {"ids": bulk.listed(listened)}):
         revisions.advance(connection, "catalogue")
@@ -149,11 +149,11 @@ def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
 
 
 def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
-    rows = nodes.with_station_ids(connection, rows)
+    rows = nodes.ensure_stations(connection, rows)
     newest = log.newest_plays(connection, stations := rows["station_id"])
     if len(newest) < stations.n_unique():
         revisions.advance(connection, "catalogue")
-    with sets.reconsidered(connection, stations, rows["time"]) as near_sets:
+    with dj_sets.reconsidering(connection, stations, rows["time"]) as near_sets:
         added = _append(connection, tables.plays, rows)
     if len(added):
         revisions.advance(connection, "plays")
@@ -166,7 +166,7 @@ def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
 def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """Stores events and their edges. Returns those that were new, or raised an amount."""
     if "spelling_id" not in rows:
-        rows = nodes.with_spelling_ids(connection, rows)
+        rows = nodes.ensure_spellings(connection, rows)
     if floating := rows["wall"].to_numpy().any():
         rows = zones.resolved(connection, rows)
     stored = log.events_near(connection, table, rows)
@@ -227,8 +227,8 @@ def _distinct_tags(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _store_tags(connection: Connection, rows: pl.DataFrame) -> int:
     rows = rows.rename({"tag": "label"})
-    of_stations = nodes.with_station_ids(connection, rows.drop_nulls("station"))
-    of_tracks = nodes.with_spelling_ids(connection, rows.drop_nulls("artist"))
+    of_stations = nodes.ensure_stations(connection, rows.drop_nulls("station"))
+    of_tracks = nodes.ensure_spellings(connection, rows.drop_nulls("artist"))
     added = len(_tag(connection, tables.station_tags, of_stations))
     return added + len(_tag(connection, tables.track_tags, of_tracks))
 
@@ -239,7 +239,7 @@ def _tag(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFra
     stored = bulk.read(connection, select(table).where(bulk.among(table.c[key[0]], rows[key[0]])))
     changed = _raising(rows.select(*key, "weight").unique(key), stored, key)
     if not changed.is_empty():
-        tagged = nodes.with_tag_ids(connection, changed)
+        tagged = nodes.ensure_tags(connection, changed)
         bulk.upsert(connection, table, tagged)
         nodes.name_tags_by_use(connection, tagged["tag_id"])
         revisions.advance(connection, "catalogue")
@@ -271,13 +271,13 @@ def _amended(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl.Dat
 def _store_stations(connection: Connection, rows: pl.DataFrame) -> int:
     query = select(tables.stations).where(bulk.among(tables.stations.c.key, rows["station"]))
     stored = bulk.read(connection, query).drop("added")
-    rows = nodes.with_station_ids(connection, rows)
+    rows = nodes.ensure_stations(connection, rows)
     changed = _amended(rows.rename({"station": "key", "station_id": "id"}), stored, ["id"])
     if not changed.is_empty():
         bulk.upsert(connection, tables.stations, changed)
         rezoned = changed.drop_nulls("timezone").join(stored, on=["id", "timezone"], how="anti")
         if not rezoned.is_empty():
-            with sets.reconsidered(connection, rezoned["id"], None):
+            with dj_sets.reconsidering(connection, rezoned["id"], None):
                 zones.resolve_again(connection, rezoned["id"])
         revisions.advance(connection, "catalogue")
     retagged = _tag(connection, tables.station_tags, _listed_tags(rows, "station_id"))
@@ -285,7 +285,7 @@ def _store_stations(connection: Connection, rows: pl.DataFrame) -> int:
 
 
 def _store_library(connection: Connection, rows: pl.DataFrame) -> int:
-    rows = nodes.with_spelling_ids(connection, nodes.with_station_ids(connection, rows))
+    rows = nodes.ensure_spellings(connection, nodes.ensure_stations(connection, rows))
     _tag(connection, tables.track_tags, _listed_tags(rows, "spelling_id"))
     held = bulk.among(tables.library.c.station_id, rows["station_id"])
     stored = bulk.read(connection, select(tables.library).where(held))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graph.tracks import factors
 from profiles import matrices
-from profiles.audio.likeness import unit
+from profiles.audio.similarity import unit
 from profiles.matrices import Array, Matrix
 
 LEAST_TEACHERS = 20

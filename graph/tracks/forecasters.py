@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graph.cooccurrence import LONGEST_GAP
 from graph.tracks import themes, walks
 from graph.tracks.artists import ArtistModel
-from graph.tracks.fitted import Fitted
 from graph.tracks.scoring import Scores
 from graph.tracks.space import Space
 from graph.tracks.themes import Step, Theme
 from graph.tracks.timeline import Timeline
-from graph.transitions import LONGEST_GAP
+from graph.tracks.trained import TrackModel
 from profiles import kernels, matrices
 from profiles.decay import DAY
 from profiles.matrices import Array
@@ -31,7 +31,7 @@ class Moment(NamedTuple):
     timeline: Timeline
     """Not empty."""
     time: int
-    fitted: Fitted
+    fitted: TrackModel
     space: Callable[[], Space]
     """Called only by the models that need tags."""
 

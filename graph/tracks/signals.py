@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graph.cooccurrence import LONGEST_GAP
 from graph.tracks.timeline import (
     GRADES,
     MONTH_HOURS,
@@ -17,7 +18,6 @@ from graph.tracks.timeline import (
     empty_places,
     following,
 )
-from graph.transitions import LONGEST_GAP
 from profiles.kernels import compiled
 from profiles.matrices import Array
 

@@ -1,18 +1,50 @@
-"""Trains the network to predict unit factors from spectrograms, and listens with it."""
+"""Trains the network to predict unit factors from spectrograms, and runs it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from profiles.audio.likeness import Heard, unit
 from profiles.audio.network import Network, best_device, pooled
-from profiles.audio.readout import Readout
+from profiles.audio.similarity import Features, squared_distances, unit
 from profiles.audio.sizes import Size
 from profiles.audio.spectrogram import BANDS
 from profiles.matrices import Array
+
+# A second opinion beside the dense layers: kernel ridge regression from every pooled filter.
+#
+# Dense layers need many tracks to generalise, and a station has few.
+
+
+PENALTY = 0.3
+
+
+class Readout(NamedTuple):
+    mean: Array
+    scale: Array
+    anchors: Array
+    weights: Array
+
+    @classmethod
+    def fit(cls, features: Array, targets: Array, emphasis: Array) -> "Readout":
+        mean, scale = features.mean(axis=0), (features.std(axis=0) + 1e-3) * features[0].size ** 0.5
+        anchors = (features - mean) / scale
+        penalty = np.diag(PENALTY * emphasis.mean() / emphasis)
+        weights = np.linalg.solve(_kernel(anchors, anchors) + penalty, targets)
+        return cls(mean, scale, anchors, weights.astype(np.float32))
+
+    def predict(self, features: Array) -> Array:
+        return _kernel((features - self.mean) / self.scale, self.anchors) @ self.weights
+
+
+def _kernel(rows: Array, columns: Array) -> Array:
+    return np.exp(-0.5 * squared_distances(rows, columns))
+
+
+# Trains the network to predict unit factors from spectrograms, and listens with it.
+
 
 BATCH = 32
 STEPS_FOR_A_TRACK = 6
@@ -28,24 +60,24 @@ READOUT_WEIGHT = 2
 
 
 @dataclass(frozen=True)
-class Ear:
+class AudioModel:
     network: Network
     levels: Array
     """The training clips' mean in each band, then their spread."""
     readout: Readout
 
-    def hear(self, spectrograms: Iterable[Array]) -> Heard:
+    def hear(self, spectrograms: Iterable[Array]) -> Features:
         direct, layers = _run(self.network, self.levels, spectrograms)
         factors = unit(direct + READOUT_WEIGHT * unit(self.readout.predict(_flat(layers))))
         first, last = layers[0], layers[-1]
-        return Heard(factors, peak=first[:, 1], steady=first[:, 0], style=last[:, 0])
+        return Features(factors, peak=first[:, 1], steady=first[:, 0], style=last[:, 0])
 
     def arrays(self) -> dict[str, Any]:
         weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
         return weights | {"levels": self.levels} | self.readout._asdict()
 
     @classmethod
-    def restored(cls, size: Size, arrays: Mapping[str, Any]) -> "Ear":
+    def restored(cls, size: Size, arrays: Mapping[str, Any]) -> "AudioModel":
         readout = Readout(*(arrays[name] for name in Readout._fields))
         network = Network(size, readout.weights.shape[1])
         network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
@@ -58,7 +90,7 @@ def fit(
     size: Size,
     seed: int = 0,
     report: Callable[[float], None] = lambda share: None,
-) -> Ear:
+) -> AudioModel:
     """Mean squared error against `targets`, scaled to length 1 so that popularity drops out."""
     random, targets, device = np.random.default_rng(seed), unit(targets), best_device()
     anchors = random.permutation(len(targets))[:MOST_ANCHORS]
@@ -87,7 +119,9 @@ def fit(
         optimiser.step()
         schedule.step()
     _, layers = _run(network.eval(), levels, (spectrograms[at] for at in anchors))
-    return Ear(network, levels, Readout.fit(_flat(layers), targets[anchors], emphasis[anchors]))
+    return AudioModel(
+        network, levels, Readout.fit(_flat(layers), targets[anchors], emphasis[anchors])
+    )
 
 
 def _excerpt(spectrogram: Array, frames: int, random: np.random.Generator) -> Array:

@@ -7,11 +7,11 @@ from sqlalchemy import Connection, Row, select
 
 from graph.errors import NotFoundError
 from graph.store import lookup
-from server import clock
 from server.accounts import credentials, users
 from server.accounts.tables import invitations
 from server.accounts.viewer import StaffRole
-from server.home import Home
+from server.core import clock
+from server.core.home import Home
 
 LIFETIME = timedelta(days=7)
 
@@ -40,9 +40,11 @@ def withdraw(home: Home, station: str, invitation_id: int) -> None:
         connection.execute(invitations.delete().where(*chosen))
 
 
-def get(home: Home, code: str) -> Row[Any]:
+def get(home: Home, code: str) -> tuple[str, Row[Any]]:
+    """The role that it offers, and the station."""
     with home.database.reading() as connection:
-        return _open(connection, code)
+        invited = _open(connection, code)
+        return invited.role, lookup.station(connection, invited.station)
 
 
 def accept(home: Home, code: str, user_id: int) -> users.User:

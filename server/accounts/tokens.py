@@ -6,11 +6,11 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import lookup
-from server import clock
 from server.accounts import credentials
 from server.accounts.tables import tokens, users
 from server.accounts.viewer import Role, Viewer
-from server.home import Home
+from server.core import clock
+from server.core.home import Home
 
 PREFIX = "sw_"
 LONGEST_LABEL = 100

@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import bulk, lookup
-from server import clock
 from server.accounts import credentials, tokens
 from server.accounts.tables import invitations, staff, users
 from server.accounts.viewer import Role, StaffRole, Viewer, is_own_key, new_listener_key
-from server.home import Home
+from server.core import clock
+from server.core.home import Home
 from server.options import Option
 
 LONGEST_NAME = 64

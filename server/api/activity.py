@@ -4,7 +4,7 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields
 
-from server.moments import moment
+from server.data.moments import moment
 from server.studio import activity
 from server.web import allow, current_home
 

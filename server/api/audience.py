@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from graph.audience.study import PERIODS
 from server.studio import audience
 from server.web import allow, current_home
-from server.web.downloads import download
+from server.web.responses import download
 
 blueprint = APIBlueprint("audience", __name__)
 

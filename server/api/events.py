@@ -1,4 +1,4 @@
-"""Listens and plays, posted as they happen."""
+"""Listens and plays, posted as they happen by programs and by streaming servers."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ from apiflask import APIBlueprint, HTTPError, Schema, fields
 from flask import Response, abort, jsonify, request
 
 from graph.records import Event
-from server.radio import posting
-from server.web import allow, current_home, current_viewer
+from server.live import events, hook
+from server.web import allow, body_limit, cookieless, current_home, current_viewer
 from server.web.openapi import documented
 
 MAX_ROWS = 100_000
@@ -77,14 +77,41 @@ def plays() -> Response:
     return _add("plays")
 
 
-def _add(kind: posting.Kind) -> Response:
+def _add(kind: events.Kind) -> Response:
     rows = request.get_json(force=True, silent=True)
     if not isinstance(rows, list):
         abort(400, "The body must be a JSON array of rows.")
     if len(rows) > MAX_ROWS:
         abort(413, f"Send at most {MAX_ROWS:,} rows at a time.")
-    report = posting.add_rows(current_home(), current_viewer(), kind, rows)
+    report = events.add_rows(current_home(), current_viewer(), kind, rows)
     if faults := sorted(report.faults):
         detail = {f"Row {fault.line}": f"{fault.reason}, so nothing was stored" for fault in faults}
         raise HTTPError(400, detail=detail)
     return jsonify({name: getattr(report, name) for name in Receipt().fields})
+
+
+# Calls that a streaming server makes.
+
+
+BODY_BYTES = 16 * 1024
+
+hook_routes = APIBlueprint("hooks", __name__, url_prefix="/hooks")
+
+
+@hook_routes.post("/icecast")
+@allow.anyone
+@cookieless
+@body_limit(BODY_BYTES)
+def icecast() -> dict[str, str]:
+    """Take Icecast's listener_remove call
+
+    It needs Basic authentication, with the name and password from `skywave source hook`.
+    Success means that the visit is on disk.
+    """
+    home, given = current_home(), request.authorization
+    source = given and hook.caller(home, given.username or "", given.password or "")
+    if not source:
+        challenge = {"WWW-Authenticate": 'Basic realm="Skywave"'}
+        raise HTTPError(401, "Send the source's name and its hook's password.", headers=challenge)
+    hook.receive(home, source, request.form)
+    return {"status": "ok"}

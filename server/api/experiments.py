@@ -4,7 +4,7 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields
 
-from server.experiments import ledger, managing, results
+from server.experiments import lifecycle, results
 from server.experiments.design import METRICS, Plan
 from server.web import allow, current_home
 
@@ -82,7 +82,7 @@ class ExperimentResult(Experiment):
 @blueprint.output(Experiments)
 def recent() -> dict[str, Any]:
     """The experiments, newest first"""
-    return {"items": [results.described(each) for each in ledger.recent(current_home())]}
+    return {"items": [results.described(each) for each in lifecycle.recent(current_home())]}
 
 
 @blueprint.post("/experiments")
@@ -94,7 +94,7 @@ def start(plan: dict[str, Any]) -> dict[str, Any]:
 
     If one of its models is not fitted, it is `preparing` until a training job has run.
     """
-    return results.described(managing.start(current_home(), Plan(**plan)))
+    return results.described(lifecycle.start(current_home(), Plan(**plan)))
 
 
 @blueprint.get("/experiments/<int:number>")
@@ -110,7 +110,7 @@ def result(number: int) -> dict[str, Any]:
 @blueprint.output(Experiment)
 def stop(number: int) -> dict[str, Any]:
     """Stop an experiment early, without a winner"""
-    return results.described(ledger.stop(current_home(), number))
+    return results.described(lifecycle.stop(current_home(), number))
 
 
 @blueprint.delete("/experiments/<int:number>")
@@ -118,5 +118,5 @@ def stop(number: int) -> dict[str, Any]:
 @blueprint.output({}, status_code=204)
 def delete(number: int) -> str:
     """Delete an experiment that has ended, with the lists that it logged"""
-    ledger.delete(current_home(), number)
+    lifecycle.delete(current_home(), number)
     return ""

@@ -8,12 +8,11 @@ from flask import Response, jsonify
 from graph.evaluation.results import Settings
 from server import jobs
 from server.api.jobs import Job
-from server.evaluating import runs
-from server.evaluating.protocols import PROTOCOLS
-from server.lab import retraining, starting, versions
-from server.lists import suspicion
+from server.lab import evaluations as lab_evaluations
+from server.lab import reports, retraining, training
+from server.lab.protocols import PROTOCOLS
 from server.web import allow, current_home
-from server.web.downloads import download
+from server.web.responses import download
 
 blueprint = APIBlueprint("lab", __name__)
 
@@ -100,7 +99,7 @@ def protocols() -> dict[str, Any]:
     """The protocols, and the models that each can compare"""
     return {
         "items": [
-            {"name": name, "summary": protocol.summary, "models": runs.models_of(name)}
+            {"name": name, "summary": protocol.summary, "models": lab_evaluations.models_of(name)}
             for name, protocol in PROTOCOLS.items()
         ]
     }
@@ -116,7 +115,7 @@ def evaluate(plan: dict[str, Any]) -> jobs.Job:
     Follow or cancel it under `/jobs`. The finished job's result is `{"run": id}`.
     """
     protocol = plan.pop("protocol")
-    return starting.evaluation(current_home(), protocol, Settings(**plan))
+    return lab_evaluations.start(current_home(), protocol, Settings(**plan))
 
 
 @blueprint.get("/evaluations")
@@ -124,7 +123,7 @@ def evaluate(plan: dict[str, Any]) -> jobs.Job:
 @blueprint.output(Evaluations)
 def evaluations() -> Response:
     """The latest stored runs"""
-    return jsonify(items=runs.recent(current_home()))
+    return jsonify(items=lab_evaluations.recent(current_home()))
 
 
 @blueprint.get("/evaluations/<int:run_id>")
@@ -132,14 +131,17 @@ def evaluations() -> Response:
 @blueprint.output(Evaluation)
 def evaluation(run_id: int) -> Response:
     """One stored run, with all of its figures"""
-    return jsonify(runs.stored(current_home(), run_id))
+    return jsonify(lab_evaluations.stored(current_home(), run_id))
 
 
 @blueprint.get("/evaluations/<int:run_id>.csv")
 @allow.admin
 def evaluation_csv(run_id: int) -> Response:
     """One stored run as CSV, with a row for each model and metric"""
-    return download(runs.as_csv(runs.stored(current_home(), run_id)), f"evaluation-{run_id}.csv")
+    return download(
+        lab_evaluations.as_csv(lab_evaluations.stored(current_home(), run_id)),
+        f"evaluation-{run_id}.csv",
+    )
 
 
 @blueprint.get("/models")
@@ -148,7 +150,7 @@ def evaluation_csv(run_id: int) -> Response:
 def models() -> dict[str, Any]:
     """The kept versions, newest first"""
     home = current_home()
-    return {"items": versions.kept(home), "schedule": {"hours": retraining.HOURS_BETWEEN.get(home)}}
+    return {"items": training.kept(home), "schedule": {"hours": retraining.HOURS_BETWEEN.get(home)}}
 
 
 @blueprint.post("/models/train")
@@ -156,7 +158,7 @@ def models() -> dict[str, Any]:
 @blueprint.output(Job, status_code=202)
 def train() -> jobs.Job:
     """Train now"""
-    return starting.training(current_home())
+    return training.start(current_home())
 
 
 @blueprint.post("/models/promote")
@@ -165,7 +167,7 @@ def train() -> jobs.Job:
 @blueprint.output(Job, status_code=202)
 def promote(json_data: dict[str, str]) -> jobs.Job:
     """Train, and serve this model from then on"""
-    return starting.training(current_home(), json_data["model"])
+    return training.start(current_home(), json_data["model"])
 
 
 @blueprint.post("/models/rollback")
@@ -174,7 +176,7 @@ def promote(json_data: dict[str, str]) -> jobs.Job:
 @blueprint.output(ModelVersion)
 def roll_back(json_data: dict[str, str]) -> dict[str, Any]:
     """Serve a kept version again"""
-    return versions.roll_back(current_home(), json_data.get("version"))
+    return training.roll_back(current_home(), json_data.get("version"))
 
 
 @blueprint.put("/models/schedule")
@@ -192,4 +194,4 @@ def schedule(json_data: dict[str, int]) -> dict[str, int]:
 @blueprint.output(Suspicions)
 def suspicious() -> dict[str, Any]:
     """What looks like an attempt to boost a station"""
-    return {"items": [finding._asdict() for finding in suspicion.suspicious(current_home())]}
+    return {"items": [finding._asdict() for finding in reports.suspicious(current_home())]}

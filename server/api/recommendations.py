@@ -12,9 +12,9 @@ from webargs.multidictproxy import MultiDictProxy
 from werkzeug.datastructures import MultiDict
 
 from graph.stations.request import LONGEST_LIST, Request
-from server.lists import admirers, recommending
-from server.lists.recommending import Context, Picks
-from server.moments import moment
+from server.data.moments import moment
+from server.stations import admirers, recommending
+from server.stations.recommending import Context, Picks
 from server.web import allow, cookieless, current_home, rate_limit
 from server.web.openapi import documented
 

@@ -7,8 +7,8 @@ from flask import Response, jsonify, url_for
 from marshmallow import EXCLUDE
 
 from graph.stations.request import Request
-from server.lists import searching
-from server.radio import shelves
+from server.player import lists
+from server.stations import searching
 from server.web import allow, current_home, embeddable, rate_limit
 
 blueprint = APIBlueprint("search", __name__)
@@ -55,7 +55,7 @@ class SimilarQuery(Schema):
     class Meta:
         unknown = EXCLUDE
 
-    n = fields.Integer(load_default=6, validate=validators.Range(1, shelves.MOST_SIMILAR))
+    n = fields.Integer(load_default=6, validate=validators.Range(1, lists.MOST_SIMILAR))
 
 
 class SimilarStation(Found):
@@ -99,9 +99,9 @@ def similar(key: str, query_data: dict[str, Any]) -> Response:
         {
             "station": card.key,
             **{name: getattr(card, name) for name in ("name", "tags", "country", "reason")},
-            "page": url_for("listen.station", key=card.key, _external=True),
+            "page": url_for("player.station", key=card.key, _external=True),
         }
-        for card in shelves.similar(current_home(), key, query_data["n"])
+        for card in lists.similar(current_home(), key, query_data["n"])
     ]
     response = jsonify(items=items)
     response.cache_control.public, response.cache_control.max_age = True, 300

@@ -4,7 +4,7 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields
 
-from server.shows import listings, scheduling
+from server.studio import shows
 from server.web import allow, current_home, embeddable
 
 blueprint = APIBlueprint("shows", __name__)
@@ -46,7 +46,7 @@ class Broadcasts(Schema):
 @blueprint.output(Broadcasts)
 def upcoming(key: str) -> dict[str, Any]:
     """The next broadcast of each show"""
-    return {"items": listings.upcoming(current_home(), key, scheduling.MOST_SHOWS)}
+    return {"items": shows.upcoming(current_home(), key, shows.MOST_SHOWS)}
 
 
 @blueprint.post("/stations/<key:key>/shows")
@@ -55,7 +55,7 @@ def upcoming(key: str) -> dict[str, Any]:
 @blueprint.output(ShowNumber, status_code=201)
 def schedule(key: str, plan: dict[str, Any]) -> dict[str, int]:
     """Schedule a show"""
-    return {"id": scheduling.schedule(current_home(), key, scheduling.ShowPlan(**plan))}
+    return {"id": shows.schedule(current_home(), key, shows.ShowPlan(**plan))}
 
 
 @blueprint.put("/stations/<key:key>/shows/<int:number>")
@@ -64,7 +64,7 @@ def schedule(key: str, plan: dict[str, Any]) -> dict[str, int]:
 @blueprint.output(ShowNumber)
 def change(key: str, number: int, plan: dict[str, Any]) -> dict[str, int]:
     """Change a show"""
-    return {"id": scheduling.schedule(current_home(), key, scheduling.ShowPlan(**plan), number)}
+    return {"id": shows.schedule(current_home(), key, shows.ShowPlan(**plan), number)}
 
 
 @blueprint.delete("/stations/<key:key>/shows/<int:number>")
@@ -72,5 +72,5 @@ def change(key: str, number: int, plan: dict[str, Any]) -> dict[str, int]:
 @blueprint.output({}, status_code=204)
 def cancel(key: str, number: int) -> str:
     """Cancel a show"""
-    scheduling.cancel(current_home(), key, number)
+    shows.cancel(current_home(), key, number)
     return ""

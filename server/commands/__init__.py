@@ -1,29 +1,32 @@
 """The `skywave` command group.
 
-Each module here holds one `command`, named after the module. Modules import numeric libraries
-inside their function, so that `--help` is quick.
+Each module here holds the commands of one feature. Modules import numeric libraries and the
+database inside their functions, so that a command loads only what it needs.
 """
 
 import errno
-import pkgutil
-from importlib import import_module
+from functools import cache
 from typing import Any
 
 import click
 
 from graph.errors import SkywaveError, UnavailableError
+from server.core.discovery import declared
+
+
+@cache
+def _commands() -> dict[str, click.Command]:
+    found = declared(__name__, click.Command)
+    nested = {each for group in found for each in getattr(group, "commands", {}).values()}
+    return {str(each.name): each for each in found if each not in nested}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = (module.name for module in pkgutil.iter_modules(__path__))
-        return sorted(name.rstrip("_") for name in modules if not name.startswith("_"))
+        return sorted(_commands())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        return import_module(f"{__name__}.{module}").command
+        return _commands().get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

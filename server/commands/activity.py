@@ -2,7 +2,7 @@
 
 import click
 
-from server.commands._tables import echo_table
+from server.commands._output import echo_table
 
 at_option = click.option("--at", metavar="TIME", help="By default now.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every hour, as JSON.")
@@ -22,8 +22,8 @@ def station(key: str, show_hours: int, at: str | None, as_json: bool) -> None:
     """Print the coming week's audience, and the best slots for a live show."""
     import orjson
 
-    from server.home import Home
-    from server.moments import moment
+    from server.core.home import Home
+    from server.data.moments import moment
     from server.studio import activity
 
     outlook = activity.of_station(Home(), key, show_hours, moment(at) if at else None)
@@ -59,8 +59,8 @@ def listener(key: str, within: int, at: str | None, as_json: bool) -> None:
     """Print the best time for a reminder."""
     import orjson
 
-    from server.home import Home
-    from server.moments import moment
+    from server.core.home import Home
+    from server.data.moments import moment
     from server.studio import activity
 
     reminder = activity.reminder(Home(), key, within, moment(at) if at else None)

@@ -1,39 +1,39 @@
-"""`skywave autodj`."""
+"""The AutoDJ: its library, rules and playout, and plans."""
 
 import json
 
 import click
 
 from graph.errors import SkywaveError
-from server.commands._progress import showing_progress
+from server.commands._output import echo_table, showing_progress
 
 
 @click.group("autodj")
-def command() -> None:
+def autodj_command() -> None:
     """Set up a station's library, rotation rules and playout."""
 
 
-@command.command()
+@autodj_command.command()
 @click.argument("station")
 @click.argument("folder", required=False)
 @click.option("--seen-as", metavar="PATH", help="Where playout finds that folder, if elsewhere.")
 def scan(station: str, folder: str | None, seen_as: str | None) -> None:
     """Read the library from a folder of tagged audio files; by default the last one."""
-    from server.home import Home
-    from server.playout import library
+    from server.autodj import library
+    from server.core.home import Home
 
     with showing_progress() as progress:
         change = library.scan(Home(), station, folder, seen_as, progress)
     click.echo(change)
 
 
-@command.command()
+@autodj_command.command()
 @click.argument("station")
 @click.argument("changes", required=False)
 def rules(station: str, changes: str | None) -> None:
     """Print the rules as JSON, after any CHANGES such as '{"artist": {"minutes": 120}}'."""
-    from server.home import Home
-    from server.playout import rules as stored
+    from server.autodj import rules as stored
+    from server.core.home import Home
 
     try:
         parsed = json.loads(changes or "{}")
@@ -46,7 +46,7 @@ def rules(station: str, changes: str | None) -> None:
     click.echo(found.model_dump_json(indent=2).encode())
 
 
-@command.command()
+@autodj_command.command()
 @click.argument("station")
 @click.option("--version", required=True, help="Liquidsoap's: 2.1, 2.2, 2.3 or 2.4.")
 @click.option("--address", required=True, help="Where Liquidsoap reaches Skywave.")
@@ -58,14 +58,14 @@ def liquidsoap(
     station: str, version: str, address: str, host: str, port: int, mount: str | None, password: str
 ) -> None:
     """Print a script that plays the station, with a new token in it."""
-    from server.home import Home
-    from server.playout.liquidsoap import Stream, script
+    from server.autodj.liquidsoap import Stream, script
+    from server.core.home import Home
 
     stream, series = Stream(host, port, password, mount), ".".join(version.split(".")[:2])
     click.echo(script(Home(), station, address, series, stream).encode(), nl=False)
 
 
-@command.command()
+@autodj_command.command()
 @click.argument("station")
 @click.argument("address")
 @click.option("--remote-station", required=True, help="Its number or short name in AzuraCast.")
@@ -78,19 +78,72 @@ def azuracast(
     station: str, address: str, remote_station: str, playlist: int, minutes: int, api_key: str
 ) -> None:
     """Connect the station to AzuraCast, read its library and fill the playlist."""
-    from server.home import Home
-    from server.playout import azuracast as link
+    from server.autodj import azuracast as link
+    from server.core.home import Home
 
     home = Home()
     link.connect(home, station, address, api_key, remote_station, playlist, minutes)
     click.echo(link.refresh(home, station))
 
 
-@command.command()
+@autodj_command.command()
 @click.argument("station")
 def refresh(station: str) -> None:
     """Read AzuraCast's library again, and refill its playlist now."""
-    from server.home import Home
-    from server.playout import azuracast as link
+    from server.autodj import azuracast as link
+    from server.core.home import Home
 
     click.echo(link.refresh(Home(), station, sync=True))
+
+
+@click.command("playlist")
+@click.argument("station")
+@click.option("-n", type=int, help="How many tracks.  [default: 20]")
+@click.option("--minutes", type=float, help="Fill a slot of this length, without overrunning.")
+@click.option(
+    "--at", metavar="TIME", help="When it starts; with no offset, on the station's clock."
+)
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Another number draws another plan."
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "m3u", "pls", "xspf"]),
+    default="table",
+    show_default=True,
+)
+def playlist_command(
+    station: str, n: int | None, minutes: float | None, at: str | None, seed: int, form: str
+) -> None:
+    """Plan what a station plays next, under its rotation rules."""
+    from collections import Counter
+
+    from graph.autodj.rules import RULE_NAMES
+    from profiles import local_time
+    from server.autodj import formats, picking
+    from server.core.home import Home
+    from server.data.moments import moment_at
+
+    home = Home()
+    start = moment_at(home, station, at)
+    plan = picking.plan(home, station, n, minutes=minutes, start=start, seed=seed)
+    if form == "table":
+        rows = (
+            (
+                local_time.reading(pick.start, plan.zone).strftime("%a %H:%M"),
+                pick.song.artist,
+                pick.song.title,
+                pick.reason,
+                ", ".join(RULE_NAMES[rule] for rule in pick.relaxed),
+            )
+            for pick in plan.picks
+        )
+        echo_table(["Start", "Artist", "Title", "Reason", "Relaxed"], rows)
+    else:
+        click.echo(formats.FORMATS[form].write(plan.picks, plan.zone).encode(), nl=False)
+    if not plan.from_library:
+        click.echo("The station has no library: this plan is from what it has aired.", err=True)
+    relaxed = Counter(rule for pick in plan.picks for rule in pick.relaxed)
+    for rule, count in relaxed.items():
+        click.echo(f"Relaxed for {count} of {len(plan.picks)}: {RULE_NAMES[rule]}.", err=True)

@@ -1,6 +1,11 @@
+"""The server, the demo, and compiling ahead of them."""
+
 import logging
+from pathlib import Path
 
 import click
+
+from server.commands._output import showing_progress
 
 
 @click.command("serve")
@@ -8,12 +13,12 @@ import click
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 @click.option("--workers", type=click.IntRange(1), help="Processes; one a core, up to 4.")
 @click.option("--jobs/--no-jobs", default=True, help="Whether to run background jobs here.")
-def command(host: str, port: int, workers: int | None, jobs: bool) -> None:
+def serve_command(host: str, port: int, workers: int | None, jobs: bool) -> None:
     """Serve the pages and the API, and run the background jobs."""
     from server.accounts import users
-    from server.home import Home
-    from server.operations import logs
-    from server.operations.serving import serve
+    from server.core import logs
+    from server.core.home import Home
+    from server.serve import serve
 
     home = Home()
     if not users.search(home, limit=0)[1]:
@@ -21,3 +26,44 @@ def command(host: str, port: int, workers: int | None, jobs: bool) -> None:
         hint = "No account yet. Make one: skywave user create NAME --role admin"
         logging.getLogger("skywave").warning(hint)
     serve(home, host, port, workers, jobs=jobs)
+
+
+HOST = "127.0.0.1"
+
+
+@click.command("demo")
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@click.option(
+    "--home",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="An empty folder for the demo, instead of its usual one.",
+)
+@click.option("--build-only", is_flag=True, help="Build the demo, print its folder and stop.")
+def demo_command(port: int, folder: Path | None, build_only: bool) -> None:
+    """Serve a simulated radio network, from a home of its own."""
+    from server.demo.home import demo_home, on_air, prepare
+    from server.serve import serve
+
+    home = demo_home(folder)
+    with showing_progress() as progress:
+        prepare(home, f"http://{HOST}:{port}", progress)
+    if build_only:
+        click.echo(home.folder)
+        return
+
+    def announce(address: str) -> None:
+        click.echo(f"The Skywave demo is at {address}")
+        click.echo(f"Its data is simulated, and lives in {home.folder}. Ctrl-C stops it.", err=True)
+
+    with on_air(home):
+        serve(home, HOST, port, workers=1, demo=True, on_ready=announce)
+
+
+@click.command("compile")
+def compile_command() -> None:
+    """Compile the inner loops now, not on first use. It touches no data."""
+    from server.demo import warm_up
+
+    with showing_progress() as progress:
+        warm_up.compile_loops(progress)

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from graph import modelfiles
 from graph.errors import SkywaveError
 from graph.modelfiles import Saved
-from server.home import Home
+from server.core.home import Home
 
 if TYPE_CHECKING:
-    from graph import activity
-    from graph.stations.model import Model
-    from graph.tracks.fitted import Fitted
-    from graph.words.lexicon import Lexicon
+    from graph.audience.activity import ActivityModel
+    from graph.embeddings import Embeddings
+    from graph.stations.model import StationModel
+    from graph.tracks.trained import TrackModel
 
 Restored = TypeVar("Restored")
 
@@ -75,10 +75,12 @@ class Family(Generic[Restored]):
         return self.pattern.replace("*", str(self.station_id))
 
 
-STATIONS: "Family[Model]" = Family("stations", "graph.stations.model:Model.restore")
-TRACKS: "Family[Fitted]" = Family("tracks", "graph.tracks.fitted:Fitted.restore")
-ACTIVITY: "Family[activity.Model]" = Family("activity", "graph.activity:Model.restore")
-WORDS: "Family[Lexicon]" = Family("words", "graph.words.lexicon:Lexicon.restore")
+STATIONS: "Family[StationModel]" = Family("stations", "graph.stations.model:StationModel.restore")
+TRACKS: "Family[TrackModel]" = Family("tracks", "graph.tracks.trained:TrackModel.restore")
+ACTIVITY: "Family[ActivityModel]" = Family(
+    "activity", "graph.audience.activity:ActivityModel.restore"
+)
+WORDS: "Family[Embeddings]" = Family("words", "graph.embeddings:Embeddings.restore")
 SOUND_NETWORK: Family[Saved] = Family("sound/*/network")
 SOUND_LIBRARY: Family[Saved] = Family("sound/*/library")
 FAMILIES: tuple[Family[Any], ...] = STATIONS, TRACKS, ACTIVITY, WORDS, SOUND_NETWORK, SOUND_LIBRARY

@@ -9,10 +9,10 @@ from graph.catalogue import Catalogue
 from graph.histories import Histories
 from graph.snapshot import Snapshot
 from graph.stations import training
-from graph.stations.model import Model
+from graph.stations.model import StationModel
 from graph.store import reader, revisions
 from server.core import models
-from server.home import Home
+from server.core.home import Home
 
 _KEY = ("serving",)
 _URGENT = frozenset({"model", "catalogue"})
@@ -20,7 +20,7 @@ _URGENT = frozenset({"model", "catalogue"})
 
 
 class State(NamedTuple):
-    model: Model
+    model: StationModel
     catalogue: Catalogue
 
 
@@ -50,7 +50,7 @@ def history(home: Home, listener: str | None, stations: Catalogue) -> Histories:
 def snapshot(home: Home) -> Snapshot:
     """The whole graph with its word vectors, read afresh: what station models are fitted to."""
     with home.database.reading() as connection:
-        return replace(Snapshot.read(connection), lexicon=models.WORDS.load(home))
+        return replace(Snapshot.read(connection), embeddings=models.WORDS.load(home))
 
 
 def _patch(held: State, moved: Set[str]) -> State | None:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from graph.records import COLUMNS, Kind
-from graph.store.dump import dump
-from server.home import Home
+from graph.store.export import dump
+from server.core.home import Home
+from server.core.spreadsheet import csv_chunks
 from server.sources import times
-from server.spreadsheet import csv_chunks
 
 
 def export(home: Home, kind: Kind) -> Iterator[str]:

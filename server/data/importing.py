@@ -1,7 +1,8 @@
 """Brings rows in, from a file, a request or a live source, and accounts for every one."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,12 @@ import polars as pl
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.records import COLUMNS, SCHEMAS, Kind, records
-from graph.store import dump, hearsay, log, writer, zones
+from graph.store import export, log, provenance, writer, zones
 from profiles.decay import SECOND
-from server.home import Home
+from server.core.home import Home
 from server.sources import columns, files, registry, times, tracklists, validation
 from server.sources.batch import Batch, Options
 from server.sources.report import SAMPLE_ROWS, Report
-from server.sources.spool import Spool
 
 __all__ = ["Options", "Report", "add_batches", "add_rows", "import_file"]
 
@@ -142,7 +142,7 @@ class _Intake:
             return
         if batch.listed and options.station:
             with self.home.database.reading() as connection:
-                batch = tracklists.named_from(dump.library(connection, options.station), batch)
+                batch = tracklists.named_from(export.library(connection, options.station), batch)
         rows = validation.checked(batch, options, clock)
         faultless = rows["problem"].null_count() == len(rows)
         good = rows if faultless else rows.filter(pl.col("problem").is_null())
@@ -199,7 +199,7 @@ class _Intake:
                 stage = within(progress, done / total, (done + len(rows)) / total)
                 done += (sent := len(rows))
                 if kind == "listens" and self.options.speakers and not report.dry_run:
-                    rows = hearsay.noted(database, rows, self.options.speakers)
+                    rows = provenance.record_claims(database, rows, self.options.speakers)
                 tally = writer.write(
                     database,
                     kind,
@@ -257,3 +257,49 @@ def _shown(kind: Kind, rows: pl.DataFrame) -> list[dict[str, object]]:
     return [
         {name: cell for name, cell in row.items() if cell is not None} for row in rows.to_dicts()
     ]
+
+
+# Holds valid records until their whole file has been understood.
+
+
+ROWS_AT_ONCE = 1_000_000
+_BUCKETS = 64
+
+
+class Spool:
+    """Past a million events it packs them, and hands them back a few owners at a time.
+
+    The writer then reads each listener's or station's history once, and sees all repeats together.
+    """
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        self.count = 0
+        self._loose: list[pl.DataFrame] = []
+        self._packed: dict[int, list[bytes]] = defaultdict(list)
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self.count += len(rows)
+        self._loose.append(rows)
+        if self.kind in ("listens", "plays") and sum(map(len, self._loose)) > ROWS_AT_ONCE:
+            self._pack()
+
+    def _take_loose(self) -> pl.DataFrame:
+        rows, self._loose = [records(self.kind, rows) for rows in self._loose], []
+        return pl.concat(rows) if rows else records(self.kind, [])
+
+    def _pack(self) -> None:
+        rows = self._take_loose()
+        rows = rows.with_columns(bucket=pl.first().hash() % _BUCKETS)
+        for (bucket,), part in rows.partition_by("bucket", as_dict=True, include_key=False).items():
+            self._packed[bucket].append(part.write_ipc(None, compression="lz4").getvalue())
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        if self._packed:
+            self._pack()
+        for bucket in sorted(self._packed):
+            self._loose += map(pl.read_ipc, self._packed.pop(bucket))
+            if sum(map(len, self._loose)) >= ROWS_AT_ONCE:
+                yield self._take_loose()
+        if self._loose:
+            yield self._take_loose()

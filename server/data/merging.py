@@ -2,7 +2,7 @@
 
 from graph.store import merges, nodes
 from profiles.identity import Name, NodeKind, Rule
-from server.home import Home
+from server.core.home import Home
 
 __all__ = ["Name", "corrections", "merge", "spellings", "unmerge"]
 

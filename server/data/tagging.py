@@ -1,24 +1,17 @@
-"""How much of each station and listener is tagged, and the offer to look tags up."""
+"""How much of each station and listener is tagged."""
 
 from typing import NamedTuple
 
 import polars as pl
 
 from graph.catalogue import Catalogue
+from graph.explore import coverage
 from graph.histories import Histories
 from graph.store import reader
-from graph.views import coverage
 from server.core import serving
-from server.home import Home
-from server.live import sources
-from server.options import Option
+from server.core.home import Home
 
 TAGS_SHOWN = 3
-OFFER = (
-    "To look up artists' genres, which sends their names to MusicBrainz, run: "
-    "skywave source add musicbrainz --contact EMAIL"
-)
-lookup_declined = Option("tag_lookup_declined", False)
 
 
 class Coverage(NamedTuple):
@@ -64,8 +57,3 @@ def leading_tags(catalogue: Catalogue, station: str) -> tuple[list[str], bool]:
         if top := catalogue.top_tags(profiles, position, TAGS_SHOWN):
             return [tag for tag, _ in top], profiles is not catalogue.known_tags
     return [], False
-
-
-def offers_lookup(home: Home) -> bool:
-    """Until an admin has answered. The lookup sends artists' names out, so it waits for a yes."""
-    return not lookup_declined.get(home) and not sources.of_kind(home, "musicbrainz")

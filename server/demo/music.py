@@ -1,4 +1,4 @@
-"""The invented bands and tracks, and each station's library of them."""
+"""The invented bands and tracks, and what the stations play: hits, dayparts and segues."""
 
 from dataclasses import dataclass
 from itertools import cycle, product
@@ -6,9 +6,9 @@ from itertools import cycle, product
 import numpy as np
 import polars as pl
 
-from server.demo import chance
-from server.demo.genres import GENRES, Genre
-from server.demo.stations import STATIONS, genre_mix
+from profiles.decay import DAY, HOUR, SECOND
+from server.demo import randomness
+from server.demo.stations import DAYPART_HOURS, GENRES, STATIONS, Genre, genre_mix, utc_offsets
 
 ARTISTS_PER_GENRE = 28
 TRACKS_PER_ARTIST = 5
@@ -42,7 +42,7 @@ class Music:
     artist_tags: pl.DataFrame
     artist: np.ndarray
     genre: np.ndarray
-    appeal: np.ndarray
+    pick_weights: np.ndarray
     grating: np.ndarray
     """How many times the usual number of listeners leave during the track."""
     libraries: np.ndarray
@@ -67,18 +67,20 @@ def invent() -> Music:
             "artist": np.repeat(bands, TRACKS_PER_ARTIST),
             "title": titles,
             "album": np.repeat(titles[::TRACKS_PER_ARTIST], TRACKS_PER_ARTIST),
-            "seconds": (usual * (0.75 + 0.5 * chance.uniform("length", number))).round(),
+            "seconds": (usual * (0.75 + 0.5 * randomness.uniform("length", number))).round(),
         }
     )
-    appeal = (0.3 + chance.exponential("fame", artist)) * (0.3 + chance.exponential("hit", number))
-    wanted = genre_mix().mean(axis=1)[:, genre] * np.sqrt(appeal)
-    libraries = chance.ranked(wanted, "library", np.arange(len(STATIONS)))[:, :LIBRARY_SIZE]
-    grating = np.where(chance.uniform("grating", number) < 0.05, 6.0, 1.0)
-    return Music(tracks, _artist_tags(bands), artist, genre, appeal, grating, libraries)
+    pick_weights = (0.3 + randomness.exponential("fame", artist)) * (
+        0.3 + randomness.exponential("hit", number)
+    )
+    wanted = genre_mix().mean(axis=1)[:, genre] * np.sqrt(pick_weights)
+    libraries = randomness.ranked(wanted, "library", np.arange(len(STATIONS)))[:, :LIBRARY_SIZE]
+    grating = np.where(randomness.uniform("grating", number) < 0.05, 6.0, 1.0)
+    return Music(tracks, _artist_tags(bands), artist, genre, pick_weights, grating, libraries)
 
 
 def _drawn(choices: list[str], count: int, question: str) -> list[str]:
-    order = np.argsort(chance.uniform(question, np.arange(len(choices))))
+    order = np.argsort(randomness.uniform(question, np.arange(len(choices))))
     return [choices[place] for place in order[:count]]
 
 
@@ -111,3 +113,76 @@ def _artist_tags(bands: list[str]) -> pl.DataFrame:
         tags = {extra: 0.4, styles[number % len(styles)]: 0.8, genre.name: 1.0}
         rows += [(band, tag, weight) for tag, weight in tags.items()]
     return pl.DataFrame(rows, schema=["artist", "tag", "weight"], orient="row")
+
+
+# What the simulated stations play: hits that rise and fade, dayparts, and favourite segues.
+
+
+SEGUE_CHANCE = 0.2
+TRACKS_BETWEEN_ARTIST = 10
+CANDIDATES = 6
+HIT_CYCLE_DAYS = 120
+
+
+def plays(music: Music, days: np.ndarray, opening_day: int) -> pl.DataFrame:
+    """`number` (the station's), `track`, `time` and `seconds` on whole UTC days, in that order.
+
+    Every station's every day is one lane, and all lanes advance a track at a time.
+    """
+    day = np.repeat(days, len(STATIONS))
+    station = np.tile(np.arange(len(STATIONS)), len(days))
+    lane = np.arange(len(day))
+    offset = utc_offsets(days).ravel()
+    shelves = music.libraries[station]
+    ladder = _ladder(music, station, day)
+    segues = _segues(music)[station]
+    lengths = music.tracks["seconds"].to_numpy().astype(np.int64) * SECOND
+
+    time, midnight = day * DAY, (day + 1) * DAY
+    place = np.zeros_like(lane)
+    recent_artists = np.full((len(lane), TRACKS_BETWEEN_ARTIST), -1)
+    steps: list[np.ndarray] = []
+    while (time < midnight).any():
+        row = lane * 4 + (time + offset) % DAY // (DAYPART_HOURS * HOUR)
+        draws = randomness.uniform("pick", station[:, None], time[:, None], np.arange(CANDIDATES))
+        places = np.searchsorted(ladder, row[:, None] + draws) % LIBRARY_SIZE
+        habit = randomness.uniform("segue", station, time) < SEGUE_CHANCE
+        places[habit, 0] = segues[lane, place][habit]
+        artists = music.artist[shelves[lane[:, None], places]]
+        clashes = (artists[:, :, None] == recent_artists[:, None, :]).any(axis=2)
+        place = places[lane, clashes.argmin(axis=1)]
+        track = shelves[lane, place]
+        recent_artists[:, len(steps) % TRACKS_BETWEEN_ARTIST] = music.artist[track]
+        length = np.minimum(lengths[track], midnight - time)
+        steps.append(np.column_stack([station, track, time, length // SECOND])[length > 0])
+        time = time + length
+
+    aired = pl.DataFrame(np.concatenate(steps), schema=["number", "track", "time", "seconds"])
+    launch = launch_times(opening_day)[aired["number"].to_numpy()]
+    return aired.filter(pl.col("time") >= pl.Series(launch)).sort("number", "time")
+
+
+def launch_times(opening_day: int) -> np.ndarray:
+    return (opening_day - np.array([station.launched_days_ago for station in STATIONS])) * DAY
+
+
+def _ladder(music: Music, station: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """The cumulative chances of each lane's and daypart's shelf, each row raised by its number."""
+    shelves = music.libraries[station]
+    phase = day[:, None] / HIT_CYCLE_DAYS + randomness.uniform("peak", shelves)
+    heat = np.sqrt(music.pick_weights[shelves]) * (1 + 4 * np.cos(np.pi * phase) ** 40)
+    genres = music.genre[shelves]
+    in_genre = genres[:, :, None] == np.arange(genres.max() + 1)
+    genre_heat = np.take_along_axis(np.einsum("ls,lsg->lg", heat, in_genre), genres, axis=1)
+    airtime = np.take_along_axis(genre_mix()[station], genres[:, None, :], axis=2)
+    cumulative = (airtime * (heat / genre_heat)[:, None, :]).reshape(-1, LIBRARY_SIZE).cumsum(1)
+    return (cumulative / cumulative[:, -1:] + np.arange(len(cumulative))[:, None]).ravel()
+
+
+def _segues(music: Music) -> np.ndarray:
+    """Station by shelf place: the place of a track of the same genre that often comes next."""
+    genres, artists = music.genre[music.libraries], music.artist[music.libraries]
+    fitting = (genres[:, :, None] == genres[:, None]) & (artists[:, :, None] != artists[:, None])
+    return randomness.ranked(fitting, "follows", np.arange(genres.size).reshape(genres.shape))[
+        ..., 0
+    ]

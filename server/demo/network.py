@@ -1,18 +1,32 @@
-"""Fills a home with the simulated network, and keeps it up to date."""
+"""Fills a home with the simulated network and its weekly shows, and keeps it up to date."""
 
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.store.writer import write
-from profiles.decay import DAY, SECOND
-from server import clock
-from server.demo import listening, music, people, rotation, shows
-from server.demo.stations import STATIONS, station_records, tag_records
-from server.home import Home
+from profiles import local_time
+from profiles.decay import DAY, HOUR, SECOND
+from server.core import clock
+from server.core.home import Home
+from server.demo import listeners, music
+from server.demo.stations import (
+    FLAGSHIP,
+    GENRES,
+    SMALL,
+    STATIONS,
+    Station,
+    station_records,
+    tag_records,
+)
+from server.studio.shows import ShowPlan, schedule
 
 HISTORY_DAYS = 35
 
@@ -49,8 +63,8 @@ def fill(
         write(home.database, "tags", tag_records())
         write(home.database, "tags", invented.artist_tags)
         write(home.database, "library", invented.library_records())
-        write(home.database, "listens", people.imported_histories(people.invent(), invented))
-        shows.schedule_all(home, now - days * DAY)
+        write(home.database, "listens", listeners.imported_histories(listeners.invent(), invented))
+        schedule_shows(home, now - days * DAY)
         _mark(home, Simulated(opening_day=now // DAY, until=0))
     catch_up(home, now, days, within(progress, 0.1, 1))
 
@@ -63,7 +77,7 @@ def catch_up(home: Home, now: int, days: int = HISTORY_DAYS, progress: Progress 
         return
     plays, listens = events(since, now, done.opening_day)
     if done.until:  # from here on, whoever tries the demo acts for its accounts
-        accounts = people.invent().keys.head(people.WITH_ACCOUNTS).to_list()
+        accounts = listeners.invent().keys.head(listeners.WITH_ACCOUNTS).to_list()
         listens = listens.filter(~pl.col("listener").is_in(accounts))
     write(home.database, "plays", plays, progress=within(progress, 0.1, 0.8))
     write(home.database, "listens", listens, progress=within(progress, 0.8, 1))
@@ -72,10 +86,10 @@ def catch_up(home: Home, now: int, days: int = HISTORY_DAYS, progress: Progress 
 
 def events(since: int, until: int, opening_day: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The play and listen records that became known after `since`, up to `until`."""
-    invented, audience = music.invent(), people.invent()
+    invented, audience = music.invent(), listeners.invent()
     days = np.arange(since // DAY - 1, until // DAY + 2)
-    plays = rotation.plays(invented, days, opening_day)
-    listens = listening.listens(audience, invented, plays, days[:-1], opening_day)
+    plays = music.plays(invented, days, opening_day)
+    listens = listeners.listens(audience, invented, plays, days[:-1], opening_day)
 
     def named(rows: pl.DataFrame, known_at: pl.Expr) -> pl.DataFrame:
         rows = rows.filter(known_at.is_between(since, until, closed="right"))
@@ -98,3 +112,48 @@ def _mark(home: Home, state: Simulated) -> None:
     draft = _marker(home).with_suffix(".draft")
     draft.write_text(state.model_dump_json())
     draft.replace(_marker(home))
+
+
+# The simulated network's weekly shows: somebody is live at every hour of the week.
+
+
+HOURS_APART, HOURS_LONG = 2, 4
+_FORMS = ("{} Breakfast", "The {} Matinee", "{} After Dark")
+# The station, the weekday from Monday, the hour, and the title.
+_FIXTURES = (
+    (FLAGSHIP, 0, 6, "Monday's New Records"),
+    (FLAGSHIP, 2, 15, "The Long Way Home"),
+    (FLAGSHIP, 4, 19, "Lamps On"),
+    (FLAGSHIP, 6, 9, "Sunday Allotment"),
+    (SMALL, 1, 19, "Fiddles in the Shed"),
+    (SMALL, 5, 9, "Low Tide Requests"),
+)
+
+
+def schedule_shows(home: Home, since: int) -> None:
+    for number, weekday, hour, title in _FIXTURES:
+        start = local_time.reading(since, STATIONS[number].zone).replace(hour=hour, minute=0)
+        start += timedelta((weekday - start.weekday()) % 7)
+        _add(home, STATIONS[number], start, title, number + weekday)
+    others = [station for station in STATIONS[SMALL + 1 :] if station.launched_days_ago > 365]
+    given: Counter[Station] = Counter()
+    for slot in range(7 * 24 // HOURS_APART):
+        moment = (since // HOUR + slot * HOURS_APART) * HOUR
+        starts = {station: local_time.reading(moment, station.zone) for station in others}
+        awake = [station for station in others if 6 <= starts[station].hour <= 22]
+        station = min(awake, key=lambda each: given[each])
+        nouns = GENRES[station.genres[0]].nouns.split()
+        noun = nouns[(given[station] + 3 * others.index(station)) % len(nouns)]
+        title = _FORMS[starts[station].hour // 6 - 1].format(noun)
+        _add(home, station, starts[station], title, slot)
+        given[station] += 1
+
+
+def _add(home: Home, station: Station, start: datetime, title: str, variant: int) -> None:
+    genre = GENRES[station.genres[0]]
+    hosts, styles = genre.adjectives.split(), genre.styles.split(",")
+    host, style = f"The {hosts[variant % len(hosts)]} Crew", styles[variant % len(styles)]
+    about = f"Live from the studio, with {style} and requests."
+    plan = ShowPlan(title, start.replace(tzinfo=None), HOURS_LONG * 60, True, host, about)
+    with suppress(SkywaveError):  # it is there already, from a build that was cut short
+        schedule(home, station.key, plan)

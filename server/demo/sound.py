@@ -6,8 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from server.demo.genres import GENRES
-from server.demo.stations import Station
+from server.demo.stations import GENRES, Station
 
 RATE = 22_050
 BARS = 8

@@ -1,5 +1,9 @@
-"""What an experiment is, and who is in which arm. Importing this loads no numeric library."""
+"""What an experiment is, who is in which arm, and how its figures are printed.
 
+Importing this loads no numeric library.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal
@@ -60,3 +64,26 @@ class Experiment(Plan):
         """0 or 1: the same in every process, and unrelated to the arm in any other experiment."""
         digest = blake2b(listener.encode(errors="replace"), digest_size=8, key=self.salt.encode())
         return int(int.from_bytes(digest.digest()) < self.share * 2**64)
+
+
+# Figures as the page and the command line print them.
+
+
+DEFINITIONS = {
+    "tune-in": "The share of a listener's lists after which they tuned in to one of its stations "
+    "within 30 minutes, averaged over listeners.",
+    "minutes": "The minutes that a listener spent on visits that followed a list, up to three "
+    "hours a visit, averaged over listeners.",
+}
+
+
+def figure(metric: str, estimate: Mapping[str, float] | None, signed: bool = False) -> list[str]:
+    """The mean, and its interval if it has one. `signed` is for a difference."""
+    if estimate is None:
+        return ["–", ""]
+    scale, unit = (100, " points" if signed else "%") if metric == "tune-in" else (1, " min")
+    form = "+z,.1f" if signed else "z,.1f"
+    mean = f"{estimate['mean'] * scale:{form}}{unit}"
+    if estimate["low"] is None:
+        return [mean, ""]
+    return [mean, f"{estimate['low'] * scale:{form}} to {estimate['high'] * scale:{form}}"]

@@ -1,12 +1,27 @@
-"""An experiment's figures, worked out from the logs each time."""
+"""An experiment's figures, worked out each time: listens are credited to the lists before them."""
 
 from dataclasses import asdict
 from typing import Any
 
-from server import clock
-from server.experiments import judging, ledger, managing, outcomes, recording
-from server.experiments.design import ARMS, METRICS, SETTLING, Experiment
-from server.home import Home
+import polars as pl
+from sqlalchemy import Connection, select
+
+from graph.audience import visits
+from graph.store import audience, bulk
+from profiles.decay import DAY, MINUTE
+from server.core import clock
+from server.core.home import Home
+from server.experiments import impressions as experiments_impressions
+from server.experiments import lifecycle, significance
+from server.experiments.design import (
+    ARMS,
+    FOLLOWS_WITHIN,
+    LONGEST_VISIT,
+    METRICS,
+    SETTLING,
+    Experiment,
+)
+from server.experiments.lifecycle import impressions
 
 
 def described(experiment: Experiment) -> dict[str, Any]:
@@ -18,12 +33,12 @@ def described(experiment: Experiment) -> dict[str, Any]:
 
 
 def of(home: Home, number: int) -> dict[str, Any]:
-    recording.flush(home)
-    experiment, now = ledger.get(home, number), clock.now()
+    experiments_impressions.flush(home)
+    experiment, now = lifecycle.get(home, number), clock.now()
     with home.database.reading() as connection:
-        listeners = outcomes.read(connection, experiment)
+        listeners = read_outcomes(connection, experiment)
     values = {metric: listeners[metric].to_numpy() for metric in METRICS}
-    judgement = judging.judge(experiment, listeners["arm"].to_numpy(), values, now)
+    judgement = significance.judge(experiment, listeners["arm"].to_numpy(), values, now)
     arms = []
     for arm, model in enumerate(experiment.models):
         own = listeners.filter(arm=arm)
@@ -38,7 +53,77 @@ def of(home: Home, number: int) -> dict[str, Any]:
         )
     if values["tune-in"].any() and not values["minutes"].any():
         warnings.append("These listens came without a length, so listening time says nothing.")
-    lacking = sorted(set(experiment.models) - set(managing.fitted_models(home)))
+    lacking = sorted(set(experiment.models) - set(lifecycle.fitted_models(home)))
     if lacking and experiment.state(now) in ("preparing", "running"):
         warnings.append(f"Nobody takes part until a training has fitted {' and '.join(lacking)}.")
     return described(experiment) | asdict(judgement) | {"arms": arms, "warnings": warnings}
+
+
+# Credits listens to the lists that came before them.
+
+
+SAME_SHOWING = MINUTE
+"""Lists that follow each other this closely, as a page's shelves or a reload do, count as one."""
+
+
+def read_outcomes(connection: Connection, experiment: Experiment) -> pl.DataFrame:
+    """`by_listener`, from what is stored."""
+    columns = impressions.c["listener", "time", "arm", "stations"]
+    lists = bulk.read(
+        connection, select(*columns).where(impressions.c.experiment_id == experiment.id)
+    )
+    # The day before tells a visit that goes on from one that begins.
+    span = (experiment.started or 0) - DAY, (experiment.ends or 0) + SETTLING
+    return outcomes_by_listener(lists, audience.at_stations(connection, lists["listener"], *span))
+
+
+def outcomes_by_listener(lists: pl.DataFrame, listens: pl.DataFrame) -> pl.DataFrame:
+    """Each `listener` shown a list: their `arm`, `lists`, `tune-in` rate and `minutes`.
+
+    A visit counts for the last list that held its station, if it begins soon enough after.
+    """
+    apart = pl.col("time").diff().over("listener").fill_null(SAME_SHOWING) >= SAME_SHOWING
+    lists = lists.sort("listener", "time").with_columns(showing=apart.cum_sum())
+    begun = _visits(listens)
+    offered = (
+        lists.lazy()
+        .join(begun.lazy(), on="listener", how="semi")
+        .select("listener", "time", "showing", station=_KEYS)
+        .explode("station", empty_as_null=False)
+        .join(begun.lazy(), on=["listener", "station"], how="semi")
+        .sort("time", "showing")
+        .collect(engine="streaming")
+    )
+    credited = begun.sort("start").join_asof(
+        offered,
+        left_on="start",
+        right_on="time",
+        by=["listener", "station"],
+        tolerance=FOLLOWS_WITHIN,
+        check_sortedness=False,
+    )
+    minutes = (visits.END - visits.START).clip(0, LONGEST_VISIT).sum() / MINUTE
+    followed = (
+        credited.drop_nulls("showing")
+        .group_by("listener")
+        .agg(followed=pl.col("showing").n_unique(), minutes=minutes)
+    )
+    return (
+        lists.group_by("listener")
+        .agg(pl.first("arm"), lists=pl.col("showing").n_unique())
+        .join(followed, on="listener", how="left")
+        .fill_null(0)
+        .with_columns((pl.col("followed") / pl.col("lists")).alias("tune-in"))
+        .sort("listener")
+    )
+
+
+_KEYS = pl.col("stations").str.json_decode(pl.List(pl.String))
+
+
+def _visits(listens: pl.DataFrame) -> pl.DataFrame:
+    """`listener`, `station`, `start` and `end`, with reconnects and a visit's tracks as one."""
+    pair = pl.col("listener_id") * 2**32 + pl.col("station_id")
+    paired = listens.with_columns(listener_id=pair, count=1)
+    keys = paired.select("listener_id", "listener", "station").unique("listener_id")
+    return visits.from_listens(paired).join(keys, on="listener_id")

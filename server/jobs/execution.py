@@ -9,11 +9,11 @@ import orjson
 from sqlalchemy import select
 
 from graph.errors import DiskFullError, SkywaveError, UnavailableError
-from server import clock
-from server.home import Home
-from server.jobs import ledger
-from server.jobs.declaring import kind_named
-from server.jobs.tables import jobs
+from server.core import clock
+from server.core.home import Home
+from server.jobs import queue
+from server.jobs.queue import jobs
+from server.jobs.registry import kind_named
 
 SECONDS_BETWEEN_REPORTS = 0.4
 MOST_ATTEMPTS = 5
@@ -48,7 +48,7 @@ def execute(home: Home, job_id: int, confirm_lane: Callable[[], object] = lambda
         row = connection.execute(claim.returning(jobs)).mappings().first()
     if row is None:
         return
-    job = ledger.Job(**row)
+    job = queue.Job(**row)
     reporter = _Reporter(home, job)
     reporter.start()
     outcome = _outcome(home, job, reporter)
@@ -62,7 +62,7 @@ def execute(home: Home, job_id: int, confirm_lane: Callable[[], object] = lambda
         log.log(level, "Job %s", outcome["status"], extra={"fields": fields})
 
 
-def _outcome(home: Home, job: ledger.Job, reporter: "_Reporter") -> dict[str, Any]:
+def _outcome(home: Home, job: queue.Job, reporter: "_Reporter") -> dict[str, Any]:
     try:
         if home.mirror:
             home.mirror.catch_up()  # another machine may have run the job before this one
@@ -82,7 +82,7 @@ def _outcome(home: Home, job: ledger.Job, reporter: "_Reporter") -> dict[str, An
     return {"status": "done", "share": 1.0, "result": orjson.loads(plain)}
 
 
-def _record(home: Home, job: ledger.Job, **values: Any) -> None:
+def _record(home: Home, job: queue.Job, **values: Any) -> None:
     """Does nothing if the job has started again elsewhere, while this machine was cut off."""
     own = jobs.c.id == job.id, jobs.c.started == job.started
     with home.database.writing() as connection:
@@ -92,7 +92,7 @@ def _record(home: Home, job: ledger.Job, **values: Any) -> None:
 class _Reporter(threading.Thread):
     """Stores progress from the side, so work may report often, even inside a transaction."""
 
-    def __init__(self, home: Home, job: ledger.Job) -> None:
+    def __init__(self, home: Home, job: queue.Job) -> None:
         super().__init__(daemon=True)
         self.ended = threading.Event()
         self._home, self._job = home, job
@@ -106,7 +106,7 @@ class _Reporter(threading.Thread):
     def run(self) -> None:
         while not self.ended.wait(SECONDS_BETWEEN_REPORTS):
             try:
-                job = ledger.get(self._home, self._job.id)
+                job = queue.get(self._home, self._job.id)
                 self._cancelling = job.cancelling
                 step, share = self._latest
                 if (step, share) != (job.step, job.share):

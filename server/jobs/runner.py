@@ -17,13 +17,12 @@ from sqlalchemy import select
 
 from graph.errors import UnavailableError
 from graph.store import locks
-from server import clock
-from server.home import Home
-from server.jobs import ledger, schedule
-from server.jobs.declaring import WORKERS, Lane
+from server.core import clock, processes
+from server.core.home import Home
+from server.jobs import queue, schedule
 from server.jobs.execution import MOST_ATTEMPTS, execute
-from server.jobs.tables import job_lanes, jobs
-from server.operations import processes
+from server.jobs.queue import job_lanes, jobs
+from server.jobs.registry import WORKERS, Lane
 
 NICENESS = 10
 TICK_SECONDS = 0.25
@@ -39,7 +38,9 @@ _UNTIL_EXIT = ExitStack()
 @contextmanager
 def running(home: Home) -> Iterator[None]:
     """Keeps a process for each lane alive. Work that the block's end cuts short runs next time."""
-    with processes.kept(home.settings, {f"jobs-{lane}": partial(_work, lane) for lane in WORKERS}):
+    with processes.supervise(
+        home.settings, {f"jobs-{lane}": partial(_work, lane) for lane in WORKERS}
+    ):
         yield
     for lane in WORKERS:
         with suppress(UnavailableError):
@@ -79,7 +80,7 @@ def _lock(home: Home, lane: Lane, seconds: float) -> AbstractContextManager[Call
 def _hand_back(home: Home, lane: Lane) -> None:
     """Unless another server has the lane, or has taken it already."""
     with home.database.reading() as connection:
-        cut_short = ledger.where(connection, jobs.c.lane == lane, jobs.c.status == "running")
+        cut_short = queue.where(connection, jobs.c.lane == lane, jobs.c.status == "running")
     if cut_short:
         with suppress(locks.BusyError), _lock(home, lane, TICK_SECONDS):
             recover(home, lane, planned=True)
@@ -110,7 +111,7 @@ def _tend(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
                 scheduled = now
                 schedule.enqueue_due(home, lane)
         with home.database.reading() as connection:
-            active = ledger.where(connection, jobs.c.lane == lane, jobs.c.status.in_(ledger.ACTIVE))
+            active = queue.where(connection, jobs.c.lane == lane, jobs.c.status.in_(queue.ACTIVE))
         for job in reversed(active):
             has_room = len(under_way) < WORKERS[lane]
             if has_room and job.status == "queued" and job.id not in under_way.values():

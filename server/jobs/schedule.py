@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from graph.errors import UnavailableError
-from server import clock
-from server.home import Home
-from server.jobs import ledger
-from server.jobs.declaring import Lane, all_kinds
-from server.jobs.tables import job_turns, jobs
+from server.core import clock
+from server.core.home import Home
+from server.jobs import queue
+from server.jobs.queue import job_turns, jobs
+from server.jobs.registry import Lane, all_kinds
 
 SCHEDULED_JOBS_KEPT = 20
 
@@ -67,7 +67,7 @@ def _take_turn(connection: Connection, name: str) -> None:
     seen = connection.execute(job_turns.delete().where(job_turns.c.kind == name)).rowcount
     connection.execute(job_turns.insert().values(kind=name, time=clock.now()))
     own = jobs.c.kind == name, jobs.c.scheduled
-    if seen and not ledger.where(connection, *own, jobs.c.status.in_(ledger.ACTIVE)):
-        ledger.insert(connection, name, arguments={}, scheduled=True)
+    if seen and not queue.where(connection, *own, jobs.c.status.in_(queue.ACTIVE)):
+        queue.insert(connection, name, arguments={}, scheduled=True)
         old = select(jobs.c.id).where(*own).order_by(jobs.c.id.desc()).offset(SCHEDULED_JOBS_KEPT)
         connection.execute(jobs.delete().where(jobs.c.id.in_(old)))

@@ -4,9 +4,10 @@ from datetime import timedelta
 
 from graph import modelfiles
 from graph.errors import SkywaveError
-from server import clock, jobs
+from server import jobs
+from server.core import clock
+from server.core.home import Home
 from server.core.models import STATIONS
-from server.home import Home
 from server.options import Option
 
 HOURS_BETWEEN = Option("retrain_hours", 6)
@@ -49,10 +50,10 @@ def train_if_behind(home: Home) -> str | None:
 
 
 def _reason(home: Home) -> str | None:
-    from graph.store import exploring
+    from graph.store import explore
 
     with home.database.reading() as connection:
-        sizes = exploring.sizes(connection)
+        sizes = explore.sizes(connection)
     if not sizes["stations"]:
         return None
     if not (versions := modelfiles.versions(STATIONS.folder(home))):

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
-from server import clock
+from server.core import clock
 from server.live.base import Kind, Outcome, Setting, mount_settings
 
 if TYPE_CHECKING:
-    from server.home import Home
+    from server.core.home import Home
     from server.live.azuracast_client import Client
-    from server.live.sources import Source
+    from server.live.base import Source
 
 WINDOW = 6 * HOUR
 """AzuraCast clips a connection to the range asked for. Ranges always start at a multiple of this,
@@ -28,9 +28,8 @@ SECONDS_IN_A_TURN = 20
 
 
 def poll(home: Home, source: Source, progress: Progress) -> Outcome:
-    from server import outbound
     from server.data import importing
-    from server.live import mounts, sources
+    from server.live import mounts, outbound, sources
     from server.live.azuracast_client import Client, key_for_source, links
     from server.sources import azuracast as reports
     from server.sources.batch import Options, dig

@@ -14,9 +14,9 @@ from sqlalchemy import select
 from graph.errors import SkywaveError
 from graph.store.tables import stations
 from profiles import local_time
-from server import outbound
-from server.home import Home
-from server.live import polling, sources
+from server.core.home import Home
+from server.live import outbound, polling, sources
+from server.live.base import Source
 from server.live.kinds import KINDS
 from server.live.tables import azuracast_links
 from server.sources.batch import dig
@@ -118,7 +118,7 @@ def key_for_link(home: Home, address: str, station: str, typed: str) -> str:
     return checked_key(typed.strip() or next(filter(None, (*own, *followed)), ""))
 
 
-def key_for_source(source: sources.Source, link: Link | None) -> str | None:
+def key_for_source(source: Source, link: Link | None) -> str | None:
     return source.api_key or (link.api_key if link else None)
 
 

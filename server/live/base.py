@@ -14,9 +14,37 @@ from graph.errors import SkywaveError
 
 if TYPE_CHECKING:
     from graph.progress import Progress
-    from server.home import Home
-    from server.jobs.declaring import Lane
-    from server.live.sources import Source
+    from server.core.home import Home
+    from server.jobs.registry import Lane
+
+
+@dataclass(frozen=True)
+class Source:
+    id: int
+    name: str
+    kind: str
+    address: str
+    settings: dict[str, Any]
+    state: dict[str, Any]
+    api_key: str | None = field(repr=False)
+    hook_digest: str | None = field(repr=False)
+    outcome: str | None
+    """What the last success did."""
+    error: str | None
+    """The last one, which is over unless there are `failures`."""
+    paused: bool
+    failures: int
+    due: int
+    succeeded: int | None
+    failed: int | None
+    called: int | None
+    """When its hook last reported a listener."""
+
+    @property
+    def status(self) -> str:
+        if self.paused:
+            return "paused"
+        return "failing" if self.failures else "working" if self.succeeded else "waiting"
 
 
 class Outcome(NamedTuple):

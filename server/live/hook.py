@@ -17,10 +17,11 @@ import orjson
 from filelock import FileLock
 
 from graph.errors import SkywaveError
-from server import clock, outbound
 from server.accounts import credentials
-from server.home import Home
-from server.live import sources
+from server.core import clock
+from server.core.home import Home
+from server.live import outbound, sources
+from server.live.base import Source
 from server.live.kinds import KINDS
 from server.sources.batch import Options, from_records
 
@@ -47,13 +48,13 @@ def set_up(home: Home, name: str, address: str) -> str:
     return _CONFIGURATION.format(url=quoteattr(url), name=name, password=password)
 
 
-def caller(home: Home, name: str, password: str) -> sources.Source | None:
+def caller(home: Home, name: str, password: str) -> Source | None:
     source = sources.find(home, name)
     expected = source and source.hook_digest
     return source if hmac.compare_digest(expected or "", credentials.digest(password)) else None
 
 
-def receive(home: Home, source: sources.Source, form: Mapping[str, str]) -> None:
+def receive(home: Home, source: Source, form: Mapping[str, str]) -> None:
     """Returns once the visit is on disk, without its address or the listener's credentials."""
     from server.sources import icecast
 

@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import MINUTE, SECOND
-from server import clock
+from server.core import clock
 from server.live.base import Kind, Outcome, Setting, mount_settings
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from server.home import Home
-    from server.live.sources import Source
+    from server.core.home import Home
+    from server.live.base import Source
     from server.sources.batch import Batch
 
 PATIENCE_SECONDS = 5
@@ -25,9 +25,8 @@ MAX_BYTES = 4 << 20
 
 
 def poll(home: Home, source: Source, progress: Progress) -> Outcome:
-    from server import outbound
     from server.data import importing
-    from server.live import mounts
+    from server.live import mounts, outbound
     from server.sources import icecast
     from server.sources.batch import Options, as_list, dig
     from server.sources.files import encoding_of
@@ -105,7 +104,7 @@ def _identities(plays: pl.DataFrame) -> list[tuple[str, ...]]:
 
 
 def _check(address: str, settings: dict[str, Any]) -> dict[str, Any]:
-    from server.outbound import checked_address
+    from server.live.outbound import checked_address
 
     public = settings["public_address"]
     return settings | {

@@ -7,9 +7,9 @@ import polars as pl
 from sqlalchemy import select
 
 from graph.store import live as store
+from server.core.home import Home
 from server.data import importing
-from server.home import Home
-from server.live import sources
+from server.live.base import Source
 from server.live.tables import mounts
 from server.sources import visits
 from server.sources.batch import Batch, Options
@@ -27,7 +27,7 @@ def by_source(home: Home) -> dict[int, dict[str, str]]:
 
 
 def assign_stations(
-    home: Home, source: sources.Source, names: Iterable[str], linked: Mapping[str, str] = {}
+    home: Home, source: Source, names: Iterable[str], linked: Mapping[str, str] = {}
 ) -> dict[str, str]:
     """The station of each followed mount: as mapped or `linked`, else as an import names it.
 
@@ -53,7 +53,7 @@ def assign_stations(
     return found
 
 
-def introduce(home: Home, source: sources.Source, listed: Batch) -> None:
+def introduce(home: Home, source: Source, listed: Batch) -> None:
     """Fills in the gaps in a station's details, once, so that a poll never undoes an edit."""
     introduced = source.state.setdefault("introduced", [])
     if listed.rows.is_empty():

@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import DAY, HOUR, MINUTE
-from server import clock
+from server.core import clock
 from server.live.base import Kind, Outcome, Setting
 
 if TYPE_CHECKING:
-    from server.home import Home
-    from server.live.sources import Source
-    from server.outbound import Service
+    from server.core.home import Home
+    from server.live.base import Source
+    from server.live.outbound import Service
 
 SECONDS_IN_A_TURN = 60
 MARGIN = 1.1
@@ -27,7 +27,26 @@ CANDIDATES = 10
 MOST_TAGS = 12
 OTHER_TAG_WORTH = 0.5
 """For a tag that is no genre to MusicBrainz but leads to a station here, such as "hindi"."""
+OFFER = (
+    "To look up artists' genres, which sends their names to MusicBrainz, run: "
+    "skywave source add musicbrainz --contact EMAIL"
+)
+_DECLINED = "tag_lookup_declined", False
 _DECADE = re.compile(r"\d0s")
+
+
+def is_offered(home: Home) -> bool:
+    """Until an admin has answered. The lookup sends artists' names out, so it waits for a yes."""
+    from server.live import sources
+    from server.options import Option
+
+    return not Option(*_DECLINED).get(home) and not sources.of_kind(home, "musicbrainz")
+
+
+def decline(home: Home) -> None:
+    from server.options import Option
+
+    Option(*_DECLINED).set(home, True)
 
 
 def poll(home: Home, source: Source, progress: Progress) -> Outcome:
@@ -37,7 +56,7 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
 
     from graph.store import live as store
     from profiles import names
-    from server import outbound
+    from server.live import outbound
     from server.live.tables import tag_lookups
 
     rate, deadline = source.settings["per_second"], time.monotonic() + SECONDS_IN_A_TURN
@@ -90,7 +109,7 @@ def _withdrawn(home: Home, source: Source) -> bool:
 
 
 def _search(service: Service, name: str) -> list[Any]:
-    from server import outbound
+    from server.live import outbound
     from server.sources.batch import dig
 
     phrase = re.sub(r'["\\]', r"\\\g<0>", name)

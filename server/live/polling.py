@@ -7,10 +7,10 @@ from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
 from graph.store import locks
 from profiles.decay import MINUTE, SECOND
-from server import clock, outbound
-from server.home import Home
-from server.live import sources
-from server.live.base import Outcome
+from server.core import clock
+from server.core.home import Home
+from server.live import outbound, sources
+from server.live.base import Outcome, Source
 from server.live.kinds import KINDS
 
 AT_ONCE = 8
@@ -37,7 +37,7 @@ def poll(home: Home, name: str, progress: Progress = quietly) -> Outcome:
         return outcome
 
 
-def _record_failure(home: Home, source: sources.Source, error: SkywaveError) -> None:
+def _record_failure(home: Home, source: Source, error: SkywaveError) -> None:
     kind, failures, now = KINDS[source.kind], source.failures + 1, clock.now()
     pause = pause_after(failures, kind.every, kind.longest_back_off)
     asked = error.wait * SECOND if isinstance(error, outbound.ServiceError) else 0

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import DAY, HOUR
-from server import clock
+from server.core import clock
 from server.live.base import Kind, Outcome, Setting
 
 if TYPE_CHECKING:
-    from server.home import Home
-    from server.live.sources import Source
+    from server.core.home import Home
+    from server.live.base import Source
     from server.sources.batch import Batch
 
 ROWS_PER_PAGE = 5000
@@ -24,8 +24,8 @@ USUAL_STATIONS = 55_000
 
 def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     from profiles import local_time
-    from server import outbound
     from server.data import importing
+    from server.live import outbound
     from server.sources.batch import dig
 
     most = min(source.settings["most"] or MOST_STATIONS, MOST_STATIONS)

@@ -8,9 +8,9 @@ from sqlalchemy import select
 from graph.errors import SkywaveError
 from graph.store import live as store
 from profiles.decay import HOUR, MINUTE, SECOND
-from server import clock
+from server.core import clock
+from server.core.home import Home
 from server.data import importing
-from server.home import Home
 from server.live.tables import playing_now as playing
 from server.sources import listenbrainz, validation
 from server.sources.batch import dig

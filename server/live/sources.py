@@ -1,7 +1,6 @@
 """Setting live sources up, and how each is faring."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -9,9 +8,10 @@ from pydantic import ConfigDict, Field, StringConstraints, ValidationError, crea
 from sqlalchemy import ColumnElement, select
 
 from graph.errors import NotFoundError, SkywaveError
-from server import clock, outbound
-from server.home import Home
-from server.live.base import Kind, Setting
+from server.core import clock
+from server.core.home import Home
+from server.live import outbound
+from server.live.base import Kind, Setting, Source
 from server.live.kinds import KINDS
 from server.live.tables import mounts, sources
 
@@ -20,35 +20,6 @@ BETWEEN_TURNS = timedelta(seconds=2)
 _TEXT: dict[str, Any] = {"max_length": 200, "pattern": r"^[^\x00-\x1f\x7f]*$"}
 _Key = Annotated[str, StringConstraints(min_length=1, **_TEXT)]
 _CONFIG = ConfigDict(extra="forbid", str_strip_whitespace=True)
-
-
-@dataclass(frozen=True)
-class Source:
-    id: int
-    name: str
-    kind: str
-    address: str
-    settings: dict[str, Any]
-    state: dict[str, Any]
-    api_key: str | None = field(repr=False)
-    hook_digest: str | None = field(repr=False)
-    outcome: str | None
-    """What the last success did."""
-    error: str | None
-    """The last one, which is over unless there are `failures`."""
-    paused: bool
-    failures: int
-    due: int
-    succeeded: int | None
-    failed: int | None
-    called: int | None
-    """When its hook last reported a listener."""
-
-    @property
-    def status(self) -> str:
-        if self.paused:
-            return "paused"
-        return "failing" if self.failures else "working" if self.succeeded else "waiting"
 
 
 def listed(home: Home, *conditions: ColumnElement[bool]) -> list[Source]:

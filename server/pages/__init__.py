@@ -1,4 +1,4 @@
-"""The web pages. Each module or package here holds one `blueprint`, a `Section`."""
+"""The web pages. Each module or package here holds the `Section`s of one feature."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple

@@ -1,22 +1,23 @@
-"""What every template can use."""
+"""What every template can use, and the navigation that the sections declare."""
 
 import re
 import secrets
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from flask import Flask, request, url_for
+from flask import Flask, current_app, request, url_for
 from markupsafe import Markup
 from werkzeug.local import LocalProxy
 
 from server.accounts.credentials import SHORTEST_PASSWORD
 from server.accounts.viewer import ROLE_NAMES
-from server.pages import _formats, _navigation
+from server.pages import Group, Link, Section, _filters
 from server.pages._artwork import artwork
-from server.pages._heat import heat_levels
+from server.pages._filters import heat_levels
 from server.web import current_viewer
+from server.web.policy import policy_of
 
 STATIC = Path(__file__).parent.parent / "static"
 ICONS = "vendor/lucide/icons.svg"
@@ -25,13 +26,13 @@ YEAR_SECONDS = 365 * 86_400
 
 def install(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update({show.__name__: show for show in _formats.FILTERS})
+    app.jinja_env.filters.update({show.__name__: show for show in _filters.FILTERS})
     app.jinja_env.globals.update(
         viewer=LocalProxy(current_viewer),
         role_names=ROLE_NAMES,
         shortest_password=SHORTEST_PASSWORD,
-        navigation=_navigation.navigation,
-        sections=_navigation.sections,
+        navigation=navigation,
+        sections=sections,
         artwork=artwork,
         icon=icon,
         static=static,
@@ -66,3 +67,44 @@ def url_with(**changes: Any) -> str:
 def _icons() -> dict[str, str]:
     sprite = (STATIC / ICONS).read_text(encoding="utf-8")
     return dict(re.findall(r'<symbol id="([^"]+)"[^>]*>(.*?)</symbol>', sprite))
+
+
+# The navigation that the sections declare, as the viewer sees it.
+
+
+HEADINGS: dict[Group, str] = {"listen": "Listen", "studio": "Broadcast", "admin": "Admin"}
+
+
+class Entry(NamedTuple):
+    link: Link
+    url: str
+    current: bool
+
+
+def sections() -> list[Section]:
+    return [found for found in current_app.blueprints.values() if isinstance(found, Section)]
+
+
+def navigation() -> dict[str, list[Entry]]:
+    """The entries under each heading. The current one has the longest path above the page's."""
+    links = [link for section in sections() for link in section.links if _may_open(link)]
+    urls = {link: url_for(link.endpoint) for link in sorted(links, key=lambda link: link.order)}
+    path = request.script_root + request.path
+    above = [url for url in urls.values() if path == url or path.startswith(f"{url}/")]
+    current = max(above, key=len, default=None)
+    groups = {
+        heading: [Entry(link, url, url == current) for link, url in urls.items() if link.group == g]
+        for g, heading in HEADINGS.items()
+    }
+    return {heading: entries for heading, entries in groups.items() if entries}
+
+
+def start_page() -> str:
+    """The first page under the last heading: the studio for a DJ, the overview for an admin."""
+    groups = list(navigation().values())
+    return groups[-1][0].url if groups else url_for("account.page")
+
+
+def _may_open(link: Link) -> bool:
+    access = policy_of(current_app.view_functions.get(link.endpoint)).access
+    return access is not None and access.permits(current_viewer(), {})

@@ -1,17 +1,16 @@
-"""The admin's overview: what is stored, the health of the system, and its jobs."""
+"""The admin's overview of what is stored, its health and its jobs, and the following of a job."""
 
 from importlib.metadata import version
 
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import NotFound
+from werkzeug.exceptions import Forbidden, NotFound
 
 from server import jobs
-from server.exploring import searching
+from server.admin import explorer, health
 from server.jobs import schedule
-from server.operations import health
 from server.pages import Link, Section
-from server.web import allow, current_home
+from server.web import allow, current_home, current_viewer
 
 DAYS_CHARTED = 28
 JOBS_SHOWN = 10
@@ -52,7 +51,7 @@ def figures() -> ResponseReturnValue:
 def station_options() -> ResponseReturnValue:
     """Suggestions for a field, named `station` or `key`, that takes a station's key."""
     text = request.args.get("station") or request.args.get("key", "")
-    stations = searching.station_names(current_home(), text[:100], STATIONS_SUGGESTED)
+    stations = explorer.station_names(current_home(), text[:100], STATIONS_SUGGESTED)
     return render_template("admin/station_options.html", stations=stations)
 
 
@@ -63,3 +62,31 @@ def run_now(kind: str) -> ResponseReturnValue:
         raise NotFound
     jobs.enqueue(current_home(), kind)
     return redirect(url_for(".overview"), 303)
+
+
+# The fragment that follows a job, for `ui.job`.
+
+
+jobs_section = Section("jobs", __name__, url_prefix="/jobs")
+
+
+@jobs_section.get("/<int:job_id>")
+@allow.account
+def progress(job_id: int) -> ResponseReturnValue:
+    job = _visible(job_id)
+    headers = {} if job.active else {"HX-Trigger": "job-finished"}
+    return render_template("ui/job_fragment.html", job=job), headers
+
+
+@jobs_section.post("/<int:job_id>/cancel")
+@allow.account
+def cancel(job_id: int) -> ResponseReturnValue:
+    jobs.cancel(current_home(), _visible(job_id).id)
+    return progress(job_id)
+
+
+def _visible(job_id: int) -> jobs.Job:
+    job, viewer = jobs.get(current_home(), job_id), current_viewer()
+    if not viewer.is_admin and job.user_id != viewer.user_id:
+        raise Forbidden("This is only for admins, and whoever started the job.")
+    return job

@@ -4,11 +4,12 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from graph.stations.model import MODELS
-from server import clock, training
-from server.experiments import ledger, managing, results, wording
+from server.core import clock
+from server.experiments import design, lifecycle, results
 from server.experiments.design import METRICS, Plan
+from server.lab import training
 from server.pages import Link, Section
-from server.pages.lab.section import jobs_to_watch
+from server.pages.lab import jobs_to_watch
 from server.web import allow, current_home
 
 blueprint = Section(
@@ -25,12 +26,12 @@ def index() -> ResponseReturnValue:
     home = current_home()
     return render_template(
         "experiments/index.html",
-        experiments=[results.described(each) for each in ledger.recent(home)],
+        experiments=[results.described(each) for each in lifecycle.recent(home)],
         served=training.SERVED.get(home),
         models=MODELS,
         metrics=METRICS,
         usual=Plan,
-        limits=managing,
+        limits=lifecycle,
     )
 
 
@@ -46,7 +47,7 @@ def start() -> ResponseReturnValue:
         days=form.get("days", 0, type=int),
         metric=form["metric"],
     )
-    return redirect(url_for(".result", number=managing.start(current_home(), plan).id), 303)
+    return redirect(url_for(".result", number=lifecycle.start(current_home(), plan).id), 303)
 
 
 @blueprint.get("/<int:number>")
@@ -57,7 +58,7 @@ def result(number: int) -> ResponseReturnValue:
         "experiments/result.html",
         run=run,
         metrics=METRICS,
-        wording=wording,
+        wording=design,
         now=clock.now(),
         jobs=jobs_to_watch("train") if run["state"] == "preparing" else [],
     )
@@ -66,7 +67,7 @@ def result(number: int) -> ResponseReturnValue:
 @blueprint.post("/<int:number>/stop")
 @allow.admin
 def stop(number: int) -> ResponseReturnValue:
-    ledger.stop(current_home(), number)
+    lifecycle.stop(current_home(), number)
     flash("Everybody gets the usual model again.")
     return redirect(url_for(".result", number=number), 303)
 
@@ -74,6 +75,6 @@ def stop(number: int) -> ResponseReturnValue:
 @blueprint.post("/<int:number>/delete")
 @allow.admin
 def delete(number: int) -> ResponseReturnValue:
-    ledger.delete(current_home(), number)
+    lifecycle.delete(current_home(), number)
     flash("The experiment is deleted.")
     return redirect(url_for(".index"), 303)

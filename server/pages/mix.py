@@ -5,10 +5,10 @@ from typing import Any
 from flask import render_template, url_for
 
 from graph.errors import SkywaveError
-from server.api.mix import MixQuery, theme_of
 from server.pages import Link, Section
 from server.tracks import mixing
 from server.web import allow, current_home, rate_limit
+from server.web.schemas import MixQuery, theme_of
 
 blueprint = Section(
     "mix",

@@ -6,10 +6,9 @@ from flask import flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.urls import iri_to_uri
 
-from graph.store import lookup
-from server.accounts import invitations, passwords, users
+from server.accounts import authentication, invitations, users
 from server.pages import Section
-from server.pages._navigation import start_page
+from server.pages._templates import start_page
 from server.web import allow, body_limit, current_home, current_viewer, identity, rate_limit, rates
 
 TRIES_FROM_AN_ADDRESS = "60/15 minutes"
@@ -69,7 +68,7 @@ def sign_up() -> ResponseReturnValue:
 @blueprint.get("/reset")
 @allow.anyone
 def reset_form() -> ResponseReturnValue:
-    user = passwords.resetting(current_home(), request.args.get("code", ""))
+    user = authentication.user_of_reset(current_home(), request.args.get("code", ""))
     return render_template("accounts/reset.html", user=user)
 
 
@@ -78,17 +77,17 @@ def reset_form() -> ResponseReturnValue:
 @body_limit(FORM_BYTES)
 @rate_limit(SIGN_UPS)
 def reset() -> ResponseReturnValue:
-    user = passwords.finish_reset(current_home(), request.form["code"], request.form["password"])
+    user = authentication.finish_reset(
+        current_home(), request.form["code"], request.form["password"]
+    )
     return enter(user, "Your new password is set.")
 
 
 @blueprint.get("/invitation")
 @allow.anyone
 def invitation() -> ResponseReturnValue:
-    invited = invitations.get(current_home(), request.args.get("code", ""))
-    with current_home().database.reading() as connection:
-        station = lookup.station(connection, invited.station)
-    return render_template("accounts/invitation.html", role=invited.role, station=station)
+    role, station = invitations.get(current_home(), request.args.get("code", ""))
+    return render_template("accounts/invitation.html", role=role, station=station)
 
 
 @blueprint.post("/invitation")
@@ -111,7 +110,7 @@ def check_password(name: str, password: str) -> users.User:
     rates.spend(TRIES_FROM_AN_ADDRESS, "sign-in", address)
     rates.spend(TRIES_ON_A_NAME_FROM_AN_ADDRESS, "sign-in", address, folded)
     rates.spend(TRIES_ON_A_NAME, "sign-in-name", folded)
-    user = passwords.authenticate(current_home(), name, password)
+    user = authentication.authenticate(current_home(), name, password)
     rates.forgive(TRIES_ON_A_NAME_FROM_AN_ADDRESS, "sign-in", address, folded)
     return user
 

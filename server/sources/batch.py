@@ -57,7 +57,7 @@ class Options:
     confined: bool = False
     """Accept only what belongs to `listener`, or else to `station`: for anyone but an admin."""
     speakers: frozenset[str] = frozenset()
-    """The stations whose own word the listens at them are: see `graph.store.hearsay`."""
+    """The stations whose own word the listens at them are: see `graph.store.provenance`."""
     max_bytes: int = 4 << 30
     """The most that a file may hold once unpacked."""
     secret: bytes = field(default=b"", repr=False)

@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from profiles.names import fold
+from server.core.spreadsheet import unguarded
 from server.sources.batch import check_rows
 from server.sources.files import Source
-from server.spreadsheet import unguarded
 
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 100

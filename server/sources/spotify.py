@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from profiles.decay import SECOND
-from server.sources import noise, times
+from server.sources import times, validation
 from server.sources.batch import (
     DUPLICATE,
     Batch,
@@ -61,7 +61,7 @@ def _without_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     )
     rank = pl.col("seconds").cast(pl.Float64).rank("ordinal", descending=True)
     problem = (
-        pl.when(noise.is_nobody(pl.col("artist")))
+        pl.when(validation.is_nobody(pl.col("artist")))
         .then(pl.lit(Noise.NOT_A_TRACK))
         .when(rank.over(*track, "problem", "apart") > 1)
         .then(pl.lit(DUPLICATE))

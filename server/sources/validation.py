@@ -11,7 +11,7 @@ from graph.records import COLUMNS, Event, Kind
 from graph.store.zones import in_zone, wall_of
 from profiles import names
 from profiles.decay import DAY, SECOND
-from server.sources import noise, numbers, times
+from server.sources import numbers, times
 from server.sources.batch import Batch, Noise, Options
 
 EARLIEST = 365 * DAY
@@ -171,10 +171,10 @@ def _row_checks(rows: pl.DataFrame, batch: Batch, options: Options) -> Iterator[
 
     kind = batch.kind
     if batch.listed:
-        yield cell("artist").is_null() | noise.is_nobody(cell("artist")), Noise.UNNAMED
+        yield cell("artist").is_null() | is_nobody(cell("artist")), Noise.UNNAMED
     if kind == "plays":
         blank = cell("artist").is_null() & cell("title").is_null()
-        yield blank | noise.is_filler(cell("artist"), cell("title")), Noise.NOT_A_TRACK
+        yield blank | is_filler(cell("artist"), cell("title")), Noise.NOT_A_TRACK
     if kind == "stations":
         summed = cell("station").fill_null(cell("name")).str.contains("(?i)^(total|sum):?$")
         yield summed & cell("url").is_null() & cell("votes").is_not_null(), "a row of totals"
@@ -206,3 +206,30 @@ def _with_station_keys(rows: pl.DataFrame) -> pl.DataFrame:
         for key, name, url in rows.select("station", "name", "url").iter_rows()
     ]
     return rows.with_columns(station=pl.Series(keys, dtype=pl.String))
+
+
+# What a station's log holds besides music. The patterns are narrow, so that songs survive.
+
+
+_FILLER = (
+    r"jingles?|sweepers?|station ?id(ent)?s?|legal id|adverts?|advertisements?|ad ?break\w*|"
+    r"adwtag\w*|werbung|reclame|publicit[eé]|publicidad|station offline|stream offline"
+)
+_NOBODY = r"[\[<(]?(unknown|unknown artist|no artist|n/a|null|undefined)[\]>)]?|[-\s?]+"
+_NUMBERED = r"([\s_#-]*\d+)?"
+
+
+def is_nobody(artist: pl.Expr) -> pl.Expr:
+    """What players write where a file has no artist."""
+    return artist.str.contains(rf"(?i)^({_NOBODY})$")
+
+
+def is_filler(artist: pl.Expr, title: pl.Expr) -> pl.Expr:
+    """A jingle, an advert, or a title that says nothing."""
+    as_artist = rf"(?i)^({_FILLER}|commercials?( break)?|promos?|psa){_NUMBERED}$"
+    as_title = rf"(?i)^(({_FILLER}){_NUMBERED}|[-\s]+|\S+@\S+\.[a-z]+|(https?://|www\.)\S+)$"
+    # The Adverts are a band, and "The" is often dropped.
+    band = artist.str.to_lowercase().eq("adverts") & ~title.str.contains(as_title)
+    return (
+        (artist.str.contains(as_artist) & ~band) | is_nobody(artist) | title.str.contains(as_title)
+    )

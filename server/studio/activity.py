@@ -6,21 +6,22 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from graph import activity, modelfiles
-from graph.activity import REMEMBERED, Model, hour_start
+from graph import modelfiles
+from graph.audience import activity
+from graph.audience.activity import REMEMBERED, ActivityModel, hour_start
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
-from graph.store import activity as store
+from graph.store import audience as store
 from graph.store import lookup
 from profiles import local_time
-from profiles.activity import outlook
+from profiles.activity import linear
 from profiles.activity.bins import DAY_HOURS, WEEK_HOURS
 from profiles.decay import DAY, HOUR
 from profiles.matrices import Array
-from server import clock
+from server.core import clock
+from server.core.home import Home
 from server.core.models import ACTIVITY
-from server.home import Home
-from server.shows import listings
+from server.studio import shows
 
 MOST_LISTENS = 300_000
 LONGEST_SHOW_HOURS = 12
@@ -85,15 +86,15 @@ def train(home: Home, progress: Progress = quietly) -> str | None:
         end = hour_start(present)
         span = end - activity.LEARNED_FROM, end
         listens = store.of_sample(connection, *span, activity.MOST_LISTENERS, MOST_LISTENS)
-    model = Model.fit(listens, end)
+    model = ActivityModel.fit(listens, end)
     if not model.weights:
         modelfiles.remove(ACTIVITY.folder(home))
         return None
     return model.save(ACTIVITY.folder(home))
 
 
-def _model(home: Home) -> Model:
-    return ACTIVITY.load(home) or Model({})
+def _model(home: Home) -> ActivityModel:
+    return ACTIVITY.load(home) or ActivityModel({})
 
 
 def _moment(at: int | None) -> int:
@@ -132,7 +133,7 @@ def of_station(home: Home, station: str, show_hours: int = 2, at: int | None = N
     free = np.array([title is None for title in shows])
     slots = [
         Slot(clocks[first], clocks[first + show_hours], round(listeners, 2))
-        for first, listeners in outlook.best_slots(audience, free, show_hours, SLOTS)
+        for first, listeners in linear.best_slots(audience, free, show_hours, SLOTS)
     ]
     hours = list(map(Hour, clocks, audience.round(2).tolist(), shows))
     last_listen = local_time.reading(last, zone)
@@ -147,7 +148,7 @@ def of_station(home: Home, station: str, show_hours: int = 2, at: int | None = N
 def _scheduled(home: Home, station: str, bounds: Array) -> list[str | None]:
     """The title of a show that is on between each of these times and the next."""
     titles: list[str | None] = [None] * (len(bounds) - 1)
-    for show in listings.of_station(home, station):
+    for show in shows.of_station(home, station):
         for start, end in show.spans(int(bounds[0]), int(bounds[-1])):
             for hour in np.flatnonzero((bounds[:-1] < end) & (bounds[1:] > start)):
                 titles[hour] = show.title

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from graph.audience import response, taste, times, totals
+from graph.audience import response, taste, times
 from graph.audience.study import PERIODS, Study
 from graph.errors import NotFoundError, SkywaveError
 from graph.records import ANONYMOUS_PREFIX
@@ -14,14 +14,13 @@ from graph.store import audience as store
 from graph.store import lookup
 from profiles import local_time
 from profiles.audience import FEWEST_LISTENERS
-from server import clock, spreadsheet
-from server.core import serving
-from server.home import Home
-from server.shows import listings
+from server.core import clock, serving, spreadsheet
+from server.core.home import Home
+from server.studio import shows as studio_shows
 
 REPORTS: dict[str, Callable[[Study], pl.DataFrame]] = {
     "totals": lambda study: pl.DataFrame([_totals(study)]),
-    "growth": totals.growth,
+    "growth": times.growth,
     "tags": taste.tags,
     "repertoire": taste.repertoire,
     "gap": taste.gap,
@@ -49,7 +48,7 @@ def studying(
     """
     if period is not None and period not in PERIODS:
         raise SkywaveError(f"The period must be one of {', '.join(PERIODS)}.")
-    shows = listings.of_station(home, station)
+    shows = studio_shows.of_station(home, station)
     catalogue = serving.catalogue(home)
     with home.database.reading() as connection:
         row = lookup.station(connection, station)
@@ -113,7 +112,7 @@ def is_estimated(study: Study) -> bool:
 
 
 def _totals(study: Study) -> dict[str, Any]:
-    return {**totals.headline(study), "estimated": is_estimated(study)}
+    return {**times.headline(study), "estimated": is_estimated(study)}
 
 
 def _note(study: Study, has_tags: bool, evidence: bool) -> str | None:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from graph.store import airplay, lookup
-from graph.views import charts
 from profiles import local_time
 from profiles.decay import MINUTE, SECOND
-from server import clock
-from server.home import Home
+from server.core import clock
+from server.core.home import Home
 
 FEED_DELAY = MINUTE
 """How long a finished track still counts as on air, while word of the next is on its way."""
@@ -67,7 +66,7 @@ def chart(
     """The most played tracks of the `days` up to the station's last play; None for all time."""
     with home.database.reading() as connection:
         station_id = lookup.station(connection, station).id
-        entries = charts.by_plays(connection, station_id, days, now or clock.now())
+        entries = airplay.chart(connection, station_id, days, now or clock.now())
     return [ChartEntry(*entry) for entry in entries.head(n).iter_rows()]
 
 

@@ -12,17 +12,17 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.records import UNDATED
 from graph.store import library, lookup, reader, sequences
-from graph.tracks import artists, fitted, forecasters, models, reasons, themes
+from graph.tracks import artists, forecasters, models, reasons, themes, trained
 from graph.tracks.forecasters import Forecast, Moment
 from graph.tracks.scoring import Scores
 from graph.tracks.space import Points, Space
 from graph.tracks.themes import Theme
 from graph.tracks.timeline import Timeline, memory_start
 from profiles.matrices import Array
-from server import clock
+from server.core import clock
+from server.core.home import Home
 from server.core.models import TRACKS
-from server.home import Home
-from server.tracks import play_log, track_state
+from server.tracks import play_log, track_model
 
 LONGEST_LIST = 1_000
 MOST_SEEDS = 50
@@ -59,7 +59,7 @@ class Planner:
 
     def __init__(self, home: Home, station_id: int, timeline: Timeline) -> None:
         self._home, self._station_id, self.timeline = home, station_id, timeline
-        self._fitted = track_state.fitted(home)
+        self._fitted = track_model.load(home)
 
     @property
     def known(self) -> Array:
@@ -69,20 +69,20 @@ class Planner:
     def append(self, track_id: int, time: int) -> None:
         track_ids = np.array([track_id])
         self.timeline = self.timeline.extended(
-            np.array([time]), track_ids, track_state.artists_of(self._home, track_ids)
+            np.array([time]), track_ids, track_model.artists_of(self._home, track_ids)
         )
 
     def moment(self, time: int) -> Moment:
         """What is planned for later than `time` is left out."""
         timeline = self.timeline.before(time + 1)
         return Moment(
-            self._station_id, timeline, time, self._fitted, lambda: track_state.space(self._home)
+            self._station_id, timeline, time, self._fitted, lambda: track_model.space(self._home)
         )
 
     def score(self, track_ids: Array, time: int) -> Scores:
         """Log-odds, up to a constant, that each track starts at `time`. None need have aired."""
         track_ids, timeline = np.asarray(track_ids, dtype=np.int64), self.moment(time).timeline
-        artist_ids = track_state.artists_of(self._home, track_ids)
+        artist_ids = track_model.artists_of(self._home, track_ids)
         return self._fitted.fused.score(self._station_id, timeline, track_ids, artist_ids, time)
 
     def reason(self, track_id: int, time: int) -> str:
@@ -165,7 +165,7 @@ def next_artists(home: Home, listener: str, n: int, model: str | None = None) ->
         history = sequences.artist_sequence(
             connection, lookup.listener_id(connection, listener) or 0, artists.HISTORY
         )
-        picks = predict(track_state.fitted(home).population, history, n) if len(history) else {}
+        picks = predict(track_model.load(home).population, history, n) if len(history) else {}
         names = sequences.artist_names(connection, picks)
     return [ArtistItem(names[artist], score) for artist, score in picks.items() if artist in names]
 
@@ -174,12 +174,12 @@ def train(home: Home, progress: Progress = quietly) -> None:
     """Fits and saves the track models. Does nothing if no track was ever played or heard."""
     timelines: dict[int, Timeline] = {}
     with home.database.reading() as connection:
-        stations = sequences.busiest_stations(connection, fitted.MOST_STATIONS)
-        heard = sequences.heard_tracks(connection, fitted.MOST_HEARD)
+        stations = sequences.busiest_stations(connection, trained.MOST_STATIONS)
+        heard = sequences.heard_tracks(connection, trained.MOST_HEARD)
         if not stations and heard.is_empty() and not TRACKS.folder(home).exists():
             return
         progress("Reading the stations' logs", 0)
-        room = fitted.MOST_PLAYS
+        room = trained.MOST_PLAYS
         for index, (station_id, zone, newest) in enumerate(reversed(stations)):
             share = room // (len(stations) - index)
             span = max(memory_start(newest), UNDATED + 1), newest + 1
@@ -191,10 +191,10 @@ def train(home: Home, progress: Progress = quietly) -> None:
         )
         orders = [
             sequences.artist_sequence(connection, key, artists.HISTORY)
-            for key in dated.head(fitted.MOST_SEQUENCES)
+            for key in dated.head(trained.MOST_SEQUENCES)
         ]
         catalogue = Catalogue(reader.content(connection))
-    fitted.fit(catalogue, timelines, heard, orders, progress=within(progress, 0.1, 1)).save(
+    trained.fit(catalogue, timelines, heard, orders, progress=within(progress, 0.1, 1)).save(
         TRACKS.folder(home)
     )
 
@@ -216,8 +216,8 @@ def _on_theme(
 ) -> list[Item]:
     model, state, space = (
         models.named(models.MIX, method),
-        track_state.fitted(home),
-        track_state.space(home),
+        track_model.load(home),
+        track_model.space(home),
     )
     _check_length(n)
     groups = [_seed_points(home, space, seeds)]

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from graph.autodj import pool as pools
+from graph.autodj import separation
+from graph.autodj.pool import Pool, Song
+from graph.autodj.rules import Gap, Rules
+from graph.autodj.separation import Moment, Slot
 from graph.catalogue import Catalogue
 from graph.errors import NotFoundError, SkywaveError
-from graph.rotation import pool as pools
-from graph.rotation import separation
-from graph.rotation.pool import Pool, Song
-from graph.rotation.rules import Gap, Rules
-from graph.rotation.separation import Moment, Slot
 from graph.store import airplay, library
 from server.core import serving
-from server.home import Home
-from server.tracks import forecasting, track_state
+from server.core.home import Home
+from server.tracks import forecasting, track_model
 
 MOST_TRACKS = 100
 MOST_VERDICTS = forecasting.MOST_FEEDBACK
@@ -53,7 +53,7 @@ def mix(home: Home, theme: Theme, n: int = 25) -> list[Entry]:
         [seed] = library.find_tracks(connection, [(theme.artist, theme.title)])
     # Any other track may be known only from one listener's history.
     named = [seed or 0, *theme.liked, *theme.skipped]
-    known = set(np.intersect1d(named, track_state.space(home).public).tolist())
+    known = set(np.intersect1d(named, track_model.space(home).public).tolist())
     opening = {seed: SEED_REASON} if theme.title and seed and seed in known else {}
     seeds = forecasting.Seeds(
         list(opening),

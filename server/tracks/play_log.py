@@ -12,7 +12,7 @@ from graph.store import log, revisions, sequences
 from graph.tracks.timeline import MEMORY, MEMORY_STEP, Timeline, memory_start
 from profiles.decay import DAY, HOUR
 from profiles.matrices import Array
-from server.home import Home
+from server.core.home import Home
 
 
 class _Plays(NamedTuple):

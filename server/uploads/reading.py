@@ -1,4 +1,4 @@
-"""The background work on an upload: its dry run, or its import."""
+"""Reads uploaded files: the dry run, the import, and the search for an erased listener."""
 
 import re
 from dataclasses import asdict, replace
@@ -7,14 +7,14 @@ from typing import Any
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress
-from graph.store import exploring
+from graph.store import explore
+from server.core.home import Home
 from server.data import importing
-from server.home import Home
 from server.lab import retraining
 from server.sources import columns, files, registry, sheets
 from server.sources.batch import Options
-from server.uploads import shelf
-from server.uploads.shelf import Upload
+from server.uploads import storage
+from server.uploads.storage import Upload
 
 MOST_HEADERS = 60
 
@@ -33,25 +33,25 @@ _FIELDS = {
 def work(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[str, int]:
     """Records the outcome, and deletes a file that has been imported."""
     try:
-        upload = shelf.get(home, upload_id)
+        upload = storage.get(home, upload_id)
     except NotFoundError:
         return {}
 
     def watched(step: str, share: float) -> None:
-        if shelf.is_discarded(home, upload):
+        if storage.is_discarded(home, upload):
             raise NotFoundError("The upload was discarded.")
         progress("Importing" if upload.confirmed else "Reading", share)
 
-    with shelf.in_use(home, upload):
-        if upload.turn != turn or shelf.is_discarded(home, upload):
+    with storage.in_use(home, upload):
+        if upload.turn != turn or storage.is_discarded(home, upload):
             return {}
-        if (outcome := shelf.outcome(home, upload)) is None:  # else a restart came just after it
-            with shelf.opened(home, upload) as path:
+        if (outcome := storage.outcome(home, upload)) is None:  # else a restart came just after it
+            with storage.opened(home, upload) as path:
                 outcome = _outcome(home, upload, path, watched)
-            shelf.record(home, upload, outcome)
+            storage.record(home, upload, outcome)
         report = outcome.get("report", {})
         if upload.confirmed and report:
-            shelf.drop_file(home, upload)
+            storage.drop_file(home, upload)
             if report["added"]:
                 retraining.after_upload(home, by_admin=upload.scope.kind == "admin")
     return {name: report[name] for name in ("read", "added") if report}
@@ -103,7 +103,7 @@ def _check_reach(home: Home, path: Path, options: Options) -> None:
                     named.update(batch.rows["station"].drop_nulls().str.strip_chars().unique())
             source.release()
     with home.database.reading() as connection:
-        unknown = named - {""} - exploring.station_keys_among(connection, named)
+        unknown = named - {""} - explore.station_keys_among(connection, named)
     if unknown:
         raise SkywaveError(
             f"It names a station that is not here, {min(unknown)[:60]!r}. Only an admin can add "
@@ -132,3 +132,36 @@ def _headers(source: files.Source, options: Options) -> list[str]:
         sheet = sheet or sheets.best_header(source, lambda names: int(len(names - {""}) > 1))
         cells = sheet.header if sheet else []
     return [cell for cell in cells if sheets.heading(cell) and cell.isprintable()][:MOST_HEADERS]
+
+
+# Finds a listener in the files that an admin has sent and not yet imported.
+
+
+def uploads_naming(home: Home, listener: str) -> list[storage.Upload]:
+    waiting = (upload for upload in storage.listed(home, storage.Scope("admin")) if upload.waiting)
+    return [upload for upload in waiting if _names(home, upload, listener)]
+
+
+def _names(home: Home, upload: storage.Upload, listener: str) -> bool:
+    """As it would be imported or, while it cannot be, anywhere in its text."""
+    from server.sources import files, registry
+    from server.sources.batch import Options
+
+    options = replace(Options(**upload.options), secret=home.secret)
+
+    def holds(source: files.Source) -> bool:
+        try:
+            if (batches := registry.read(source, options)) is not None:
+                keys = (batch.rows["listener"] for batch in batches if "listener" in batch.rows)
+                return any((column.str.strip_chars() == listener).any() for column in keys)
+        except SkywaveError:
+            pass
+        finally:
+            source.release()
+        return any(listener in "".join(lines) for lines in source.blocks())
+
+    try:
+        with storage.opened(home, upload) as path, files.opened(path, options) as sources:
+            return any(map(holds, sources))
+    except (SkywaveError, LookupError):  # damaged, or in an encoding that does not exist
+        return False

@@ -1,8 +1,7 @@
 """What API routes and pages share: who is asking, who may, limits, errors and headers."""
 
 from server.web import allow
-from server.web.context import current_home
-from server.web.identity import current_viewer, ensure_listener
+from server.web.identity import current_home, current_viewer, ensure_listener
 from server.web.policy import body_limit, cookieless, embeddable
 from server.web.rates import rate_limit
 

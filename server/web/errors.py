@@ -19,8 +19,8 @@ from graph.errors import (
     UnavailableError,
 )
 from server.accounts.viewer import Viewer
-from server.web.counting import route_of
 from server.web.identity import presented_token
+from server.web.metrics import route_of
 
 _SENTENCES = {
     404: "There is nothing at this address.",

@@ -9,9 +9,9 @@ from wtforms import ValidationError
 from server.accounts import tokens
 from server.accounts.viewer import Viewer
 from server.web import allow
-from server.web.bodies import Request
 from server.web.identity import current_viewer, presented_token
 from server.web.policy import MIB, policy_of
+from server.web.requests import Request
 
 BODY_LIMIT = 16 * MIB
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}

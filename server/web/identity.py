@@ -1,15 +1,29 @@
-"""Who is asking: the bearer of a token, a signed-in user, or a visitor."""
+"""Who is asking, and of which home: the bearer of a token, a signed-in user, or a visitor."""
 
 from datetime import timedelta
 from typing import Any
 
-from flask import Flask, Request, g, request, session
+from flask import Flask, Request, current_app, g, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
 from werkzeug.exceptions import Forbidden
 
-from server.accounts import sessions, users
+from server.accounts import authentication, users
 from server.accounts.viewer import Viewer, new_listener_key
-from server.web.context import current_home
+from server.core.home import Home
+
+API_PREFIX = "/api/v1"
+
+
+def current_home() -> Home:
+    return current_app.extensions["home"]
+
+
+def is_demo() -> bool:
+    return current_app.config["DEMO"]
+
+
+# Who is asking: the bearer of a token, a signed-in user, or a visitor.
+
 
 VISITOR_COOKIE_LIFETIME = timedelta(days=365)
 _SESSION_SECRET = "_user_id"
@@ -49,7 +63,7 @@ def ensure_listener() -> str:
 
 def sign_in(user: users.User) -> None:
     sign_out()
-    session[_SESSION_SECRET] = sessions.start(current_home(), user.id)
+    session[_SESSION_SECRET] = authentication.start_session(current_home(), user.id)
     session.permanent = True
     g.viewer = user.viewer
 
@@ -57,7 +71,7 @@ def sign_in(user: users.User) -> None:
 def sign_out() -> None:
     """Ends the session, and forgets a visitor's key too."""
     if secret := session.get(_SESSION_SECRET):
-        sessions.end(current_home(), secret)
+        authentication.end_session(current_home(), secret)
     session.clear()
     g.pop("csrf_token", None)
     g.viewer = Viewer()
@@ -70,7 +84,7 @@ def presented_token(environ: dict[str, Any]) -> str | None:
 
 def _from_cookie() -> Viewer:
     secret = session.get(_SESSION_SECRET)
-    if secret and (user := sessions.user(current_home(), secret)):
+    if secret and (user := authentication.session_user(current_home(), secret)):
         return user.viewer
     key = session.get("listener")
     # Once an account holds the key, an old copy of the visitor's cookie opens nothing.

@@ -20,7 +20,7 @@ from graph import modelfiles, snapshot, workers
 from graph.errors import SkywaveError
 from graph.stations.scorers import ease, factorisation
 from profiles import kernels
-from profiles.algebra import inverse
+from profiles.matrices import inverse
 from server.commands import skywave
 from server.core import models
 from tests.networks import plant

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from profiles import matrices, spreading
+from profiles import matrices, tags
 
 
 def shares(rows, columns):
@@ -16,7 +16,7 @@ def shares(rows, columns):
 @given(airtime=shares(3, 5), stations=shares(3, 2), artists=shares(5, 2))
 def test_an_untagged_artist_gets_the_weighted_mean_of_its_stations(airtime, stations, artists):
     trust = np.array([1, 0.5, 0])
-    inferred = spreading.to_artists(airtime, stations, trust, artists).toarray()
+    inferred = tags.spread_to_artists(airtime, stations, trust, artists).toarray()
     for artist, own in enumerate(artists.toarray()):
         total = sum(airtime[s, artist] * trust[s] * stations.toarray()[s] for s in range(3))
         expected = total / total.sum() if total.any() and not own.any() else 0
@@ -26,4 +26,4 @@ def test_an_untagged_artist_gets_the_weighted_mean_of_its_stations(airtime, stat
 def test_a_profile_from_a_few_tagged_plays_does_not_travel():
     airtime = matrices.Matrix([[0.05, 0.95], [0.05, 0.95], [0.2, 0.8]])
     stated, artists = matrices.Matrix([[0], [1], [0]]), matrices.Matrix([[1], [0]])
-    assert spreading.well_founded(airtime, stated, artists).tolist() == [False, True, True]
+    assert tags.well_founded(airtime, stated, artists).tolist() == [False, True, True]

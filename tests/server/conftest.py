@@ -18,7 +18,7 @@ from graph.store import writer
 from server.accounts import credentials, tokens, users
 from server.app import create_app
 from server.jobs import kinds
-from server.jobs.declaring import all_kinds
+from server.jobs.registry import all_kinds
 
 PASSWORD = "correct horse battery"
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ import pytest
 from benchmarks import routes
 from benchmarks.command_lines import KINDS
 from benchmarks.network import Network, Size, write
-from server import clock
+from server.core import clock
 from tests.killing import succeeds
 
 SIZE = Size(listens=3_000, listeners=120, stations=50, tracks=600, plays=600, days=40)

@@ -2,13 +2,12 @@
 
 from graph.stations.scorers.base import Role, Scorer
 from graph.stations.scorers.content import ArtistMatch, Boosts, Filled, Ibrs, Related, TagMatch
+from graph.stations.scorers.context import Hours, Locale, OnAir, TimeOfDay
 from graph.stations.scorers.ease import Ease, Edlae, EdlaeTags
 from graph.stations.scorers.factorisation import Als, Svd
 from graph.stations.scorers.history import Absence, Familiar, Feedback, Habit, Returns, Tenure
-from graph.stations.scorers.locale import Locale
 from graph.stations.scorers.neighbours import Cbrs, CentredUserKnn, ItemKnn, UserKnn
 from graph.stations.scorers.popularity import Audience, Loyalty, Newcomers, Popular, Trend, Votes
-from graph.stations.scorers.time_of_day import Hours, OnAir, TimeOfDay
 from graph.stations.scorers.walks import PageRank, PlaylistWalk, Rp3
 
 SCORERS: dict[str, Scorer] = {

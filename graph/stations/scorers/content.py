@@ -5,16 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from graph import cooccurrence
 from graph.catalogue import Catalogue
+from graph.embeddings import nearest, tag_texts
 from graph.fusion import Term
 from graph.snapshot import Snapshot
 from graph.stations.scorers.base import Evidence, Product, Query, Retrieval, Role, Scorer, State
-from graph.words import company
-from graph.words.lexicon import tag_texts
-from graph.words.nearness import nearest
 from profiles import kernels, matrices
-from profiles.algebra import inverse
-from profiles.matrices import Array, Matrix
+from profiles.matrices import Array, Matrix, inverse
 
 DISLIKE_WEIGHT = 0.5
 """Rocchio's weight on what was disliked or skipped, beside 1 on what was heard and liked."""
@@ -147,14 +145,14 @@ class Related(TagScorer):
     common_tags: int = 3_000
 
     def fit(self, snapshot: Snapshot) -> State | None:
-        catalogue, lexicon = snapshot.catalogue, snapshot.lexicon
-        if lexicon is None:
+        catalogue, embeddings = snapshot.catalogue, snapshot.embeddings
+        if embeddings is None:
             return {}
-        tags, rows = catalogue.derived(tag_texts).within(lexicon)
-        borne = company.bearers(catalogue)
-        common = matrices.commonest(company.uses(borne)[tags], self.common_tags, least=1)
-        firsts, seconds, nearness = nearest(lexicon.vectors[rows], common, self.links)
-        alike = company.likeness(company.company(borne, tags), firsts, seconds)
+        tags, rows = catalogue.derived(tag_texts).within(embeddings)
+        borne = cooccurrence.taggings(catalogue)
+        common = matrices.commonest(cooccurrence.uses(borne)[tags], self.common_tags, least=1)
+        firsts, seconds, nearness = nearest(embeddings.vectors[rows], common, self.links)
+        alike = cooccurrence.similarity(cooccurrence.profiles(borne, tags), firsts, seconds)
         shape = catalogue.tag_count, catalogue.tag_count
         links = matrices.matrix(tags[firsts], tags[seconds], nearness * np.sqrt(alike), shape)
         links = kernels.prune_rows(links.maximum(links.T).tocsr(), self.links)

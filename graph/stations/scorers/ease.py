@@ -24,9 +24,8 @@ from graph.stations.scorers.base import (
 )
 from graph.stations.scorers.neighbours import Collaborative
 from profiles import kernels, matrices
-from profiles.algebra import inverse
 from profiles.decay import DAY
-from profiles.matrices import Array, Matrix
+from profiles.matrices import Array, Matrix, inverse
 
 LARGEST_INVERSE = 4_000
 DRAFT_STATIONS = 700

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from graph import transitions
+from graph import cooccurrence
 from graph.fusion import Term
 from graph.snapshot import Snapshot
 from graph.stations.scorers.base import (
@@ -133,7 +133,7 @@ class PlaylistWalk(Scorer):
 
     def fit(self, snapshot: Snapshot) -> State | None:
         catalogue = snapshot.catalogue
-        moves = transitions.adjacency(snapshot.plays, catalogue.track_count, self.order)
+        moves = cooccurrence.adjacency(snapshot.plays, catalogue.track_count, self.order)
         if not moves.nnz:
             return None
         moves = matrices.shares(moves)

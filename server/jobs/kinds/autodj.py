@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from graph.progress import Progress
 from profiles import extras
+from server.autodj.tables import any_folders
+from server.core.home import Home
 from server.core.models import SOUND_LIBRARY
-from server.home import Home
 from server.jobs import job
-from server.jobs.stations import for_each
+from server.jobs.registry import for_each_station
 from server.live import azuracast_client
-from server.playout.tables import any_folders
 
 
 def _scan_interval(home: Home) -> timedelta | None:
@@ -25,11 +25,11 @@ def library_scan(
     seen_as: str | None = None,
 ) -> dict[str, str]:
     """Reads one station's folder of audio files, or every station's."""
-    from server.playout import library
+    from server.autodj import library
 
     if station is not None:
         return {station: str(library.scan(home, station, folder, seen_as, progress))}
-    return for_each(
+    return for_each_station(
         library.stations_with_folders(home),
         lambda key, stage: library.scan(home, key, progress=stage),
         progress,
@@ -50,13 +50,13 @@ def sound_analysis(
     retrain: bool = False,
 ) -> dict[str, str]:
     """Analyses one station's sound or, once a day, that of every station analysed before."""
-    from server.sound import analysis
+    from server.autodj import sound_analysis as autodj_sound_analysis
 
     if station is not None:
-        return {station: str(analysis.analyse(home, station, size, retrain, progress))}
-    return for_each(
-        analysis.stations(home),
-        lambda key, stage: analysis.analyse(home, key, progress=stage),
+        return {station: str(autodj_sound_analysis.analyse(home, station, size, retrain, progress))}
+    return for_each_station(
+        autodj_sound_analysis.stations(home),
+        lambda key, stage: autodj_sound_analysis.analyse(home, key, progress=stage),
         progress,
     )
 
@@ -68,7 +68,7 @@ def _refresh_interval(home: Home) -> timedelta | None:
 @job("Refresh AzuraCast playlists", lane="quick", every=_refresh_interval)
 def azuracast_refresh(home: Home, progress: Progress, station: str | None = None) -> dict[str, str]:
     """Refills the playlist of one AzuraCast station, or of each whose turn has come."""
-    from server.playout import azuracast
+    from server.autodj import azuracast
 
     if station is not None:
         return {station: azuracast.refresh(home, station, sync=True)}

@@ -4,16 +4,16 @@ from datetime import timedelta
 
 from graph.progress import Progress
 from profiles import extras
-from server.home import Home
+from server.core.home import Home
 from server.jobs import job
 
 
 @job("Embed tags and stations")
 def embed_words(home: Home, progress: Progress) -> dict[str, int]:
     """Gives a vector to each tag and station that lacks one."""
-    from server.words import indexing
+    from server.lab import training
 
-    return {"embedded": indexing.embed_and_train(home, progress)}
+    return {"embedded": training.embed_and_retrain(home, progress)}
 
 
 def _check_interval(home: Home) -> timedelta | None:
@@ -23,6 +23,6 @@ def _check_interval(home: Home) -> timedelta | None:
 @job("Look for new words to embed", lane="quick", every=_check_interval)
 def embed_words_check(home: Home, progress: Progress) -> dict[str, bool]:
     """Starts the embedding when there are new tags or stations."""
-    from server.words import indexing
+    from server.stations import embeddings
 
-    return {"started": indexing.start_if_behind(home) is not None}
+    return {"started": embeddings.start_if_behind(home) is not None}

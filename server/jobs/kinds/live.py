@@ -4,9 +4,9 @@ from datetime import timedelta
 from functools import partial
 
 from graph.progress import Progress
-from server.home import Home
+from server.core.home import Home
 from server.jobs import job
-from server.jobs.declaring import Kind
+from server.jobs.registry import Kind
 from server.live import hook, polling, sources
 from server.live.kinds import KINDS
 

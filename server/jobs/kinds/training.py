@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from graph.progress import Progress
-from server.home import Home
+from server.core.home import Home
 from server.jobs import job
 from server.lab import retraining
 
@@ -16,7 +16,7 @@ def _training_interval(home: Home) -> timedelta | None:
 @job("Train the models", every=_training_interval)
 def train(home: Home, progress: Progress, serve: str | None = None) -> dict[str, Any]:
     """Retraining, on a schedule and on request."""
-    from server import training
+    from server.lab import training
 
     return {"version": training.train(home, progress, serve=serve).version}
 
@@ -34,7 +34,7 @@ def train_early(home: Home, progress: Progress) -> dict[str, str | None]:
 @job("Train the models without an erased listener")
 def retrain_after_erasure(home: Home, progress: Progress) -> None:
     """Makes the models forget an erased listener."""
-    from server import training
+    from server.lab import training
 
     training.train(home, progress)
 
@@ -42,6 +42,6 @@ def retrain_after_erasure(home: Home, progress: Progress) -> None:
 @job("Evaluate models")
 def evaluate(home: Home, progress: Progress, protocol: str, **settings: Any) -> dict[str, int]:
     from graph.evaluation.results import Settings
-    from server.evaluating import runs
+    from server.lab import evaluations
 
-    return {"run": runs.evaluate(home, protocol, Settings(**settings), progress)["id"]}
+    return {"run": evaluations.evaluate(home, protocol, Settings(**settings), progress)["id"]}

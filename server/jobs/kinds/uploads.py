@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from graph.progress import Progress
-from server.home import Home
+from server.core.home import Home
 from server.jobs import job
-from server.uploads import shelf
+from server.uploads import storage
 
 
 @job("Read an uploaded file")
@@ -22,10 +22,10 @@ upload_small = replace(upload, name="upload_small", lane="quick")
 
 
 def _sweep_interval(home: Home) -> timedelta | None:
-    return None if shelf.is_empty(home) else timedelta(minutes=30)
+    return None if storage.is_empty(home) else timedelta(minutes=30)
 
 
 @job("Delete abandoned uploads", lane="quick", every=_sweep_interval)
 def upload_sweep(home: Home, progress: Progress) -> dict[str, int]:
     """Deletes uploads that nobody came back to."""
-    return {"removed": shelf.sweep(home)}
+    return {"removed": storage.sweep(home)}

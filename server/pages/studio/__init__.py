@@ -1,8 +1,8 @@
 """The studio: a station's pages for its DJs and owners. Each module here adds its own tabs."""
 
-from server.discovery import declared
+from server.core.discovery import declared
 from server.pages.studio.frame import blueprint
 
 __all__ = ["blueprint"]
 
-declared(__name__, "blueprint")  # imports every module, and so registers its routes
+declared(__name__, type(blueprint))  # imports every module, and so registers its routes

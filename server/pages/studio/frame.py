@@ -7,7 +7,7 @@ from flask import current_app, render_template, request, url_for
 
 from graph.audience.study import PERIODS
 from server.pages import Link, Section
-from server.studio import station_editing
+from server.studio import details
 from server.tracks import airplay
 from server.web import current_home, current_viewer
 from server.web.policy import View, policy_of
@@ -53,7 +53,7 @@ def render(template: str, key: str, *, under: str | None = None, **context: Any)
         and access.permits(viewer, {"key": key})
     ]
     own = (each.label for each in _TABS if each.endpoint == request.endpoint)
-    station = station_editing.details(home, key)
+    station = details.details(home, key)
     return render_template(
         template,
         key=key,

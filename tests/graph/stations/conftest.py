@@ -1,6 +1,6 @@
 import pytest
 
-from server import training
+from server.lab import training
 from tests.networks import plant
 
 

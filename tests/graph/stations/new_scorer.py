@@ -30,9 +30,8 @@ class Chain(Scorer):
 def main(folder):
     SCORERS["chain"] = Chain()
 
-    from server import training
-    from server.home import Home
-    from server.lab import descriptions
+    from server.core.home import Home
+    from server.lab import reports, training
     from server.settings import Settings
     from tests.networks import items
 
@@ -48,7 +47,7 @@ def main(folder):
     write(home.database, "listens", listens)
     seen = {
         "weight": training.train(home).learned.unheard["chain"].weight,
-        "description": descriptions.of_station_model("chain"),
+        "description": reports.of_station_model("chain"),
         "items": [asdict(item) for item in items(home, "7-1", mode="new", n=3)],
     }
     print(json.dumps(seen))

@@ -6,10 +6,10 @@ from graph.stations.request import Request
 from graph.store.writer import write
 from profiles import adaptive
 from profiles.decay import DAY, HOUR, MINUTE
-from server import training
 from server.core import serving
-from server.lists import recommending, suspicion
-from server.lists.recommending import Context, Picks
+from server.lab import reports, training
+from server.stations import recommending
+from server.stations.recommending import Context, Picks
 from tests.networks import START, add_stations, genres, hear, items, listed, plant
 
 NOW = START + 28 * DAY
@@ -104,13 +104,13 @@ def two_hundred_tags(home):
 def test_boosting_lifts_nothing_and_is_reported(home, boost):
     plant(home, size=20, plays=False)
     add_stations(home, boosted=["polka"])
-    assert suspicion.suspicious(home) == []
+    assert reports.suspicious(home) == []
     kind = boost(home)
     training.train(home)
     listeners = ["stranger", *(f"{g}-{n}" for g in ("jazz", "folk", "metal") for n in range(8))]
     for listener in listeners:
         assert "boosted" not in listed(home, listener) + listed(home, listener, mode="new")
-    assert [(found.kind, found.station) for found in suspicion.suspicious(home)] == [
+    assert [(found.kind, found.station) for found in reports.suspicious(home)] == [
         (kind, "boosted")
     ]
 

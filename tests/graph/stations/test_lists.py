@@ -12,10 +12,10 @@ from graph.stations.request import Request
 from graph.store import tables
 from graph.store.writer import write
 from profiles.decay import DAY
-from server import training
 from server.core import models
-from server.home import Home
-from server.lists import admirers, recommending
+from server.core.home import Home
+from server.lab import training
+from server.stations import admirers, recommending
 from tests.networks import GENRES, START, add_stations, genres, hear, items, listed, plant, snapshot
 
 
@@ -114,7 +114,7 @@ def test_filters_combine_however_they_are_spelled(home):
     assert listed(home, "ann", languages=["Deutsch"], exclude=["a"]) == ["b", "d"]
     assert listed(home, "ann", languages=["english", "fr"]) == ["b", "c"]
     assert listed(home, "ann", tags=["unheard of"]) == []
-    assert listed(home, "ann", only=["d", "a"], sunk=["a"]) == ["d", "a"]
+    assert listed(home, "ann", only=["d", "a"], demoted=["a"]) == ["d", "a"]
 
 
 def test_feedback_acts_at_once_and_can_be_undone(home):

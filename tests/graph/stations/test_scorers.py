@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from graph import modelfiles
+from graph.embeddings import Embeddings, tag_texts
 from graph.histories import Histories
 from graph.stations import training as fitting
 from graph.stations import tuning
-from graph.stations.model import DEFAULT_WEIGHTS, FUSION, Model
+from graph.stations.model import DEFAULT_WEIGHTS, FUSION, StationModel
 from graph.stations.scorers import SCORERS, ease, neighbours
 from graph.stations.scorers.base import Query, Role, Scorer
 from graph.stations.scorers.factorisation import Als
@@ -24,10 +25,9 @@ from graph.stations.scorers.walks import Rp3
 from graph.stations.scoring import RawScores
 from graph.store import personal
 from graph.store.writer import write
-from graph.words.lexicon import Lexicon, tag_texts
 from profiles import kernels, matrices
 from profiles.decay import DAY, HOUR, MINUTE
-from server import training
+from server.lab import training
 from tests.networks import GENRES, START, add_stations, hear, items, listed, plant, snapshot
 
 X = sparse.csr_array(np.array([[1, 1, 0], [1, 1, 0], [0, 1, 1], [1, 0, 0]], dtype=np.float32))
@@ -54,7 +54,7 @@ def rich(new_home):
         personal.set_tag_weights(connection, "folk-0", {catalogue.find_tags(["folk"])[0]: 1})
     texts = tag_texts(catalogue).texts
     vectors = np.array([[genre in text for genre in GENRES] for text in texts], dtype=np.float32)
-    return replace(snapshot(home), lexicon=Lexicon.of("by genre", texts, vectors))
+    return replace(snapshot(home), embeddings=Embeddings.of("by genre", texts, vectors))
 
 
 def scores(scorer, state, histories):
@@ -75,8 +75,8 @@ def check_contract(name, graph, folder):
     assert np.isfinite(scores(scorer, state, Histories.picked(graph.catalogue, [], [], []))).all()
     assert np.array_equal(everyone, scores(scorer, scorer.fit(graph), graph.histories))
 
-    Model(graph.catalogue.ids, (FUSION,), {name: (scorer, state)}).save(folder)
-    loaded, saved = modelfiles.load(folder, Model.restore).scorers[name]
+    StationModel(graph.catalogue.ids, (FUSION,), {name: (scorer, state)}).save(folder)
+    loaded, saved = modelfiles.load(folder, StationModel.restore).scorers[name]
     alone = scores(loaded, saved, graph.histories.take(np.array([5])))
     assert loaded == scorer
     np.testing.assert_allclose(alone[0], everyone[5], rtol=1e-3, atol=1e-4)
@@ -148,13 +148,13 @@ TERM = {"weight": 1, "scale": 1}
 )
 def test_a_model_that_does_not_fit_the_code_does_not_load(change, graph, tmp_path):
     scorers = {name: (SCORERS[name], SCORERS[name].fit(graph)) for name in ("audience", "returns")}
-    Model(graph.catalogue.ids, (FUSION,), scorers, DEFAULT_WEIGHTS).save(tmp_path)
-    assert modelfiles.load(tmp_path, Model.restore).learned == DEFAULT_WEIGHTS
+    StationModel(graph.catalogue.ids, (FUSION,), scorers, DEFAULT_WEIGHTS).save(tmp_path)
+    assert modelfiles.load(tmp_path, StationModel.restore).learned == DEFAULT_WEIGHTS
     _, facts, arrays = modelfiles.load(tmp_path)
     change(facts, arrays)
     modelfiles.save(tmp_path / "changed", facts, arrays)
     with pytest.raises((KeyError, TypeError, ValueError), match=r"gone|audience/prior"):
-        Model.restore(modelfiles.load(tmp_path / "changed"))
+        StationModel.restore(modelfiles.load(tmp_path / "changed"))
 
 
 def test_every_scorer_copes_with_an_empty_graph(home):

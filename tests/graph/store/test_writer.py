@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from graph.records import Event
 from graph.store import merges, rebuild, writer
-from graph.store.dump import dump
+from graph.store.export import dump
 from graph.store.tables import metadata
 from profiles.decay import HALF_LIVES
 from profiles.identity import Name

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import ortho_group
 
 from graph.tracks import by_sound
-from profiles.audio.likeness import unit
+from profiles.audio.similarity import unit
 from profiles.matrices import Matrix
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from profiles.activity import auc, linear, models, outlook
+from profiles.activity import linear, models
 from profiles.activity.bins import Activity
 from profiles.activity.features import Cases
 from profiles.decay import HOUR, MINUTE
@@ -51,7 +51,7 @@ def test_the_rows_values_average_to_the_pooled_auc(seed):
     scores, outcomes = random.integers(0, 5, (6, 9)), random.random((6, 9)) < 0.3
     outcomes[0, :2] = True, False
     expected = roc_auc_score(outcomes.ravel(), scores.ravel())
-    assert auc.by_row(scores, outcomes).mean() == pytest.approx(expected)
+    assert models.auc_by_row(scores, outcomes).mean() == pytest.approx(expected)
 
 
 def test_their_spread_is_that_of_resampling_whole_listeners():
@@ -59,8 +59,8 @@ def test_their_spread_is_that_of_resampling_whole_listeners():
     outcomes = random.random((150, 40)) < 0.2
     scores = random.normal(outcomes * 0.8, 0.3) + random.normal(size=(150, 1))
     draws = random.integers(0, 150, (300, 150))
-    resampled = [auc.by_row(scores[rows], outcomes[rows]).mean() for rows in draws]
-    error = auc.by_row(scores, outcomes).std() / 150**0.5
+    resampled = [models.auc_by_row(scores[rows], outcomes[rows]).mean() for rows in draws]
+    error = models.auc_by_row(scores, outcomes).std() / 150**0.5
     assert error == pytest.approx(np.std(resampled), rel=0.12)
 
 
@@ -98,5 +98,5 @@ def test_every_model_but_persistence_finds_planted_habits():
 def test_slots_are_free_and_do_not_overlap():
     audience = np.array([0, 5, 9, 8, 1, 0, 7, 7, 3, 0, 0.0])
     free = np.arange(11) != 6
-    assert outlook.best_slots(audience, free, 2, 3) == [(2, 8.5), (7, 5.0), (0, 2.5)]
-    assert outlook.best_slots(audience, free, 7, 3) == []
+    assert linear.best_slots(audience, free, 2, 3) == [(2, 8.5), (7, 5.0), (0, 2.5)]
+    assert linear.best_slots(audience, free, 7, 3) == []

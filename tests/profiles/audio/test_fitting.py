@@ -39,7 +39,7 @@ def test_the_dense_layers_learn_without_the_readout(ear, monkeypatch):
 
 def test_saved_weights_are_plain_arrays_and_give_the_same_answers(ear, tmp_path):
     modelfiles.save(tmp_path, {}, ear.arrays())
-    restored = fitting.Ear.restored(TINY, modelfiles.load(tmp_path).arrays)
+    restored = fitting.AudioModel.restored(TINY, modelfiles.load(tmp_path).arrays)
     for before, after in zip(ear.hear(clips(3, 2)), restored.hear(clips(3, 2)), strict=True):
         assert after == pytest.approx(before, abs=1e-4)
     assert {path.suffix for path in tmp_path.glob("*/*")} == {".npy", ".json"}

@@ -10,12 +10,13 @@ from sqlalchemy import select
 
 from graph.errors import SkywaveError
 from graph.store import lookup, personal, tables, writer
-from server.accounts import invitations, linking, passwords, tokens, users
+from server.accounts import authentication, invitations, tokens, users
+from server.admin import linking
 from server.commands import skywave
-from server.experiments.tables import experiments, impressions
+from server.experiments.lifecycle import experiments, impressions
 from server.live.tables import playing_now
-from server.radio import outages
-from server.uploads import flow, shelf
+from server.stations import dead_streams
+from server.uploads import steps, storage
 
 
 def run(line, stdin=None):
@@ -39,13 +40,13 @@ def hear(home, listener, *visits):
 def test_the_first_admin_is_made_on_the_command_line(home):
     assert "10 to 1,024 characters" in run("user create root --role admin", "short\n").stderr
     assert run("user create root --role admin", "long enough now\n").exit_code == 0
-    assert passwords.authenticate(home, "root", "long enough now").role == "admin"
+    assert authentication.authenticate(home, "root", "long enough now").role == "admin"
     assert "is taken" in run("user create ROOT", "long enough now\n").stderr
     assert "only admin" in run("user delete root").stderr
     assert "only admin" in run("user role root none").stderr
     assert "no station 'jazz'" in run("user role root dj --station jazz").stderr
     run("user password root", "another long one\n")
-    assert passwords.authenticate(home, "root", "another long one").name == "root"
+    assert authentication.authenticate(home, "root", "another long one").name == "root"
     assert run("user list").stdout.startswith("root\tadmin\t")
 
 
@@ -121,8 +122,8 @@ def test_linking_leaves_nothing_under_the_accounts_own_key(home, make_user):
     hear(home, "imported", ("jazz", 1))
     hear(home, user.listener, ("rock", 2))
     writer.write(home.database, "stations", [{"station": "jazz", "url": "x"}])
-    outages.report(home, "jazz", "imported", "one")
-    outages.report(home, "jazz", user.listener, "two")
+    dead_streams.report(home, "jazz", "imported", "one")
+    dead_streams.report(home, "jazz", user.listener, "two")
     with home.database.writing() as connection:
         song = {"artist": "Bonobo", "title": "Kerala", "until": 1}
         connection.execute(playing_now.insert().values(listener=user.listener, **song))
@@ -130,7 +131,7 @@ def test_linking_leaves_nothing_under_the_accounts_own_key(home, make_user):
         connection.execute(experiments.insert().values(plan))
         shown = {"experiment_id": 1, "time": 1, "arm": 0, "stations": "[]"}
         connection.execute(impressions.insert().values(listener=user.listener, **shown))
-    upload = shelf.add(home, shelf.Scope("listener", user.listener), "a.csv", io.BytesIO(b"a"))
+    upload = storage.add(home, storage.Scope("listener", user.listener), "a.csv", io.BytesIO(b"a"))
 
     linking.link(home, user.id, "imported")
 
@@ -140,15 +141,15 @@ def test_linking_leaves_nothing_under_the_accounts_own_key(home, make_user):
         kept = personal.keyed_rows(connection, "imported")
     tables_kept = "users", "stream_faults", "playing_now", "impressions"
     assert {name: len(rows) for name, rows in kept.items()} == dict.fromkeys(tables_kept, 1)
-    assert shelf.get(home, upload.id).scope == shelf.Scope("listener", "imported")
+    assert storage.get(home, upload.id).scope == storage.Scope("listener", "imported")
 
 
 def test_linking_waits_for_an_import_that_would_write_under_the_old_key(home, make_user):
     user = make_user()
     hear(home, "imported", ("jazz", 1))
-    scope = shelf.Scope("listener", user.listener)
-    [upload] = flow.receive(home, scope, [("a.csv", io.BytesIO(b"a"))])
-    shelf.save(home, replace(upload, confirmed=True))
+    scope = storage.Scope("listener", user.listener)
+    [upload] = steps.receive(home, scope, [("a.csv", io.BytesIO(b"a"))])
+    storage.save(home, replace(upload, confirmed=True))
     with pytest.raises(SkywaveError, match="being imported"):
         linking.link(home, user.id, "imported")
 

@@ -6,7 +6,7 @@ import pytest
 from itsdangerous import URLSafeTimedSerializer
 
 from server import web
-from server.accounts import invitations, passwords, sessions, users
+from server.accounts import authentication, invitations, users
 from server.web import allow
 
 
@@ -72,14 +72,14 @@ def test_signing_out_ends_the_session_on_the_server(client_as):
 
 
 def test_a_cookie_that_the_first_release_set_still_signs_in(home, client, make_user):
-    secret = sessions.start(home, make_user().id)
+    secret = authentication.start_session(home, make_user().id)
     content = {"_user_id": secret, "_fresh": True, "_id": "0" * 128, "_permanent": True}
     signing = {"key_derivation": "hmac", "digest_method": hashlib.sha1}
     signer = URLSafeTimedSerializer(home.secret, "cookie-session", signer_kwargs=signing)
     client.set_cookie("skywave", signer.dumps(content))
     assert signed_in(client)
     client.post("/sign-out")
-    assert sessions.user(home, secret) is None
+    assert authentication.session_user(home, secret) is None
 
 
 def test_a_new_password_ends_every_other_session(client, client_as, password):
@@ -105,14 +105,14 @@ def test_a_reset_link_works_once(client, client_as, password):
 
 def test_sessions_resets_and_invitations_expire(home, client, make_user, monkeypatch):
     for module, name in (
-        (sessions, "LIFETIME"),
+        (authentication, "LIFETIME"),
         (invitations, "LIFETIME"),
-        (passwords, "RESET_LIFETIME"),
+        (authentication, "RESET_LIFETIME"),
     ):
         monkeypatch.setattr(module, name, timedelta(seconds=-1))
     user = make_user("dj", stations=["jazz"])
-    assert sessions.user(home, sessions.start(home, user.id)) is None
-    assert client.get(f"/reset?code={passwords.start_reset(home, user.id)}").status_code == 404
+    assert authentication.session_user(home, authentication.start_session(home, user.id)) is None
+    assert client.get(f"/reset?code={authentication.start_reset(home, user.id)}").status_code == 404
     assert client.get(f"/invitation?code={invitations.create(home, 'jazz')}").status_code == 404
 
 

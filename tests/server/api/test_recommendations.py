@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from graph.store.writer import write
-from server import training
 from server.commands import skywave
-from server.radio import outages
+from server.lab import training
+from server.stations import dead_streams
 from tests.networks import add_stations, hear
 
 ANN = "/api/v1/listeners/ann/recommendations"
@@ -88,7 +88,7 @@ def test_the_command_gives_the_same_list_in_each_format(client, bearer):
 def test_a_dead_stream_sinks(home, client, bearer):
     write(home.database, "stations", [{"station": "j1", "url": "http://j1.test/live"}])
     for witness in "abc":
-        outages.report(home, "j1", witness, witness)
+        dead_streams.report(home, "j1", witness, witness)
     assert keys(client.get(ANN, headers=bearer()))[-1] == "j1"
     table = CliRunner().invoke(skywave, ["recommend", "--all", "--format", "csv"]).stdout
     assert table.splitlines()[-1].startswith("ann,4,j1,")

@@ -2,9 +2,9 @@ import socket
 
 from playwright.sync_api import expect
 
-from server import training
 from server.demo import network
 from server.demo.home import demo_home
+from server.lab import training
 
 STREAM = "/demo/streams/hammock-fm.wav"
 

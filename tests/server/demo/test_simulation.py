@@ -12,7 +12,7 @@ from profiles.decay import DAY, HOUR, MINUTE
 from server.demo import music, network, sound
 from server.demo.home import demo_home
 from server.demo.stations import SMALL, STATIONS
-from server.shows.listings import live_now
+from server.studio.shows import live_now
 from server.tracks import airplay
 
 NOW = 1_711_022_400_000  # 2024-03-21T12:00Z, ten days before clocks change in Europe

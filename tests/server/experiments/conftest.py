@@ -1,8 +1,8 @@
 import pytest
 
 from graph.store.writer import write
-from server import clock
-from server.experiments import recording
+from server.core import clock
+from server.experiments import impressions
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def network(home):
     rows = [{"listener": f"l{n}", "station": stations[n % 3], "count": 2} for n in range(12)]
     write(home.database, "listens", rows)
     yield
-    recording.flush(home)
+    impressions.flush(home)
 
 
 @pytest.fixture

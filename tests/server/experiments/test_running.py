@@ -10,21 +10,24 @@ from graph.errors import SkywaveError
 from graph.stations.request import Request
 from graph.store.writer import write
 from profiles.decay import DAY, MINUTE
-from server import clock, jobs, training
+from server import jobs
+from server.admin import erasure
 from server.commands import skywave
-from server.data import erasing
-from server.experiments import ledger, managing, recording, results
+from server.core import clock
+from server.experiments import impressions as experiments_impressions
+from server.experiments import lifecycle, results
 from server.experiments.design import SETTLING, Plan
-from server.experiments.tables import impressions
-from server.lists import recommending
-from server.lists.recommending import Context
+from server.experiments.lifecycle import impressions
+from server.lab import training
+from server.stations import recommending
+from server.stations.recommending import Context
 
 pytestmark = pytest.mark.usefixtures("network")
 SAME = Plan(a="fusion", b="fusion")
 
 
 def logged(home):
-    recording.flush(home)
+    experiments_impressions.flush(home)
     with home.database.reading() as connection:
         return sorted(connection.scalars(select(impressions.c.listener)))
 
@@ -60,7 +63,7 @@ def test_a_planted_effect_wins_at_the_end_and_not_before(home, client, bearer, s
 
 def test_both_models_are_fitted_first_and_stay_fitted(home):
     without = training.train(home).version
-    experiment = managing.start(home, Plan(a="popular", b="svd"))
+    experiment = lifecycle.start(home, Plan(a="popular", b="svd"))
     assert experiment.started is None and model_for(home, "l1") == "fusion"
     assert "fitted svd" in results.of(home, 1)["warnings"][0] and logged(home) == []
     jobs.run_pending(home)
@@ -69,30 +72,30 @@ def test_both_models_are_fitted_first_and_stay_fitted(home):
     training.train(home)
     assert {key: model_for(home, key) for key in arms} == arms
     with pytest.raises(SkywaveError, match="lacks svd"):
-        training.roll_back(home, without)
-    ledger.stop(home, 1)
+        training._activate(home, without)
+    lifecycle.stop(home, 1)
     assert {model_for(home, key) for key in arms} == {"fusion"}
     assert logged(home) == sorted(2 * list(arms))
 
 
 def test_an_experiment_that_begins_during_a_training_gets_its_models(home):
     def interrupting(step, share):
-        if not ledger.recent(home):
-            managing.start(home, Plan(a="fusion", b="svd"))
+        if not lifecycle.recent(home):
+            lifecycle.start(home, Plan(a="fusion", b="svd"))
 
     assert "svd" in training.train(home, interrupting).names
-    assert ledger.get(home, 1).started
+    assert lifecycle.get(home, 1).started
 
 
 def test_looks_that_no_listener_sees_are_not_logged(home):
-    managing.start(home, SAME)
+    lifecycle.start(home, SAME)
     for arguments in ["l1"], ["--all"]:
         assert CliRunner().invoke(skywave, ["recommend", *arguments]).exit_code == 0
     model_for(home, "l2", model="fusion")
     model_for(home, None)
     model_for(home, "l3")
-    for each in list(recording._WAITING):
-        recording.flush(each)
+    for each in list(experiments_impressions._WAITING):
+        experiments_impressions.flush(each)
     assert logged(home) == ["l3"]
 
 
@@ -106,23 +109,23 @@ def test_a_request_makes_no_more_queries_during_an_experiment(home):
 
     def queries():
         model_for(home, "l1")
-        recording.flush(home)
+        experiments_impressions.flush(home)
         statements.clear()
         model_for(home, "l1")
         return len(statements)
 
     before = queries()
-    managing.start(home, SAME)
+    lifecycle.start(home, SAME)
     assert queries() == before > 0
 
 
 def test_erasing_a_listener_takes_stored_and_waiting_lists(home):
-    managing.start(home, SAME)
+    lifecycle.start(home, SAME)
     for listener in "l1", "l2":
         model_for(home, listener)
     assert logged(home) == ["l1", "l2"]
     model_for(home, "l1")
-    erasing.erase(home, "l1")
+    erasure.erase(home, "l1")
     assert logged(home) == ["l2"]
 
 
@@ -185,7 +188,7 @@ def test_an_admin_runs_an_a_a_check(home, server, bearer, page_as, check_accessi
 
 def test_the_front_page_takes_part_as_one_list(home, client_as):
     listener = client_as("listener", listener="l1")
-    managing.start(home, SAME)
+    lifecycle.start(home, SAME)
     assert listener.get("/").status_code == 200
     arms = results.of(home, 1)["arms"]
     assert sorted((arm["listeners"], arm["lists"]) for arm in arms) == [(0, 0), (1, 1)]

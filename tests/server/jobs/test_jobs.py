@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from graph.errors import DiskFullError, NotFoundError, SkywaveError, UnavailableError
-from server import clock, jobs
+from server import jobs
+from server.core import clock
 from server.jobs import runner, schedule
-from server.jobs.declaring import all_kinds
 from server.jobs.execution import execute
-from server.jobs.tables import jobs as job_table
+from server.jobs.queue import jobs as job_table
+from server.jobs.registry import all_kinds
 
 pytestmark = pytest.mark.usefixtures("samples")
 

@@ -8,16 +8,16 @@ from click.testing import CliRunner
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from graph.explore import graphml
 from graph.store import links, writer
-from graph.views import graphml
 from profiles.identity import Name
+from server.admin import explorer, explorer_layout
 from server.commands import skywave
 from server.data import merging
-from server.exploring import drawing, searching
 
 
 def neighbours(home, kind, name, n=8):
-    around = searching.around(home, searching.keyed(home, kind, name), n)
+    around = explorer.around(home, explorer.keyed(home, kind, name), n)
     return {
         kind: [(edge.target.title or edge.target.name, round(edge.weight, 2)) for edge in edges]
         for kind, edges in around.spokes.items()
@@ -82,16 +82,16 @@ def test_who_heard_what_agrees_with_the_edge_view(home):
 
 
 def test_search_ignores_accents_and_takes_wildcards_as_text(radio):
-    assert [n.label for n in searching.search(radio, "BJORK joga")["track"]] == ["Björk – Jóga"]
-    assert set(searching.search(radio, "jazz")) == {"station", "tag"}
-    assert searching.search(radio, "%") == searching.search(radio, "_") == {}
+    assert [n.label for n in explorer.search(radio, "BJORK joga")["track"]] == ["Björk – Jóga"]
+    assert set(explorer.search(radio, "jazz")) == {"station", "tag"}
+    assert explorer.search(radio, "%") == explorer.search(radio, "_") == {}
 
 
-@pytest.mark.parametrize("canvas", [drawing.WIDE, drawing.NARROW])
+@pytest.mark.parametrize("canvas", [explorer_layout.WIDE, explorer_layout.NARROW])
 def test_names_in_the_picture_never_overlap(crowd, canvas):
     for kind, name in ("tag", "scene0"), ("listener", "fan1"):
-        around = searching.around(crowd, searching.keyed(crowd, kind, name), 15)
-        picture = drawing.drawn(around, canvas)
+        around = explorer.around(crowd, explorer.keyed(crowd, kind, name), 15)
+        picture = explorer_layout.drawn(around, canvas)
         assert len(picture.spots) == sum(map(len, around.spokes.values()))
         assert all(0 < s.x < canvas.width and 0 < s.y < picture.height for s in picture.spots)
         for one, other in itertools.combinations(picture.spots, 2):

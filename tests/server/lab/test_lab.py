@@ -9,12 +9,13 @@ from click.testing import CliRunner
 from graph.evaluation.results import Measured, summarise
 from graph.stations.model import MODELS
 from graph.store import writer
-from server import clock, jobs, training
+from server import jobs
 from server.commands import skywave
-from server.evaluating.tables import evaluations
+from server.core import clock
 from server.jobs import schedule
-from server.lab import descriptions, presenting, retraining
-from server.lists import recommending
+from server.lab import reports, retraining, training
+from server.lab.evaluations import evaluations
+from server.stations import recommending
 
 PLAN = {"protocol": "holdout", "models": ["popular", "tags"], "lengths": [3, 10], "seed": 4}
 
@@ -55,7 +56,7 @@ def test_a_faulty_plan_starts_nothing(home, client, bearer, fault):
 def test_forms_and_kinds_of_visit_get_tables_of_their_own():
     names = "ndcg@5", "ndcg@10", "grey-sheep-ndcg@10", "paper-ndcg@5", "return-ndcg@5"
     result = result_of({"a": dict.fromkeys(names, (0, 1))}, "ndcg@10")
-    assert [(t.title, [m.name for m in t.metrics]) for t in presenting.tables(result, 5)] == [
+    assert [(t.title, [m.name for m in t.metrics]) for t in reports.tables(result, 5)] == [
         ("Strict form", ["ndcg@5"]),
         ("The paper's form", ["paper-ndcg@5"]),
         ("Return visits", ["return-ndcg@5"]),
@@ -66,7 +67,7 @@ def test_forms_and_kinds_of_visit_get_tables_of_their_own():
 def test_the_verdict_claims_no_more_than_the_tests_show():
     values = {"a": [1] * 30, "near": [0] + [1] * 29, "far": [0] * 30}
     result = result_of({name: {"auc": column} for name, column in values.items()}, "auc")
-    assert presenting.verdict(result) == "a scores highest, but its lead over near could be chance."
+    assert reports.verdict(result) == "a scores highest, but its lead over near could be chance."
 
 
 def test_the_result_page_takes_any_protocol(home, client_as):
@@ -82,7 +83,7 @@ def test_the_result_page_takes_any_protocol(home, client_as):
 
 
 def test_every_station_model_is_described():
-    assert [name for name in MODELS if not descriptions.of_station_model(name)] == []
+    assert [name for name in MODELS if not reports.of_station_model(name)] == []
 
 
 def test_promoting_and_rolling_back_change_what_serves(radio, client, bearer):

@@ -7,11 +7,13 @@ from datetime import timedelta
 
 import pytest
 
-from server import clock, jobs
-from server.data import erasing, exporting, importing
+from server import jobs
+from server.admin import erasure
+from server.core import clock
+from server.data import exporting, importing
 from server.lab import retraining
-from server.uploads import contents, shelf
-from server.uploads.tables import uploads
+from server.uploads import storage
+from server.uploads.storage import uploads
 
 ADMIN, OWN, STUDIO = "/admin/uploads", "/taste/upload", "/studio/jazz/upload"
 SCRIPTED = {"HX-Request": "true"}
@@ -27,14 +29,14 @@ def stored(home, kind):
 
 
 def files(home):
-    return list(contents.here(home))
+    return list(storage._local_files(home))
 
 
 @pytest.fixture
 def confirm(home):
     def confirm_(client, address):
         path, _, upload_id = address.rpartition("/")
-        preview = f"{upload_id}:{shelf.get(home, upload_id).turn}"
+        preview = f"{upload_id}:{storage.get(home, upload_id).turn}"
         answer = client.post(f"{path}/confirm", data={"preview": preview}, headers=SCRIPTED)
         jobs.run_pending(home)
         return answer
@@ -49,7 +51,7 @@ def test_a_preview_stores_nothing_and_an_import_deletes_the_file(home, client_as
     page = admin.get(address).text
     assert "Import 1 row" in page and "&lt;b&gt;.csv.gz" in page and "../" not in page
     assert stored(home, "listens") == []
-    with shelf.opened(home, *shelf.listed(home)) as file:
+    with storage.opened(home, *storage.listed(home)) as file:
         assert not (file.stat().st_mode | file.parent.stat().st_mode) & 0o077
 
     confirm(admin, address)
@@ -150,16 +152,16 @@ def test_abandoned_files_go_after_a_day_and_reports_after_a_week(home, client_as
             connection.execute(uploads.update().values(touched=clock.now(timedelta(-days))))
         jobs.enqueue(home, "upload_sweep")
         jobs.run_pending(home)
-        assert [upload.name for upload in shelf.listed(home)] == kept
-    assert shelf.is_empty(home)
+        assert [upload.name for upload in storage.listed(home)] == kept
+    assert storage.is_empty(home)
 
 
 def test_erasing_a_listener_removes_their_uploads(radio, client_as, send):
     ann, bob = (client_as("listener", listener=key) for key in ("ann", "bob"))
     send(ann, OWN, "artist\nBjörk\n", "ann.csv")
     send(bob, OWN, "artist\nBjörk\n", "bob.csv")
-    erasing.erase(radio, "ann")
-    assert [upload.name for upload in shelf.listed(radio)] == ["bob.csv"]
+    erasure.erase(radio, "ann")
+    assert [upload.name for upload in storage.listed(radio)] == ["bob.csv"]
     assert len(files(radio)) == 1
 
 
@@ -168,17 +170,17 @@ def test_forgetting_stops_an_import_that_is_under_way(radio, client_as, send, mo
     address = send(cat, OWN, "artist\nBjörk\n")
     preview = re.search(r'name="preview" value="(.*?)"', cat.get(address).text)[1]
     cat.post(f"{OWN}/confirm", data={"preview": preview})
-    forgetting = threading.Thread(target=shelf.forget_listener, args=(radio, "cat"))
+    forgetting = threading.Thread(target=storage.forget_listener, args=(radio, "cat"))
     import_file = importing.import_file
 
     def interrupted(*arguments, **options):
         forgetting.start()
-        while shelf.listed(radio):
+        while storage.listed(radio):
             time.sleep(0.01)
         return import_file(*arguments, **options)
 
     monkeypatch.setattr(importing, "import_file", interrupted)
     jobs.run_pending(radio)
     forgetting.join()
-    assert shelf.is_empty(radio)
+    assert storage.is_empty(radio)
     assert not [row for row in stored(radio, "listens") if row.startswith("cat")]

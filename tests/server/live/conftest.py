@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from flask import Flask, request
 from werkzeug.serving import make_server
 
-from server import clock
 from server.commands import skywave as command_line
+from server.core import clock
 
 
 @pytest.fixture

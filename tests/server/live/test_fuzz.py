@@ -11,8 +11,8 @@ from graph.errors import SkywaveError
 from graph.progress import quietly
 from graph.store import writer
 from server.live import azuracast, icecast, musicbrainz, radiobrowser, sources
-from server.radio import streams
-from server.radio.fetching import Answer
+from server.player import streams
+from server.player.fetching import Answer
 from tests import hostile
 from tests.server.sources import specimens
 

@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-from server import clock, jobs
+from server import jobs
+from server.core import clock
 from server.data import importing
 from server.live import sources
 

@@ -10,12 +10,12 @@ from graph.errors import SkywaveError
 from graph.store import lookup
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
 from server import jobs
+from server.autodj.tables import put
 from server.data import importing
 from server.jobs import schedule
 from server.live import azuracast, azuracast_client, icecast, polling, radiobrowser, sources
 from server.live.tables import azuracast_links
-from server.playout.tables import put
-from server.studio import station_editing
+from server.studio import details
 
 KEY = "0123abcd:secret"
 
@@ -81,7 +81,7 @@ def test_a_poll_fills_in_a_station_but_undoes_no_edit(home, streams, stored):
     assert stored("stations", *columns) == [
         ("night", "Mine", "https://s.example.org/night", "jazz")
     ]
-    station_editing.edit(home, "night", {"url": ""}, ["soul"])
+    details.edit(home, "night", {"url": ""}, ["soul"])
     polling.poll(home, "icecast")
     assert stored("stations", *columns) == [("night", "Mine", "", "soul")]
 
@@ -293,7 +293,7 @@ def test_one_command_fills_a_home_with_playable_stations(
     asked = [[c.args[x] for x in ("offset", "countrycode", "hidebroken")] for c in service.calls]
     assert asked == [[offset, "PT", "true"] for offset in "024"]
 
-    station_editing.edit(home, "u0", {"name": "Edited here"})
+    details.edit(home, "u0", {"name": "Edited here"})
     listed[0]["votes"] = 70
     listed[1] |= {"name": "Renamed there", "lastchangetime": "2024-03-10 20:00:00"}
     assert polling.poll_due(home, "radiobrowser") == {}

@@ -5,7 +5,7 @@ from liblistenbrainz import Listen, ListenBrainz, errors
 
 from server.accounts import tokens
 from server.data import importing
-from server.pages import listenbrainz
+from server.web import listenbrainz
 
 NOON = 1_710_072_000
 

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from server import clock
+from server.core import clock
 from server.pages._artwork import artwork, initials
-from server.pages._formats import ago, duration, moment, number, percent
-from server.pages._heat import heat_levels
+from server.pages._filters import ago, duration, heat_levels, moment, number, percent
 
 
 def test_figures():

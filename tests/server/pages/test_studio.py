@@ -8,8 +8,8 @@ from sqlalchemy import event
 from graph.store.writer import write
 from server.accounts import users
 from server.demo import network
-from server.radio import outages
-from server.studio import station_editing
+from server.stations import dead_streams
+from server.studio import details
 
 FLAGSHIP = "lamplighter-radio"
 PAGES = "overview", "taste", "times", "tracks", "play-log", "shows", "settings"
@@ -83,7 +83,7 @@ def test_an_owner_edits_the_station_and_invites_a_dj(home, page_as, password, ch
     page.get_by_label("Time zone").select_option("Europe/Lisbon")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Cellar Jazz")
-    saved = station_editing.details(home, "jazz")
+    saved = details.details(home, "jazz")
     assert (saved["tags"], saved["timezone"]) == (["bebop", "jazz"], "Europe/Lisbon")
 
     page.get_by_role("button", name="Make a link").click()
@@ -144,7 +144,7 @@ def test_a_dj_sees_only_their_own_station_and_cannot_run_it(home, client_as, mak
 
 
 def test_the_number_of_queries_does_not_grow_with_the_audience(database, client_as, monkeypatch):
-    monkeypatch.setattr(outages, "EXPIRY_STEP", 2**62)
+    monkeypatch.setattr(dead_streams, "EXPIRY_STEP", 2**62)
     add_audience(database, "small", 6, 1_700_000_000_000)
     add_audience(database, "large", 60, 1_700_000_000_000)
     admin, queries = client_as("admin"), []

@@ -12,7 +12,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from graph.errors import SkywaveError
-from server import moments
+from server.data import moments
 from server.sources import numbers, registry, times
 from tests import hostile
 from tests.server.sources.specimens import DOCUMENTS, TEXTS

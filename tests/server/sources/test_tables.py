@@ -17,11 +17,12 @@ from hypothesis import strategies as st
 from graph.errors import SkywaveError
 from graph.records import COLUMNS
 from graph.store.tables import metadata
-from server import spreadsheet
 from server.commands import skywave
+from server.core import spreadsheet
+from server.data import importing
 from server.data.exporting import export
 from server.data.importing import add_rows
-from server.sources import date_names, files, numbers, spool, times
+from server.sources import date_names, files, numbers, times
 
 CLEAN = (
     "station,time,artist,title,seconds\n"
@@ -301,7 +302,7 @@ def test_each_bad_row_has_its_line_and_reason(load, stored):
 
 def test_a_long_file_is_read_in_blocks_and_stored_in_parts(load, stored, monkeypatch):
     monkeypatch.setattr(files, "BLOCK", 3000)
-    monkeypatch.setattr(spool, "ROWS_AT_ONCE", 300)
+    monkeypatch.setattr(importing, "ROWS_AT_ONCE", 300)
     rows = "".join(f'u{at % 50},Ana,"line\n{at}"\n' for at in range(500))
     text = f"listener,artist,title\n{rows}{rows},Ana\n"
     for dry_run in True, False:

@@ -13,12 +13,11 @@ from graph.evaluation.results import Measured, Settings, summarise
 from graph.store.writer import write
 from profiles import extras
 from profiles.decay import DAY, HOUR, MINUTE
+from server.admin import erasure
 from server.commands import skywave
 from server.core import models
-from server.data import erasing
-from server.evaluating import runs
-from server.shows import scheduling
-from server.studio import activity
+from server.lab import evaluations
+from server.studio import activity, shows
 
 NOW = int(datetime(2024, 2, 5, tzinfo=UTC).timestamp() * 1000)
 AT = "2024-02-05T00:00:00Z"
@@ -60,8 +59,8 @@ def test_slots_keep_to_the_stations_clock_and_avoid_its_shows(home, habits):
     activity.train(home)
     best = activity.of_station(home, "news", 1, NOW).slots[0].start
     assert (best.hour, best.minute, best.tzinfo) == (12, 0, ZoneInfo("Asia/Kolkata"))
-    plan = scheduling.ShowPlan("Lunch", best.replace(tzinfo=None, minute=30), 60, True, "", "")
-    scheduling.schedule(home, "news", plan)
+    plan = shows.ShowPlan("Lunch", best.replace(tzinfo=None, minute=30), 60, True, "", "")
+    shows.schedule(home, "news", plan)
     week = activity.of_station(home, "news", 1, NOW)
     assert [hour.start.hour for hour in week.hours if hour.show == "Lunch"] == [12, 13]
     assert best not in [slot.start for slot in week.slots]
@@ -86,7 +85,7 @@ def test_without_timed_listens_nothing_is_trained_or_promised(home):
     with pytest.raises(NotFoundError):
         activity.of_station(home, "rock")
     with pytest.raises(SkywaveError, match="too few listens"):
-        runs.evaluate(home, "activity", Settings())
+        evaluations.evaluate(home, "activity", Settings())
 
 
 def test_a_single_listen_is_enough_to_answer(home):
@@ -110,7 +109,7 @@ def test_the_model_goes_with_the_last_listener_that_it_learned_from(home):
     write(home.database, "listens", rows)
     assert activity.train(home)
     for listener in "ann", "bob":
-        erasing.erase(home, listener)
+        erasure.erase(home, listener)
     assert activity.train(home) is None and not modelfiles.versions(models.ACTIVITY.folder(home))
 
 
@@ -163,7 +162,7 @@ def test_a_dj_finds_a_slot(home, habits, page_as, check_accessibility):
 
 
 def test_the_lab_shows_a_run(home, habits, client_as):
-    run = runs.evaluate(home, "activity", Settings(("linear", "persistence")))
+    run = evaluations.evaluate(home, "activity", Settings(("linear", "persistence")))
     admin = client_as("admin")
     assert "this time of day" in admin.get(f"/admin/lab/runs/{run['id']}").text
     assert "hour-of-week" in admin.get("/admin/lab/choices?protocol=activity").text

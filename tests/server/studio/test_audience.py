@@ -8,8 +8,8 @@ from graph.audience.study import PERIODS
 from graph.records import ANONYMOUS_PREFIX
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE
-from server.shows.scheduling import ShowPlan, schedule
 from server.studio import audience
+from server.studio.shows import ShowPlan, schedule
 
 MONDAY = 1_709_510_400_000  # 2024-03-04T00:00Z
 NOW = MONDAY + 7 * DAY + 12 * HOUR

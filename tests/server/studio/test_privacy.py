@@ -8,12 +8,12 @@ from graph.snapshot import Snapshot
 from graph.store import sequences
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR
-from server import training
 from server.commands import skywave
 from server.core import serving
+from server.core.home import Home
 from server.data import exporting
 from server.data.importing import Options, add_rows
-from server.home import Home
+from server.lab import training
 from server.settings import Settings
 from server.studio import audience
 

@@ -11,13 +11,13 @@ from graph import modelfiles
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import writer
 from graph.tracks import models, neighbours
-from graph.tracks.fitted import Fitted
+from graph.tracks.trained import TrackModel
 from profiles.identity import Name
 from server.commands import skywave
+from server.core.home import Home
 from server.core.models import TRACKS
 from server.data import merging
-from server.home import Home
-from server.tracks import forecasting, track_state
+from server.tracks import forecasting, track_model
 from server.tracks.forecasting import Seeds
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
@@ -329,7 +329,7 @@ def test_the_kernel_learns_to_trust_the_tags_only_where_they_tell(home):
         [{"artist": name, "tag": f"noise {random.integers(4)}"} for name in names],
     )
     forecasting.train(home)
-    kernel = track_state.fitted(home).kernel
+    kernel = track_model.load(home).kernel
     assert sum(kernel["company"]) > 0.8
     assert all(
         "jazz" in item.artist
@@ -349,12 +349,10 @@ def test_the_index_finds_the_exact_neighbours_and_tracks_added_since(home, monke
     monkeypatch.setattr(neighbours, "CELL_SIZE", 50)
     monkeypatch.setattr(neighbours, "CELLS_SEARCHED", 10)  # of 40
     forecasting.train(home)
-    space = track_state.space(home)
+    space = track_model.space(home)
     assert (
         len(
-            track_state.fitted(home).shortlist(
-                space, space.of_tracks(np.array([seed])), space.public
-            )
+            track_model.load(home).shortlist(space, space.of_tracks(np.array([seed])), space.public)
         )
         == 200
     )
@@ -365,7 +363,7 @@ def test_the_index_finds_the_exact_neighbours_and_tracks_added_since(home, monke
 
 
 def test_a_model_with_the_first_releases_index_serves_by_exact_scoring(network, tmp_path):
-    fitted, space = track_state.fitted(network), track_state.space(network)
+    fitted, space = track_model.load(network), track_model.space(network)
     fitted.save(tmp_path)
     saved = modelfiles.load(tmp_path)
     index = {
@@ -374,7 +372,7 @@ def test_a_model_with_the_first_releases_index_serves_by_exact_scoring(network, 
         "index.track_ids": space.public,
     }
     modelfiles.save(tmp_path, saved.facts, saved.arrays | index)
-    loaded, many = Fitted.load(tmp_path), np.arange(neighbours.LEAST_TRACKS)
+    loaded, many = TrackModel.load(tmp_path), np.arange(neighbours.LEAST_TRACKS)
     assert loaded.factors.any() and np.array_equal(loaded.factors, fitted.factors)
     assert np.array_equal(loaded.shortlist(space, space.of_tracks(space.public[:1]), many), many)
 

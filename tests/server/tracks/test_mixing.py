@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from graph.store import writer
 from profiles.decay import MINUTE
-from server import clock
+from server.core import clock
 
 
 @pytest.fixture(autouse=True)

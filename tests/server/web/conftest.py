@@ -7,9 +7,9 @@ import pytest
 
 from graph.store import writer
 from profiles.decay import DAY, MINUTE
-from server import clock
+from server.core import clock
 from server.live import sources
-from server.shows import scheduling
+from server.studio import shows
 from tests.server.web.everything import ANN, BROKEN, EVIL
 
 
@@ -59,6 +59,6 @@ def radio(home, make_user, bearer, no_network):
     stored = {"stations": stations, "plays": plays, "listens": listens, "library": library}
     for kind, rows in (stored | {"tags": tags}).items():
         writer.write(home.database, kind, rows)
-    show = scheduling.ShowPlan(EVIL, datetime(2024, 1, 1, 20), 60, True, EVIL, EVIL)
-    scheduling.schedule(home, "jazz", show)
+    show = shows.ShowPlan(EVIL, datetime(2024, 1, 1, 20), 60, True, EVIL, EVIL)
+    shows.schedule(home, "jazz", show)
     sources.save(home, "icecast", no_network, "studio")

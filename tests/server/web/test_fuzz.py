@@ -14,9 +14,8 @@ import pytest
 
 from graph.progress import quietly
 from server.live import hook
-from server.uploads import reading
-from server.uploads import shelf as uploads
-from server.web import bodies, rates
+from server.uploads import reading, storage
+from server.web import rates, requests
 from tests import hostile
 from tests.server.sources.specimens import LISTEN, TEXTS
 from tests.server.web.everything import ANN, EVIL, filled, routes
@@ -97,7 +96,7 @@ def asked(monkeypatch):
         )
 
     for name in "__getitem__", "getlist", "__contains__":
-        monkeypatch.setattr(bodies._Fields, name, watching(getattr(bodies._Fields, name)))
+        monkeypatch.setattr(requests._Fields, name, watching(getattr(requests._Fields, name)))
     return names
 
 
@@ -132,7 +131,7 @@ class Caller:
             if upload := re.search(r"/uploads?/(\w{32})", reply.location or ""):
                 self.uploads[shelf] = upload[1]
                 home = self.client.application.extensions["home"]
-                reading.work(home, quietly, upload[1], uploads.get(home, upload[1]).turn)
+                reading.work(home, quietly, upload[1], storage.get(home, upload[1]).turn)
             self.ticket = reply.json["ticket"] if path == "/radio/tune" else self.ticket
 
     def _spoil(self, path, headers, given, names):

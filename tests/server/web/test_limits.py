@@ -20,11 +20,11 @@ from werkzeug.datastructures import Authorization
 from graph.errors import SkywaveError
 from graph.progress import quietly
 from profiles.decay import HOUR
-from server import clock, outbound
+from server.core import clock
 from server.data import importing
-from server.live import hook
+from server.live import hook, outbound
 from server.sources import workbooks
-from server.uploads import reading, shelf
+from server.uploads import reading, storage
 from tests.server.sources.specimens import LISTEN
 from tests.server.web.everything import ANN, EVIL, filled, routes
 
@@ -205,8 +205,8 @@ def test_uploads(home, client_as, role, path, stated):
     with capped(seconds=10):
         assert client.post(path, environ_overrides=length).status_code == 413
         client.post(path, data={"file": (io.BytesIO(bomb), "bomb")})
-        reading.work(home, quietly, shelf.listed(home)[0].id, 1)
-        assert f"{unpacked:,} MiB" in shelf.outcome(home, shelf.listed(home)[0])["error"]
+        reading.work(home, quietly, storage.listed(home)[0].id, 1)
+        assert f"{unpacked:,} MiB" in storage.outcome(home, storage.listed(home)[0])["error"]
         files = [(io.BytesIO(b"a"), "a.csv") for _ in range(waiting)]
         assert f"At most {waiting} files" in refusal(client.post(path, data={"file": files}))
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from graph.store import reader
-from server import training
 from server.data import importing
+from server.lab import training
 from tests import hostile
 from tests.server.web.everything import ANN, EVIL
 

@@ -5,8 +5,8 @@ import httpx
 import pytest
 
 from graph.errors import SkywaveError
-from server.home import Home
-from server.operations.serving import serve
+from server.core.home import Home
+from server.serve import serve
 
 
 def test_serves_privately_refuses_a_taken_port_and_stops_cleanly(home, start_server, bearer):

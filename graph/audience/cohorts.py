@@ -1,0 +1,111 @@
+"""An audience's cohorts, and the network's taste to compare them with, as of one moment."""
+
+from dataclasses import dataclass
+from threading import Lock
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection
+
+from graph import edges
+from graph.catalogue import Catalogue
+from graph.frames import ListenerEdges, edge_rows
+from graph.histories import Histories
+from graph.store import anonymity
+from graph.store import audience as store
+from graph.store.database import Database
+from profiles import matrices
+from profiles.audience import Cohorts
+from profiles.matrices import Array, Matrix
+
+MOST_SAMPLED = 2000
+MOST_OUTSIDERS = 1000
+STATIONS_KEPT = 64
+
+
+@dataclass(frozen=True)
+class Tastes:
+    listener_ids: Array
+    """The rows of `cohorts.members`: the whole audience, or a sample of a large one. An id is
+    negative for a listener's double (see `graph.store.provenance`)."""
+    stands_for: Array
+    """How many of the audience each one was sampled from."""
+    cohorts: Cohorts
+    network: Array | None
+    """Every listener's mean shares of tags; None if too few are outside this audience."""
+
+    def visits(self, rows: pl.DataFrame, groups: Array | None = None, count: int = 1) -> Matrix:
+        """Group by listener weights, from weighed visits and the number of each one's group."""
+        places = np.arange(len(self.listener_ids))
+        listener = rows["listener_id"].replace_strict(self.listener_ids, places, default=-1)
+        weights = rows["weight"].to_numpy() * np.r_[self.stands_for, 0][listener.to_numpy()]
+        groups = np.zeros(len(rows)) if groups is None else groups
+        return matrices.matrix(groups, listener.to_numpy(), weights, (count, len(places)))
+
+
+def tastes(
+    database: Database,
+    connection: Connection,
+    catalogue: Catalogue,
+    station_id: int,
+    audience: pl.Series,
+    before: int,
+) -> Tastes:
+    """From the events before `before`. Worked out again only when those have changed."""
+    circles = audience.filter(audience > 0), -audience.filter(audience < 0)
+    inside, named = (
+        sorted(ids.gather(ids.hash().arg_sort()).head(MOST_SAMPLED)) for ids in circles
+    )
+    outside, outsiders = anonymity.admit_and_sample_others(
+        database, circles[0], before, MOST_OUTSIDERS
+    )
+    changes = store.events_mark(connection, inside + named + outside, before)
+    mark = inside, named, outside, *map(len, circles), changes
+    kept, lock = catalogue.derived(_memory)
+    known = kept.get(station_id)
+    if known and known[0] == mark:
+        return known[1]
+
+    away = pl.col("station_id") != station_id
+
+    def cohorts_of(ids: list[int], events: pl.DataFrame) -> Cohorts:
+        return Cohorts.of(_tags(catalogue, ids, events), _tags(catalogue, ids, events.filter(away)))
+
+    cohorts = cohorts_of(inside, store.events_of(connection, inside, before))
+    if named:
+        said = store.events_said(connection, station_id, named, before)
+        cohorts = cohorts.beside(cohorts_of(named, said))
+    sampled = [len(inside), len(named)]
+    stands_for = np.repeat(
+        matrices.ratio(np.array([*map(len, circles)]), np.array(sampled)), sampled
+    )
+    their_tags = _tags(
+        catalogue, outside, store.events_of(connection, outside, before).filter(away)
+    )
+    others = Cohorts.of(their_tags, their_tags)
+    network = None
+    if len(others.sizes):
+        network = others.sizes @ others.overall * (outsiders / len(outside))
+        network += stands_for @ cohorts.members @ cohorts.overall
+        network = matrices.ratio(network, network.sum())
+    ids = np.array(inside + [-each for each in named], dtype=np.int64)
+    found = Tastes(ids, stands_for, cohorts, network)
+    with lock:
+        kept[station_id] = mark, found
+        if len(kept) > STATIONS_KEPT:
+            del kept[next(iter(kept))]
+    return found
+
+
+def _memory(_: Catalogue) -> tuple[dict[int, tuple[object, Tastes]], Lock]:
+    return {}, Lock()
+
+
+def _tags(catalogue: Catalogue, listener_ids: list[int], events: pl.DataFrame) -> Matrix:
+    """Boosted and muted tags are left out: they are private settings, and have no date."""
+    direct = ListenerEdges(
+        edge_rows(edges.listener_stations(events), "station_id"),
+        edge_rows(edges.listener_tracks(events), "track_id"),
+        np.empty((0, 3)),
+    )
+    return Histories.of(catalogue, np.array(listener_ids, dtype=np.int64), direct).tags

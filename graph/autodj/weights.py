@@ -1,0 +1,158 @@
+"""How much each track deserves the next slot: as the station's sound, for the audience, or new.
+
+Picks are drawn in proportion to these weights. Always taking the best would loop the hits.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from graph.autodj.pool import Pool
+from profiles import matrices
+from profiles.matrices import Array
+
+PLAYS_REMEMBERED = (20_000, 2_000)
+"""About ten weeks of a station's log, and about one."""
+TIERS = {"Heavy rotation": 10, "Regular rotation": 3, "Light rotation": 0}
+"""By plays in the shorter of those."""
+PLAYS_TO_TRUST = 500
+MOST_FLOW = 1.0
+"""The model may raise or lower a track's odds by e to this power."""
+LOVE_POWER = 3
+CLEAR_AFFINITY = 1.2
+
+
+class Forecaster(Protocol):
+    """The next-track model."""
+
+    def score(self, track_ids: Array, time: int) -> Any: ...
+
+    def append(self, track_id: int, time: int) -> None: ...
+
+    def reason(self, track_id: int, time: int) -> str: ...
+
+
+class Audience(NamedTuple):
+    shares: Mapping[int, float]
+    """By tag id, pooled over five listeners or more."""
+    who: str
+    """As the subject of a sentence."""
+
+
+def rotation(pool: Pool, log: Array, affinity: Array | float = 1.0) -> Array:
+    """Each song's share of the airtime, from track ids in the order played.
+
+    Recent counts are discounted, and what they give up is shared out by older counts, and theirs
+    evenly (absolute discounting: Ney, Essen and Kneser, 1994). So a station that seldom repeats
+    itself keeps reaching far into its library, and one with no log plays all of it alike.
+    `affinity` tilts that last, even share.
+    """
+    shares = affinity / pool.copies / (affinity / pool.copies).sum()
+    for remembered in PLAYS_REMEMBERED:
+        counts = _counts(pool, log[-remembered:])
+        if not counts.any():
+            continue
+        once, twice = (((counts == count) / pool.copies).sum() for count in (1, 2))
+        discount = (once + 1) / (once + 2 * twice + 1)
+        kept, total = np.maximum(counts - discount, 0) / pool.copies, (counts / pool.copies).sum()
+        shares = (kept + (total - kept.sum()) * shares) / total
+    return shares
+
+
+def _counts(pool: Pool, log: Array) -> Array:
+    return np.bincount(log, minlength=pool.track_ids.max(initial=0) + 1)[pool.track_ids]
+
+
+class PickWeights:
+    """`log` holds every recent play; `own_log` those that people chose, without the AutoDJ.
+
+    The station's sound comes from `own_log` alone. Were it learned from our own picks, whatever
+    happened to air would air more, until the rotation had shrunk to a loop.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        log: Array,
+        own_log: Array,
+        forecaster: Forecaster | None = None,
+        audience: Audience | None = None,
+        affinity: Array | None = None,
+    ) -> None:
+        """`affinity` is each song's odds by its audio: above 1 if like those in `own_log`."""
+        self.pool, self._log, self._own_log = pool, log, own_log
+        self._forecaster, self.audience = forecaster, audience
+        self._affinity = np.ones(pool.size) if affinity is None else affinity
+        self._rotation = rotation(pool, own_log, self._affinity)
+        own_plays = (_counts(pool, own_log) / pool.copies).sum()
+        self._trust = own_plays / (own_plays + PLAYS_TO_TRUST) if forecaster else 0
+
+    @classmethod
+    def indifferent(cls, pool: Pool) -> "PickWeights":
+        """That of a station of which nothing is known."""
+        return cls(pool, np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))
+
+    def append(self, track_id: int, time: int) -> None:
+        self._log = np.append(self._log, track_id)
+        if self._forecaster:
+            self._forecaster.append(track_id, time)
+
+    def _plays_since(self) -> Array:
+        last = np.full(max(self.pool.track_ids.max(), self._log.max(initial=0)) + 1, -np.inf)
+        np.maximum.at(last, self._log, np.arange(len(self._log), dtype=np.float64))
+        return len(self._log) - last[self.pool.track_ids]
+
+    def sound(self, time: int) -> Array:
+        """The station's rotation, timed by the model or, with little to learn from, by turns."""
+        due = np.minimum(self._plays_since() * self._rotation * self.pool.copies, 1)
+        weights = self._rotation * due ** (4 * (1 - self._trust))
+        return weights * np.exp(self._trust * self._flow(time)) if self._trust else weights
+
+    def _flow(self, time: int) -> Array:
+        """The model's log-odds, less what they say about mere popularity: why this track now."""
+        assert self._forecaster
+        odds = self._forecaster.score(self.pool.track_ids, time).total.astype(np.float64)
+        shares = rotation(self.pool, self._log)
+        popularity = np.log(shares) - shares @ np.log(shares)
+        slope = shares @ (popularity * odds) / (shares @ popularity**2 + 1e-9)
+        return np.clip(odds - shares @ odds - slope * popularity, -MOST_FLOW, MOST_FLOW)
+
+    def why_sound(self, position: int, time: int) -> str:
+        track_id = self.pool.songs[position].track_id
+        if self._forecaster and track_id in self._own_log:
+            plays = (self._own_log[-min(PLAYS_REMEMBERED) :] == track_id).sum()
+            tier = next(name for name, least in TIERS.items() if plays >= least)
+            return f"{tier}. {self._forecaster.reason(track_id, time)}"
+        since = self._plays_since()[position]
+        if np.isinf(since) and self._affinity[position] >= CLEAR_AFFINITY:
+            return "It has not aired lately, and it sounds like what the station plays."
+        if np.isinf(since):
+            return "Its turn in the library: it has not aired lately."
+        return f"Its turn in the library: last up {since:,.0f} track{'s' * int(since > 1)} ago."
+
+    def novelty(self) -> Array:
+        return 1 / (1 + _counts(self.pool, self._log)) ** 4 / self.pool.copies
+
+    def why_novel(self, position: int) -> str:
+        plays = int((self._log == self.pool.songs[position].track_id).sum())
+        aired = {0: "it has not aired lately", 1: "it has aired only once lately"}
+        return f"Something different: {aired.get(plays, 'it is among the least aired')}."
+
+    @cached_property
+    def _taste(self) -> Array:
+        shares = self.audience.shares if self.audience else {}
+        return np.sqrt([shares.get(tag, 0.0) for tag in self.pool.tags.ids])
+
+    @cached_property
+    def love(self) -> Array:
+        """From the cosine of a song's tags with the audience's; 0 where they share none."""
+        weights = self.pool.tags.weights
+        vectors = matrices.unit_rows(matrices.with_values(weights, np.sqrt(weights.data)))
+        return (vectors @ self._taste) ** LOVE_POWER / self.pool.copies
+
+    def why_loved(self, position: int) -> str:
+        assert self.audience
+        tags = " and ".join(self.pool.tags_of(position, self._taste)[:2])
+        return f"{self.audience.who} love {tags}."

@@ -1,0 +1,149 @@
+"""Pairs of tags that may be one. The words propose a pair, and the graph has to agree.
+
+Spellings count beside embeddings, which miss both ways: they put "80s" beside "90s", and "dnb" far
+from "drum and bass".
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from graph import cooccurrence
+from graph.catalogue import Catalogue
+from graph.embeddings import Embeddings, nearest, tag_texts
+from profiles import matrices, names
+from profiles.matrices import Array
+
+MOST_TAGS = 4_000
+LEAST_USES = 2
+USES_TO_BELIEVE = 5
+NEIGHBOURS = 5
+LEAST_NEARNESS = 0.75
+LEAST_COMPANY = 0.3
+BY_SPELLING, BY_INITIALS = 1.0, 0.9
+
+Proposals = dict[tuple[int, int], tuple[float, str]]
+"""For two places in a list of tags, the earlier first: how alike the words are, and in what."""
+
+
+@dataclass(frozen=True, slots=True)
+class Synonyms:
+    source: str
+    target: str
+    """The commoner of the two."""
+    source_uses: int
+    target_uses: int
+    evidence: str
+    """`spelling`, `initials` or `meaning`."""
+    words: float
+    company: float
+
+    @property
+    def score(self) -> float:
+        """The company of a tag that is seldom used is believed less."""
+        return self.words * self.company * self.source_uses / (self.source_uses + USES_TO_BELIEVE)
+
+
+def synonyms(catalogue: Catalogue, embeddings: Embeddings | None) -> list[Synonyms]:
+    """The likeliest first. With no embeddings, only spelling and initials propose."""
+    borne = cooccurrence.taggings(catalogue)
+    uses = cooccurrence.uses(borne)
+    tags = matrices.commonest(uses, MOST_TAGS, LEAST_USES)
+    tags = tags[np.argsort(-uses[tags], kind="stable")]
+    labels, counts = [catalogue.tag_names[tag] for tag in tags.tolist()], uses[tags].tolist()
+    proposed = (_by_meaning(catalogue, embeddings, tags, labels) if embeddings else {}) | _by_form(
+        labels
+    )
+    if not proposed:
+        return []
+    alike = cooccurrence.similarity(
+        cooccurrence.profiles(borne, tags), *np.array(list(proposed)).T
+    ).tolist()
+    found = [
+        Synonyms(
+            labels[rare], labels[common], counts[rare], counts[common], evidence, words, shared
+        )
+        for ((common, rare), (words, evidence)), shared in zip(proposed.items(), alike, strict=True)
+        if shared >= LEAST_COMPANY
+    ]
+    return sorted(found, key=lambda pair: (-pair.score, pair.source, pair.target))
+
+
+def _by_meaning(
+    catalogue: Catalogue, embeddings: Embeddings, tags: Array, labels: list[str]
+) -> Proposals:
+    embedded, rows = catalogue.derived(tag_texts).within(embeddings)
+    _, places, found = np.intersect1d(tags, embedded, return_indices=True)
+    firsts, seconds, near = nearest(
+        embeddings.vectors[rows[found]], np.arange(len(found)), NEIGHBOURS
+    )
+    close = near >= LEAST_NEARNESS
+    pairs = np.sort([places[firsts[close]], places[seconds[close]]], axis=0).T.tolist()
+    return {
+        (common, rare): (nearness, "meaning")
+        for (common, rare), nearness in zip(pairs, near[close].tolist(), strict=True)
+        if not differ(labels[common], labels[rare])
+    }
+
+
+def _by_form(labels: list[str]) -> Proposals:
+    proposed: Proposals = {}
+    commonest: dict[str, int] = {}
+    spelled_out: dict[str | None, list[int]] = defaultdict(list)
+    for place, label in enumerate(labels):
+        spelled_out[initials(label)].append(place)
+        if (first := commonest.setdefault(stem(label), place)) != place:
+            proposed[first, place] = BY_SPELLING, "spelling"
+    for place, label in enumerate(labels):
+        for full in spelled_out.get(names.tag_key(label), ()):
+            if full != place:
+                proposed[min(place, full), max(place, full)] = BY_INITIALS, "initials"
+    return proposed
+
+
+# What the spellings of two tags say about whether they are one. Embeddings miss both ways: they
+# put "80s" beside "90s", and "dnb" far from "drum and bass".
+
+
+FILLERS = frozenset(("music", "musica", "musik", "musique", "muziek", "muzyka", "музыка", "radio"))
+JOINING = frozenset(("and", "n", "the", "of", "de", "y", "et", "und"))
+SHORTEST_STEM = 4
+_DECADE = re.compile(r"(?:19|20)?(\d0)(?:s|er|ies)")
+
+
+def stem(tag: str) -> str:
+    """The same for "1980s music" and "80s", and for "ballad" and "ballads"."""
+    return "".join(_stems(tag)) or names.fold(tag)
+
+
+def initials(tag: str) -> str | None:
+    """Of three words or more, "and" counting as "n": two letters stand for too many things."""
+    words = names.words(tag.replace("&", " and "))
+    return "".join("n" if word == "and" else word[0] for word in words) if len(words) > 2 else None
+
+
+def differ(first: str, second: str) -> bool:
+    """Whether they name different numbers, one narrows the other, or they are two kinds of a thing.
+
+    "80s" and "90s", "rock" and "hard rock", "male vocals" and "female vocals" all differ.
+    """
+    one, other = stem(first), stem(second)
+    if re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        return True
+    words, others = set(_stems(first)), set(_stems(second))
+    if one == other or words == others:
+        return False
+    return bool(words & others) or one.endswith(other) or other.endswith(one)
+
+
+def _stems(tag: str) -> list[str]:
+    words = names.words(re.sub(r"(?<=\d)['’´]s\b", "s", tag))
+    return [_singular(word) for word in words if word not in FILLERS and word not in JOINING]
+
+
+def _singular(word: str) -> str:
+    if decade := _DECADE.fullmatch(word):
+        return f"{decade[1]}s"
+    return word.removesuffix("s") if len(word) > SHORTEST_STEM else word

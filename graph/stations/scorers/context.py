@@ -1,0 +1,203 @@
+"""Scorers of a listener's context: their languages and country, and the time of day."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from graph.catalogue import Catalogue
+from graph.fusion import Term
+from graph.snapshot import IS_DATED, IS_LISTEN, Snapshot
+from graph.stations.scorers.base import (
+    FACTOR_ARRAYS,
+    Evidence,
+    Factors,
+    Product,
+    Query,
+    Role,
+    Scorer,
+    State,
+    factor_state,
+)
+from graph.stations.scorers.content import taste_vectors
+from profiles import kernels, matrices, places
+from profiles.decay import DAY, HOUR
+from profiles.matrices import Array, Matrix
+
+STATED_WEIGHT = 2.0
+"""What the listener says of themselves counts as much as this many stations."""
+SMOOTHING = 1.0
+
+
+def station_places(catalogue: Catalogue) -> tuple[dict[str, int], Matrix]:
+    """A column for each language and country (see `profiles.places`), and stations x columns."""
+    columns: dict[str, int] = {}
+    rows, entries = [], []
+    for position, (country, languages) in enumerate(
+        catalogue.stations["country", "language"].rows()
+    ):
+        for place in places.of_station(country, languages):
+            rows.append(position)
+            entries.append(columns.setdefault(place, len(columns)))
+    shape = catalogue.size, len(columns)
+    return columns, matrices.matrix(np.array(rows), np.array(entries), 1, shape)
+
+
+def stations_by_place(catalogue: Catalogue) -> Matrix:
+    return matrices.transposed(catalogue.derived(station_places)[1])
+
+
+class Locale(Scorer):
+    """Whether the station shares a country and language with the listener's others.
+
+    The share of the listener's stations in this one's country, plus that in its language.
+    """
+
+    role = Role.CONTENT
+    default_term = Term(1.3, 1.0)
+    emphasis = 0.2
+
+    def score(self, state: State, query: Query) -> Array | None:
+        columns, stations = query.catalogue.derived(station_places)
+        if not columns:
+            return None
+        edges = query.histories.stations
+        weights = kernels.csr_matmul(edges.rows(edges.confidence), stations)
+        known = []
+        if query.languages or query.country:
+            said = {*map(places.language, query.languages), places.country(query.country or "")}
+            known = [columns[place] for place in said if place in columns]
+            weights[:, known] += STATED_WEIGHT
+        if not np.count_nonzero(weights):
+            return None
+        weights /= edges.sums(edges.confidence)[:, None] + (STATED_WEIGHT * bool(known) + SMOOTHING)
+        scores = kernels.dense_csr_matmul(weights, query.catalogue.derived(stations_by_place))
+        return np.minimum(scores, 2, out=scores)
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        if evidence.similar:
+            return "In the same language or country"
+        return "In your language or from your country"
+
+
+# The time of day. Hours are in UTC, since listeners and stations are compared with themselves.
+
+
+DAYPART = 3 * HOUR
+DAYPARTS = DAY // DAYPART
+SCHEDULE_WINDOW = 28 * DAY
+
+
+@dataclass(frozen=True)
+class Hours(Scorer):
+    """Whether the station is heard at the hours when the listener listens.
+
+    It is how far the station is heard then, more than others are.
+    """
+
+    arrays = FACTOR_ARRAYS
+
+    present: float = 0.0
+    """The share of the listener's hours that is taken to be the hour asked for."""
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        catalogue = snapshot.catalogue
+        trusted = snapshot.histories.ids[
+            snapshot.histories.stations.owners[snapshot.edge_trust > 0]
+        ]
+        listener, station, time = pl.col("listener_id"), pl.col("station_id"), pl.col("time")
+        counted = IS_LISTEN & IS_DATED & (station != 0) & listener.is_in(np.unique(trusted))
+        visit = ((listener.cast(pl.Int64) * 2**26 + station) * 32 + time // HOUR % 24).filter(
+            counted
+        )
+        visits = snapshot.listens.select(visit.sort().unique()).to_series().to_numpy()
+        if not len(visits):
+            return None
+        stations = catalogue.positions(visits // 32 % 2**26)
+        counts = np.bincount(visits % 32 * catalogue.size + stations, minlength=24 * catalogue.size)
+        counts = counts.reshape(24, -1)
+        usual = (counts.sum(axis=1, keepdims=True) + 1) / (counts.sum() + 24)
+        lift = (counts / usual + 5) / (counts.sum(axis=0) + 5)
+        return factor_state((lift - 1).T)
+
+    def score(self, state: State, query: Query) -> Factors:
+        edges, hour = query.histories.stations, query.at // HOUR % 24
+        shares = _hours(edges.starts, edges["clock_x"], edges["clock_y"], hour, self.present)
+        return Factors.of(shares, state)
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        return "Busy at the hours when you listen" if evidence.has_crowd(place) else None
+
+
+class TimeOfDay(Hours):
+    """Whether the station is heard at the listener's hours, and at this one."""
+
+    role = Role.ALONE
+
+
+@kernels.compiled
+def _hours(starts: Array, x: Array, y: Array, hour: int, present: float) -> Array:
+    """Listeners x hours: each edge counts at the mean hour of its visits."""
+    shares = np.zeros((len(starts) - 1, 24), dtype=np.float32)
+    for row in range(len(shares)):
+        for edge in range(starts[row], starts[row + 1]):
+            usual = int(np.floor(np.arctan2(y[edge], x[edge]) * (12 / np.pi))) % 24
+            shares[row, usual] += np.sqrt(np.hypot(x[edge], y[edge]))
+        shares[row] *= (1 - present) / (shares[row].sum() + 1)
+        shares[row, hour] += present
+    return shares
+
+
+@dataclass(frozen=True)
+class OnAir(Scorer):
+    """How well what the station plays at this hour suits the listener.
+
+    How much better the listener's tags match what a station plays at this hour than all day.
+    """
+
+    role = Role.FIXED
+    default_term = Term(2.0, 1.0)
+    emphasis = 10
+    arrays = tuple(f"{daypart}{view}" for daypart in range(DAYPARTS) for view in ("", " by tag"))
+
+    plays_to_believe: int = 30
+    tags_kept: int = 30
+
+    def fit(self, snapshot: Snapshot) -> State | None:
+        catalogue, time = snapshot.catalogue, pl.col("time")
+        plays = snapshot.plays.filter(time > time.max().over("station_id") - SCHEDULE_WINDOW)
+        if plays.is_empty():
+            return None
+        stations = catalogue.positions(plays["station_id"].to_numpy())
+        tracks, dayparts = plays["track_id"].to_numpy(), plays["time"].to_numpy() % DAY // DAYPART
+
+        def profiles(chosen: Array) -> tuple[matrices.Matrix, Array]:
+            shape = catalogue.size, catalogue.track_count
+            tags = catalogue.tags_of(matrices.matrix(stations, tracks, chosen, shape))
+            return catalogue.as_vectors(tags), tags.sum(axis=1)
+
+        all_day = profiles(np.ones(len(tracks)))[0]
+        state = {}
+        for daypart in range(DAYPARTS):
+            now, tagged = profiles(dayparts == daypart)
+            shift = matrices.scale_rows(now - all_day, tagged / (tagged + self.plays_to_believe))
+            state[str(daypart)] = kernels.prune_rows(shift, self.tags_kept)
+            state[f"{daypart} by tag"] = matrices.transposed(state[str(daypart)])
+        return state if all_day.nnz else None
+
+    def score(self, state: State, query: Query) -> Product | None:
+        by_tag = state[f"{query.at % DAY // DAYPART} by tag"]
+        if by_tag.shape[0] > query.catalogue.tag_count:  # the database is older than the model
+            return None
+        return Product(query.derived(taste_vectors), _shifts(state, query.at), by_tag)
+
+    def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
+        query, station = evidence.query, evidence.stations[place : place + 1]
+        taste = query.derived(taste_vectors)[0].clip(0)
+        tag = kernels.top_contributors(taste, _shifts(state, query.at), station, 1)[0][0, 0]
+        return f"Strong on {query.catalogue.tag_names[tag]} at this hour" if tag >= 0 else None
+
+
+def _shifts(state: State, at: int) -> matrices.Matrix:
+    """Stations x tags: how each profile at that time of day differs from its all-day profile."""
+    return state[str(at % DAY // DAYPART)]

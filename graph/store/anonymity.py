@@ -1,0 +1,64 @@
+"""Whose taste a report rests on. Listeners are let in five or more at a time, so that two reports
+never differ by one newcomer, however or whenever that listener's history was stored."""
+
+import polars as pl
+from sqlalchemy import Connection, Select, exists, func, select
+
+from graph.store import bulk, provenance
+from graph.store.database import Database
+from graph.store.tables import admitted_listeners, listeners, listens
+from profiles.audience import FEWEST_LISTENERS
+
+NETWORK = 0
+_SCRAMBLE, _PRIME = 48_271, 2**31 - 1
+
+
+def admit_listeners(database: Database, station_id: int, listener_ids: pl.Series) -> pl.Series:
+    """Those of the listeners who are on the station's roster, once any five have been let in."""
+    given = listener_ids.to_frame("listener_id")
+    with database.reading() as connection:
+        waiting = _absent(connection, station_id, given)
+    if len(waiting) >= FEWEST_LISTENERS:
+        with database.writing() as connection:
+            waiting = _absent(connection, station_id, waiting)  # another report may have been first
+            if len(waiting) >= FEWEST_LISTENERS:
+                bulk.insert(
+                    connection, admitted_listeners, waiting.with_columns(station_id=station_id)
+                )
+                return listener_ids
+    return given.join(waiting, "listener_id", how="anti", maintain_order="left")["listener_id"]
+
+
+def _absent(connection: Connection, station_id: int, given: pl.DataFrame) -> pl.DataFrame:
+    theirs = bulk.among(admitted_listeners.c.listener_id, given["listener_id"])
+    query = select(admitted_listeners.c.listener_id).where(
+        admitted_listeners.c.station_id == station_id, theirs
+    )
+    return given.join(bulk.read(connection, query), "listener_id", how="anti").sort("listener_id")
+
+
+def admit_and_sample_others(
+    database: Database, besides: pl.Series, before: int, limit: int
+) -> tuple[list[int], int]:
+    """An even sample of the network's other listeners, the same each time, and their number."""
+    listener_id, of_network = (
+        admitted_listeners.c.listener_id,
+        admitted_listeners.c.station_id == NETWORK,
+    )
+    with database.reading() as connection:
+        vouched = listens.c.time < before, ~provenance.is_claimed(connection)
+        new: Select = select(listeners.c.id).where(
+            ~exists().where(of_network, listener_id == listeners.c.id),
+            exists().where(listens.c.listener_id == listeners.c.id, *vouched),
+        )
+        newcomers = bulk.read(connection, new)["id"]
+    if len(newcomers) >= FEWEST_LISTENERS:
+        admit_listeners(database, NETWORK, newcomers)
+    others = of_network, ~bulk.among(listener_id, besides)
+    scrambled = (listener_id.cast(listens.c.time.type) * _SCRAMBLE % _PRIME) * _SCRAMBLE % _PRIME
+    with database.reading() as connection:
+        sample = select(listener_id).where(*others).order_by(scrambled).limit(limit)
+        count = connection.execute(
+            select(func.count()).select_from(admitted_listeners).where(*others)
+        )
+        return sorted(connection.scalars(sample)), count.scalar_one()

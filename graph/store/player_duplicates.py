@@ -1,0 +1,70 @@
+"""A visit in our own player, which the stream's server reports too, under a hashed address.
+
+The player's account is kept and the server's is dropped, whichever comes first. For this the player
+leaves a digest of hashed address, station and time for each two minutes. It names no listener and
+differs from one to the next, so it leads from no address to a history.
+"""
+
+import hashlib
+
+import polars as pl
+from sqlalchemy import Connection, exists, select
+
+from graph import edges
+from graph.records import ANONYMOUS_PREFIX, Event
+from graph.store import bulk, log, lookup, revisions, zones
+from graph.store.tables import listener_stations, listeners, listens, player_marks
+
+_SLOT = edges.RECONNECT
+_LEEWAY = edges.SAME_MOMENT
+_KEY = ["slot", "mark"]
+
+
+def _mark(hashed: str, station_id: int, slot: int) -> int:
+    digest = hashlib.blake2b(f"{hashed}\n{station_id}\n{slot}".encode(), digest_size=8)
+    return int.from_bytes(digest.digest(), signed=True)
+
+
+def record_visit(connection: Connection, hashed: str, station: str, start: int, end: int) -> None:
+    """Connections by the `hashed` listener that begin from `start` to `end` are the player's."""
+    station_id = lookup.station(connection, station).id
+    slots = range((start - _LEEWAY) // _SLOT, (end + _LEEWAY) // _SLOT + 1)
+    marks = pl.DataFrame({"slot": slots, "mark": [_mark(hashed, station_id, at) for at in slots]})
+    bulk.insert(connection, player_marks, marks.join(_stored(connection, marks), _KEY, how="anti"))
+    if (listener_id := lookup.listener_id(connection, hashed)) is None:
+        return
+    event, edge = listens.c, listener_stations.c
+    theirs = event.listener_id == listener_id, event.station_id == station_id
+    connections = event.spelling_id == 0, event.event == Event.listen.value
+    within = event.time.between(slots.start * _SLOT, slots.stop * _SLOT - 1)
+    if not connection.execute(listens.delete().where(*theirs, *connections, within)).rowcount:
+        return
+    pair = edge.listener_id == listener_id, edge.station_id == station_id
+    connection.execute(listener_stations.delete().where(*pair))
+    left = log.events(connection, listens, *theirs)
+    bulk.insert(connection, listener_stations, edges.listener_stations(left))
+    revisions.advance(connection, "listens")
+    if not connection.scalar(select(exists().where(event.listener_id == listener_id))):
+        connection.execute(listeners.delete().where(listeners.c.id == listener_id))
+
+
+def without_duplicates(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    """The listens, each with its `station_id`, less the connections that the player has claimed."""
+    hashed = rows["listener"].str.starts_with(ANONYMOUS_PREFIX)
+    if not hashed.any():
+        return rows
+    connections = pl.col("artist").is_null() & pl.col("event").eq(Event.listen.value)
+    reported = rows.with_row_index().filter(hashed, connections)
+    if reported.is_empty():
+        return rows
+    reported = zones.resolved(connection, reported).with_columns(slot=pl.col("time") // _SLOT)
+    stored = _stored(connection, reported)
+    reported = reported.join(stored, "slot", how="semi")
+    marks = [_mark(*each) for each in reported["listener", "station_id", "slot"].iter_rows()]
+    claimed = reported.with_columns(mark=pl.Series(marks, dtype=pl.Int64)).join(stored, _KEY)
+    return rows.filter(~pl.int_range(pl.len()).is_in(claimed["index"].cast(pl.Int64).implode()))
+
+
+def _stored(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    wanted = bulk.among(player_marks.c.slot, rows["slot"])
+    return bulk.read(connection, select(player_marks).where(wanted))

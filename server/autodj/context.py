@@ -1,0 +1,224 @@
+"""Gathers what a station's next picks depend on, and hands it to the scheduler."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Row, select
+
+from graph.audience import visits
+from graph.autodj import handouts
+from graph.autodj.handouts import Handout, Queue
+from graph.autodj.pool import Pool, Song
+from graph.autodj.scheduler import PIN_LEEWAY, Order, Scheduler
+from graph.autodj.separation import Moment, Slot
+from graph.autodj.weights import PLAYS_REMEMBERED, Audience, PickWeights
+from graph.errors import NotFoundError, SkywaveError
+from graph.store import library, lookup
+from profiles.audience import FEWEST_LISTENERS
+from profiles.decay import DAY, HOUR, MINUTE
+from server.autodj import repertoire, rules, sound, tables
+from server.core import clock
+from server.core.home import Home
+from server.studio import audience
+from server.tracks import forecasting, play_log
+
+ORDER_LIFE = 3 * HOUR
+"""A pin or a request that has not aired this long after its time is dropped."""
+EARLY_PIN = 15 * MINUTE
+"""A pinned track that airs this much before its time has had its turn."""
+FAST_CLOCK = 10 * MINUTE
+"""How far ahead of ours playout's clock may be, with its plays still counted."""
+MOST_WAITING = 500
+
+
+class StationContext:
+    """One station at one moment. With no `start`, picks follow what is on air and handed out."""
+
+    def __init__(
+        self, home: Home, station: str, start: int | None = None, now: int | None = None
+    ) -> None:
+        self.home, self._start, self.now = home, start, now or clock.now()
+        self._until = self.now + FAST_CLOCK if start is None else start
+        with home.database.reading() as connection:
+            self.station = lookup.station(connection, station)
+            self.rules = rules.stored(connection, self.station.id)
+        self.repertoire = repertoire.of_station(home, self.station.id, self._until)
+        self.pool: Pool = self.repertoire.pool
+
+    def position(self, artist: str, title: str) -> int:
+        with self.home.database.reading() as connection:
+            [track_id] = library.find_tracks(connection, [(artist, title)])
+        if track_id is None or (position := self.pool.position(track_id)) is None:
+            where = "in the station's library" if self.repertoire.is_library else "in its log"
+            raise NotFoundError(f"{artist} – {title} is not {where}.")
+        return position
+
+    @cached_property
+    def audience(self) -> Audience | None:
+        moment = min(self.now, self._until)
+        return present_audience(self.home, self.station.key, self.station.id, moment)
+
+    def pick_weights(self) -> PickWeights:
+        """The slow part of picking, to be done before any write begins."""
+        if not self.pool.size:
+            raise SkywaveError(
+                f"Station {self.station.key!r} has no library and no plays to choose from."
+            )
+        hours = tables.autodj_hours.c
+        with self.home.database.reading() as connection:
+            ours = connection.scalars(select(hours.hour).where(hours.station_id == self.station.id))
+            span = self.home, connection, self.station.id, self.station.timezone, self._until
+            skipped, most = list(ours), max(PLAYS_REMEMBERED)
+            log = play_log.played_tracks(*span, most)
+            own_log = play_log.played_tracks(*span, most, skipped) if skipped else log
+        model = forecasting.planner(self.home, self.station.key, min(self.now, self._until))
+        audience = self.audience if self.rules.audience else None
+        heard = sound.find(self.home, self.station.key) if self.repertoire.is_library else None
+        affinity = heard.affinity(own_log) if heard and heard.pool is self.pool else None
+        return PickWeights(self.pool, log, own_log, model, audience, affinity)
+
+    def scheduler(
+        self,
+        connection: Connection,
+        pick_weights: PickWeights,
+        seed: int | None = None,
+        *,
+        ignoring: Collection[int] = (),
+        adding: Sequence[Order] = (),
+        queued: Sequence[Song] = (),
+    ) -> tuple[Scheduler, Queue]:
+        """`ignoring` holds ids of stored orders; `queued`, what playout has lined up itself."""
+        plays = self._plays(connection)
+        outside = [Handout(2**62 + at, song, self.now) for at, song in enumerate(queued)]
+        queue = handouts.queue([*self._handouts(connection), *outside], plays, self.now)
+        orders = [each for each in self.orders(connection, plays) if each.id not in ignoring]
+        ahead = queue.waiting
+        if self._start is None:
+            moment = Moment(queue.start, earliest=self.now, zone=self.station.timezone)
+        else:
+            moment = Moment(self._start, zone=self.station.timezone)
+            over = [order for order in orders if order.time < self._start - PIN_LEEWAY]
+            if self._start > queue.start + PIN_LEEWAY:  # they will have aired by then
+                ahead = ahead + [Slot(self.pool.songs[at], time) for _, _, at, time in over]
+                orders = [order for order in orders if order not in over]
+            ahead = sorted((slot for slot in ahead if slot.start < self._start), key=_start_of)
+        for slot in ahead:
+            pick_weights.append(slot.song.track_id, min(slot.start, moment.start))
+        moment.before = plays + ahead
+        entropy = None if seed is None else [seed, self.station.id, plays[-1].start if plays else 0]
+        scheduler = Scheduler(
+            pick_weights,
+            self.rules,
+            moment,
+            np.random.default_rng(entropy),
+            [*orders, *adding],
+            self.vetoed(connection),
+        )
+        return scheduler, queue
+
+    def _plays(self, connection: Connection) -> list[Slot]:
+        """As far back as any gap, pin or hand-out reaches."""
+        gaps = self.rules.gaps.values()
+        span = max(ORDER_LIFE + EARLY_PIN, *(gap.minutes * MINUTE for gap in gaps))
+        since = min(self.now, self._until) - span
+        fewest = max(1, *(gap.tracks for gap in gaps))
+        rows = library.recent(connection, self.station.id, since, self._until, fewest)
+        songs = self.repertoire.songs(connection, rows["spelling_id"])
+        return [
+            Slot(songs[spelling]._replace(seconds=seconds or songs[spelling].seconds), time)
+            for time, seconds, spelling in rows["time", "seconds", "spelling_id"].rows()
+        ]
+
+    def _handouts(self, connection: Connection) -> list[Handout]:
+        own = tables.handouts.c
+        query = select(own.id, own.spelling_id, own.time).order_by(own.id.desc())
+        query = query.where(own.station_id == self.station.id, own.state == "waiting")
+        rows = connection.execute(query.where(own.time < self._until).limit(MOST_WAITING)).all()
+        songs = self.repertoire.songs(connection, (row.spelling_id for row in rows))
+        return [Handout(row.id, songs[row.spelling_id], row.time) for row in reversed(rows)]
+
+    def orders(self, connection: Connection, plays: list[Slot] | None = None) -> list[Order]:
+        """The pins and requests that have neither aired nor expired, earliest first."""
+        unclaimed = list(self._plays(connection) if plays is None else plays)
+        own = tables.orders.c
+        query = select(tables.orders).where(own.station_id == self.station.id)
+        query = query.where(own.time > self.now - ORDER_LIFE).order_by(own.time, own.id)
+        rows = connection.execute(query).all()
+        waiting = []
+        for row, position in zip(rows, self.positions(connection, rows), strict=True):
+            if position is None:
+                continue
+            track_id = self.pool.songs[position].track_id
+            since = max(row.made, row.time - EARLY_PIN)
+            same = (p for p in unclaimed if p.song.track_id == track_id and p.start >= since)
+            if aired := next(same, None):
+                unclaimed.remove(aired)
+            else:
+                waiting.append(Order(row.id, row.kind, position, row.time))
+        return waiting
+
+    def positions(self, connection: Connection, rows: Sequence[Any]) -> list[int | None]:
+        """Of whatever has a `spelling_id` and a `path`; None where the track has left the pool."""
+        if not rows:
+            return []
+        spelled = library.spelled(connection, (row.spelling_id for row in rows))
+        tracks = dict(spelled["spelling_id", "track_id"].rows())
+        return [self.pool.position(tracks[row.spelling_id], row.path) for row in rows]
+
+    def vetoes(self, connection: Connection) -> list[tuple[Row[Any], Song]]:
+        own = tables.vetoes.c
+        query = select(tables.vetoes).where(own.station_id == self.station.id)
+        rows = connection.execute(query.order_by(own.id.desc())).all()
+        songs = self.repertoire.songs(connection, (row.spelling_id for row in rows))
+        return [(row, songs[row.spelling_id]) for row in rows]
+
+    def vetoed(self, connection: Connection) -> list[int]:
+        """A vetoed artist is kept off as a guest too."""
+        vetoes = self.vetoes(connection)
+        artists = (song.traits["artist"][0] for row, song in vetoes if row.whole_artist)
+        tracks = (song.track_id for _, song in vetoes)
+        return self.pool.sharing("artist", artists) + self.pool.sharing("track", tracks)
+
+
+def _start_of(slot: Slot) -> int:
+    return slot.start
+
+
+# What the people listening now love, in a form that gives no one listener away.
+#
+# It is a mixture of the audience report's cohorts, so nothing can be learned from picks that the
+# report would not show. Who is there only changes the mixture, and never for fewer than five.
+
+
+STEP = 10 * MINUTE
+MOST_TAGS = 60
+WINDOWS = {
+    "The people listening now": 30 * MINUTE,
+    "Listeners of the last three hours": 3 * HOUR,
+    "Listeners of the last day": DAY,
+    "Listeners of the last week": 7 * DAY,
+    "The station's listeners": None,
+}
+
+
+def present_audience(home: Home, station: str, station_id: int, now: int) -> Audience | None:
+    """From the narrowest window that has five listeners of known taste, if any has."""
+    moment = now // STEP * STEP
+
+    def find() -> Audience | None:
+        with audience.studying(home, station, now=moment) as study:
+            for who, span in WINDOWS.items():
+                since = moment - span if span else 0
+                present = visits.weighed(visits.between(study.weighable, since, moment))
+                if study.head_count(present) >= FEWEST_LISTENERS:
+                    shares = study.profiles(study.tastes.visits(present)).toarray()[0]
+                    tags = study.strongest(shares, MOST_TAGS)
+                    return Audience({tag: float(shares[tag]) for tag in tags}, who)
+        return None
+
+    with home.database.reading() as connection:
+        if not library.is_heard(connection, station_id):
+            return None
+    return home.cache.get(("present audience", station_id), {"clock": moment}, find)

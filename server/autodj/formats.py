@@ -1,0 +1,133 @@
+"""Picks as M3U, PLS, XSPF, CSV and Liquidsoap's one-line form. Names and paths stay text."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+import polars as pl
+
+from graph.autodj.pool import Song
+from graph.autodj.scheduler import Pick
+from profiles import local_time
+from server.core import spreadsheet
+from server.core.escaping import one_line
+
+_WEB = re.compile(r"(?i)https?://")
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+# A player would take these for a comment, or for a protocol such as Liquidsoap's `process:`.
+_NOT_A_PATH = re.compile(r"[#\[<]|[^/]*:")
+
+
+def label(song: Song) -> str:
+    return one_line(f"{song.artist} - {song.title}")
+
+
+def location(song: Song) -> str:
+    """The path; for a track without a file, its name, by which it can be matched again."""
+    if song.path and (_WEB.match(song.path) or _DRIVE.match(song.path)):
+        return song.path
+    path = song.path or re.sub(r"[/\\]", " ", label(song))
+    return f"./{path}" if _NOT_A_PATH.match(path) else path
+
+
+def annotated(song: Song) -> str:
+    """A request for Liquidsoap, which reports these fields back when the track starts."""
+    fields = {"artist": song.artist, "title": song.title, "album": song.album}
+    fields["skywave_seconds"] = (song.seconds and f"{song.seconds:.2f}") or None
+    pairs = (f'{name}="{_annotation(value)}"' for name, value in fields.items() if value)
+    return f"annotate:{','.join(pairs)}:{location(song)}"
+
+
+def _annotation(text: str) -> str:
+    """No escape stops Liquidsoap from reading `#{` as code."""
+    return one_line(text).replace("\\", "\\\\").replace('"', '\\"').replace("#{", "# {")
+
+
+def _whole_seconds(song: Song) -> int:
+    return max(round(song.seconds), 1) if song.seconds else -1
+
+
+def m3u(songs: Sequence[Song]) -> str:
+    entries = (f"#EXTINF:{_whole_seconds(s)},{label(s)}\n{location(s)}\n" for s in songs)
+    return "".join(["#EXTM3U\n", *entries])
+
+
+def pls(songs: Sequence[Song]) -> str:
+    entries = (
+        f"File{n}={location(song)}\nTitle{n}={label(song)}\nLength{n}={_whole_seconds(song)}\n"
+        for n, song in enumerate(songs, 1)
+    )
+    return "".join(["[playlist]\n", *entries, f"NumberOfEntries={len(songs)}\nVersion=2\n"])
+
+
+def xspf(songs: Sequence[Song]) -> str:
+    root = ElementTree.Element("playlist", version="1", xmlns="http://xspf.org/ns/0/")
+    listed = ElementTree.SubElement(root, "trackList")
+    for song in songs:
+        track = ElementTree.SubElement(listed, "track")
+        fields = {"location": _uri(song), "title": song.title, "creator": song.artist}
+        fields |= {"album": song.album, "duration": str(song.length) if song.seconds else None}
+        for name, text in fields.items():
+            if text:
+                ElementTree.SubElement(track, name).text = one_line(text)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _uri(song: Song) -> str | None:
+    if not song.path or _WEB.match(song.path):
+        return song.path
+    if _DRIVE.match(song.path):
+        return "file:///" + quote(song.path.replace("\\", "/"), safe="/:")
+    return "file://" * song.path.startswith("/") + quote(song.path, safe="/+,&'()!")
+
+
+def liquidsoap(songs: Sequence[Song]) -> str:
+    return "".join(f"{annotated(song)}\n" for song in songs)
+
+
+def csv(picks: Sequence[Pick], zone: str | None) -> str:
+    rows = [
+        {
+            "start": local_time.reading(pick.start, zone).isoformat(timespec="seconds"),
+            **{name: getattr(pick.song, name) for name in _SONG_COLUMNS},
+            "reason": pick.reason,
+            "relaxed": ";".join(pick.relaxed) or None,
+        }
+        for pick in picks
+    ]
+    schema = {"start": str, **_SONG_COLUMNS, "reason": str, "relaxed": str}
+    return spreadsheet.to_csv(pl.DataFrame(rows, schema))
+
+
+def names_csv(songs: Sequence[Song]) -> str:
+    rows = [(song.artist, song.title) for song in songs]
+    return spreadsheet.to_csv(pl.DataFrame(rows, {"artist": str, "title": str}, orient="row"))
+
+
+_SONG_COLUMNS = {"artist": str, "title": str, "album": str, "seconds": float, "path": str}
+
+
+class Format(NamedTuple):
+    write: Callable[[Sequence[Pick], str | None], str]
+    extension: str
+
+
+def _of_songs(write: Callable[[Sequence[Song]], str], extension: str) -> Format:
+    return Format(lambda picks, _: write([pick.song for pick in picks]), extension)
+
+
+FORMATS = {
+    "m3u": _of_songs(m3u, "m3u8"),
+    "pls": _of_songs(pls, "pls"),
+    "xspf": _of_songs(xspf, "xspf"),
+    "csv": Format(csv, "csv"),
+    "liquidsoap": _of_songs(liquidsoap, "txt"),
+}
+
+
+def as_file(picks: Sequence[Pick], zone: str | None, form: str) -> tuple[str, str]:
+    """The text of a playlist, and the name to save it under."""
+    return FORMATS[form].write(picks, zone), f"playlist.{FORMATS[form].extension}"

@@ -1,0 +1,153 @@
+"""What a station can play: its library or, if it has none, what it has aired."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence, Set
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection
+
+from graph.autodj import pool as pools
+from graph.autodj.pool import Pool, Song, Tags
+from graph.store import library, revisions
+from profiles import matrices, names
+from profiles.decay import HOUR
+from profiles.matrices import Array
+from server.core import clock
+from server.core.home import Home
+
+MAIN_TAG_SHARE = 0.25
+"""A tag counts if it weighs this much of the heaviest on the same track, or artist."""
+LINE_BREAK = "[\x00-\x1f\x7f\x85\u2028\u2029]"
+"""No playlist can carry a path with one of these."""
+
+
+class Repertoire(NamedTuple):
+    pool: Pool
+    is_library: bool
+    known_artists: Container[str]
+
+    def songs(self, connection: Connection, spelling_ids: Iterable[int]) -> dict[int, Song]:
+        """By spelling id, in the pool or not; one that is has its length and album."""
+        if not (ids := list(spelling_ids)):
+            return {}
+        entries = []
+        for spelling_id, track_id, artist, title, _ in library.spelled(connection, ids).rows():
+            at = self.pool.position(track_id)
+            file = (None, None, None) if at is None else _entry(self.pool.songs[at])[-3:]
+            entries.append((track_id, spelling_id, artist, title, *file))
+        return {song.spelling_id: song for song in _songs(connection, entries, self.known_artists)}
+
+
+class _Stock(NamedTuple):
+    """A pool without its tags, and what its credits were worked out from."""
+
+    pool: Pool
+    known: set[str]
+    awaited: dict[str, set[int]]
+    """By an artist's key, the tracks whose credits may change once that artist is known."""
+    newest_names: tuple[int, int]
+
+
+_ENTRY = "track_id", "spelling_id", "artist", "title", "path", "seconds", "album"
+_entry = attrgetter(*_ENTRY)
+
+
+def of_station(home: Home, station_id: int, before: int) -> Repertoire:
+    """`before` bounds the plays that stand in for a missing library."""
+    with home.database.reading() as connection:
+        stored, is_library = (
+            revisions.current(connection),
+            library.has_files(connection, station_id),
+        )
+        followed = {"library": stored.get("library"), "hour": clock.now() // HOUR}
+        if not is_library:
+            followed["plays"] = library.play_count(connection, station_id, before)
+
+        def read() -> _Stock:
+            if is_library:
+                rows = library.files(connection, station_id)
+                rows = rows.filter(~pl.col("path").str.contains(LINE_BREAK))
+            else:
+                rows = library.aired(connection, station_id, before)
+                rows = rows.with_columns(path=None, album=None)
+            known, awaited = library.artist_keys(connection), defaultdict[str, set[int]](set)
+            pool = Pool(_songs(connection, rows.select(_ENTRY).rows(), known, awaited))
+            return _Stock(pool, known, awaited, library.newest_names(connection))
+
+        def patch(held: _Stock, moved: Set[str]) -> _Stock | None:
+            return _credited_anew(connection, held) if is_library and moved == {"hour"} else None
+
+        stock = home.cache.get(("songs", station_id), followed, read, patch)
+
+        def with_tags() -> Repertoire:
+            tags = _tags(connection, stock.pool.track_ids)
+            return Repertoire(stock.pool.with_tags(tags), is_library, stock.known)
+
+        tagged = {"songs": stock.pool, "catalogue": stored.get("catalogue")}
+        return home.cache.get(("repertoire", station_id), tagged, with_tags)
+
+
+def _credited_anew(connection: Connection, stock: _Stock) -> _Stock:
+    """New spellings and artists can add to a track's credits without touching the library."""
+    pool, (spelling_id, artist_id) = stock.pool, stock.newest_names
+    stock.known.update(arrived := library.artist_keys(connection, artist_id))
+    tracks = set(library.tracks_spelled(connection, spelling_id))
+    tracks.update(*(stock.awaited[key] for key in arrived & stock.awaited.keys()))
+    positions = pool.sharing("track", tracks)
+    entries = [_entry(pool.songs[at]) for at in positions]
+    songs = list(pool.songs)
+    for at, song in zip(
+        positions, _songs(connection, entries, stock.known, stock.awaited), strict=True
+    ):
+        songs[at] = song
+    pool = pool if songs == pool.songs else Pool(songs)
+    return stock._replace(pool=pool, newest_names=library.newest_names(connection))
+
+
+def _songs(
+    connection: Connection,
+    entries: Sequence[tuple[Any, ...]],
+    known: Container[str],
+    awaited: dict[str, set[int]] | None = None,
+) -> list[Song]:
+    """Each entry has the fields of `_ENTRY`. Adds to `awaited`, which makes its own sets."""
+    spelled: dict[int, list[tuple[str, str]]] = defaultdict(list)
+    lead = {}
+    every = library.spellings_of(connection, pl.Series([e[0] for e in entries], dtype=pl.Int64))
+    for _, track_id, artist, title, key in every.sort("spelling_id").rows():
+        spelled[track_id].append((artist, title))
+        lead[track_id] = key
+        if awaited is not None:
+            for name in names.awaited_artists(artist):
+                awaited[name].add(track_id)
+    songs = []
+    for track_id, spelling_id, artist, title, path, seconds, album in entries:
+        artists = pools.credits(lead[track_id], spelled[track_id], known)
+        traits = pools.traits(track_id, artists, title, album, path)
+        songs.append(Song(track_id, spelling_id, artist, title, traits, path, seconds, album))
+    return songs
+
+
+def _tags(connection: Connection, track_ids: Array) -> Tags:
+    placed = pl.DataFrame({"track_id": track_ids})
+    weight = pl.col("weight")
+    taggings = (
+        library.taggings(connection, placed["track_id"])
+        .group_by("track_id", "inherited", "tag_id", "name")
+        .agg(weight.max())
+        .with_columns(weight / weight.max().over("track_id", "inherited"))
+        .filter(weight >= MAIN_TAG_SHARE)
+        .join(placed.with_row_index("position"), on="track_id")
+    )
+    named = taggings.select("tag_id", "name").unique().sort("tag_id")
+    columns = np.searchsorted(named["tag_id"].to_numpy(), taggings["tag_id"].to_numpy())
+    weights = matrices.matrix(
+        taggings["position"].to_numpy(),
+        columns,
+        taggings["weight"].to_numpy(),
+        (len(track_ids), len(named)),
+    )
+    return Tags(weights, named["tag_id"].to_list(), named["name"].to_list())

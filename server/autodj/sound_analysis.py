@@ -1,0 +1,249 @@
+"""Reads a station's files, trains its network when that is due, and stores what it hears."""
+
+import shutil
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from graph import modelfiles
+from graph.errors import ForbiddenError, SkywaveError
+from graph.progress import Progress, quietly, within
+from graph.store import locks, lookup
+from graph.store.library import station_keys
+from graph.tracks import by_sound
+from profiles import extras
+from profiles.audio import similarity, sizes
+from profiles.audio.similarity import Features
+from profiles.matrices import Array
+from server import jobs
+from server.accounts.viewer import Viewer
+from server.autodj import library, repertoire
+from server.core import clock
+from server.core.home import Home
+from server.core.models import SOUND_LIBRARY, SOUND_NETWORK
+from server.tracks import track_model
+
+if TYPE_CHECKING:
+    from server.autodj.spectrograms import Spectrograms
+
+JOB = "sound_analysis"
+GROWTH = 1.25
+"""The network is trained again once this many times as many tracks can teach it."""
+LEAST_TO_CHECK = 100
+CHECKED_SHARE = 0.1
+MOST_CHECKED = 500
+HEARD_AT_ONCE = 200
+
+
+class Outcome(NamedTuple):
+    tracks: int
+    decoded: int
+    trained: bool
+    unreadable: dict[str, str]
+
+    def __str__(self) -> str:
+        network = "was trained" if self.trained else "is unchanged"
+        return (
+            f"Analysed {self.tracks:,} files ({self.decoded:,} newly read) and passed over "
+            f"{len(self.unreadable):,}. The network {network}."
+        )
+
+
+def lacking() -> str | None:
+    return extras.missing("audio", "Analysing sound")
+
+
+def _source(home: Home, station: str, size: str | None) -> Any:
+    if size is not None and size not in sizes.SIZES:
+        raise SkywaveError(f"The network's size is {' or '.join(sizes.SIZES)}.")
+    source = library.folder_of(home, station)
+    if lack := lacking():
+        raise SkywaveError(lack)
+    if source is None:
+        raise SkywaveError(
+            f"Station {station!r} has no music folder. An admin names one on the Playout page, "
+            "or with `skywave autodj scan STATION FOLDER`."
+        )
+    return source
+
+
+def start(
+    home: Home, station: str, by: Viewer, size: str | None = None, retrain: bool = False
+) -> jobs.Job:
+    """Asks for the analysis as a background job."""
+    if size and not by.is_admin:  # the larger one can hold up other jobs for hours
+        raise ForbiddenError("Only an admin chooses the network's size.")
+    _source(home, station, size)
+    arguments = {"station": station, "size": size, "retrain": retrain}
+    return jobs.enqueue(home, JOB, arguments, user_id=by.user_id)
+
+
+def latest_job(home: Home, station: str) -> jobs.Job | None:
+    ours = (job for job in jobs.recent(home, JOB) if job.arguments.get("station") == station)
+    return next(ours, None)
+
+
+def forget(home: Home, station: str) -> None:
+    """Deletes the network, the results and the cache, which ends the daily analysis."""
+    with home.database.reading() as connection:
+        station_id = lookup.station(connection, station).id
+    with _alone(home, station_id):
+        for family in SOUND_LIBRARY, SOUND_NETWORK:
+            modelfiles.remove(folder := family.of(station_id).folder(home))
+        for left in folder.parent, _spectrograms(home, station_id):
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def stations(home: Home) -> list[str]:
+    """Those that have been analysed and still have a music folder."""
+    ids = [each.station_id for each in SOUND_LIBRARY.members(home)]
+    with home.database.reading() as connection:
+        analysed = station_keys(connection, ids)
+    return sorted(set(analysed).intersection(library.stations_with_folders(home)))
+
+
+def _spectrograms(home: Home, station_id: int) -> Path:
+    return home.folder / "spectrograms" / str(station_id)
+
+
+def _alone(home: Home, station_id: int) -> AbstractContextManager[object]:
+    busy = "This station's sound is being analysed just now."
+    return locks.held(home.database, f"sound-{station_id}", 0, busy)
+
+
+def analyse(
+    home: Home,
+    station: str,
+    size: str | None = None,
+    retrain: bool = False,
+    progress: Progress = quietly,
+) -> Outcome:
+    """`size` is by default that of the last network. A run that is cut short keeps the
+    spectrograms so far, and the network if it was finished."""
+    source = _source(home, station, size)
+    from server.autodj import spectrograms
+
+    station_id, folder = source.station_id, library.checked_folder(source.folder)
+    cache, prefix = _spectrograms(home, station_id), source.seen_as.rstrip("/") + "/"
+    with _alone(home, station_id):
+        names = [
+            path.relative_to(folder).as_posix() for _, path in library.local_files(home, station)
+        ]
+        reading = spectrograms.read(folder, names, cache, within(progress, 0, 0.4))
+        pool = repertoire.of_station(home, station_id, clock.now()).pool
+        keys_by_path = {prefix + name: key for name, key in reading.keys.items()}
+        places = [at for at, song in enumerate(pool.songs) if song.path in keys_by_path]
+        paths = [pool.songs[at].path or "" for at in places]
+        keys, track_ids = [keys_by_path[path] for path in paths], pool.track_ids[places]
+
+        company = track_model.load(home).factors
+        company = company[np.where(track_ids < len(company), track_ids, 0)]
+        artists = np.array([str(pool.songs[at].traits["artist"][0]) for at in places])
+        lessons = by_sound.lessons(company, pool.tags.weights[places], artists)
+        network = SOUND_NETWORK.of(station_id).folder(home)
+        saved = modelfiles.load(network)
+        if len(keys) < by_sound.LEAST_TEACHERS or not (lessons or (saved and not retrain)):
+            raise SkywaveError(_too_few(len(keys), reading.unreadable))
+        size = size or (saved.facts["size"] if saved else sizes.DEFAULT)
+        trained = False
+        if lessons and (trained := retrain or _is_due(saved, size, lessons)):
+            clips = spectrograms.Spectrograms(cache, [keys[at] for at in lessons.teachers])
+            _train(network, clips, lessons, artists, size, within(progress, 0.4, 0.8))
+            saved = modelfiles.load(network)
+        assert saved
+        results = SOUND_LIBRARY.of(station_id)
+        before = results.load(home)
+        heard = _hear(saved, before, cache, keys, within(progress, 0.8, 0.95))
+        progress("Drawing the map", 0.95)
+        facts = {"network": saved.version, "learned": saved.facts, "paths": paths, "keys": keys}
+        arrays: modelfiles.Arrays = {"track_ids": track_ids, "points": _map(before, heard)}
+        arrays["strangeness"] = similarity.outlier_scores(similarity.textures(heard))
+        facts["unreadable"] = reading.unreadable
+        modelfiles.save(results.folder(home), facts, arrays | heard._asdict())
+        spectrograms.prune(cache, reading)
+    return Outcome(len(keys), reading.decoded, trained, reading.unreadable)
+
+
+def _too_few(readable: int, unreadable: dict[str, str]) -> str:
+    sentence = (
+        f"To learn from, at least {by_sound.LEAST_TEACHERS} readable tracks must carry a tag, or "
+        f"have aired before the last `skywave train`. The folder has {readable:,} readable in all."
+    )
+    for name, why in unreadable.items():
+        return f"{sentence} Passed over {len(unreadable):,}, such as {name!r}: {why}."
+    return sentence
+
+
+def _is_due(saved: modelfiles.Saved | None, size: str, lessons: by_sound.Lessons) -> bool:
+    return (
+        saved is None
+        or (saved.facts["size"], saved.facts["from_plays"]) != (size, lessons.from_plays)
+        or len(lessons.teachers) >= GROWTH * saved.facts["teachers"]
+    )
+
+
+def _train(
+    folder: Path,
+    clips: "Spectrograms",
+    lessons: by_sound.Lessons,
+    artists: Array,
+    size: str,
+    progress: Progress,
+) -> None:
+    from profiles.audio import fitting
+
+    held = _held_out(artists[lessons.teachers])
+    taught = np.flatnonzero(~held)
+    ear = fitting.fit(
+        clips.only(taught),
+        lessons.targets[taught],
+        sizes.SIZES[size],
+        report=lambda share: progress("Training the network", share),
+    )
+    facts = {"size": size, "teachers": len(clips), "from_plays": lessons.from_plays}
+    facts |= {"held_out": int(held.sum()), "agreement": None}
+    if held.any():
+        predicted = ear.hear(clips.only(np.flatnonzero(held))).factors
+        facts["agreement"] = similarity.agreement(predicted, lessons.targets[held])
+    modelfiles.save(folder, facts, ear.arrays())
+
+
+def _held_out(artists: Array) -> Array:
+    """Whole artists, or the network could pass by knowing an album's sound. None if too few."""
+    _, artist, counts = np.unique(artists, return_inverse=True, return_counts=True)
+    room = min(CHECKED_SHARE * len(artists), MOST_CHECKED) * (len(artists) >= LEAST_TO_CHECK)
+    order = np.random.default_rng(0).permutation(np.flatnonzero(counts <= room / 3))
+    chosen = order[counts[order].cumsum() <= room]
+    return np.isin(artist, chosen) & (len(chosen) >= 3)
+
+
+def _hear(
+    network: modelfiles.Saved,
+    before: modelfiles.Saved | None,
+    cache: Path,
+    keys: list[str],
+    progress: Progress,
+) -> Features:
+    """What the same network heard last time is kept."""
+    known, parts = [], []
+    if before and before.facts["network"] == network.version:
+        known, parts = before.facts["keys"], [Features.of(before.arrays)]
+    if new := sorted(set(keys).difference(known)):
+        from profiles.audio.fitting import AudioModel
+        from server.autodj.spectrograms import Spectrograms
+
+        ear = AudioModel.restored(sizes.SIZES[network.facts["size"]], network.arrays)
+        for first in range(0, len(new), HEARD_AT_ONCE):
+            progress("Listening to the library", first / len(new))
+            parts.append(ear.hear(Spectrograms(cache, new[first : first + HEARD_AT_ONCE])))
+    row_of = {key: row for row, key in enumerate(known + new)}
+    heard = Features(*map(np.concatenate, zip(*parts, strict=True)))
+    return heard.rows(np.array([row_of[key] for key in keys]))
+
+
+def _map(before: modelfiles.Saved | None, heard: Features) -> Any:
+    if before and np.array_equal(Features.of(before.arrays).factors, heard.factors):
+        return before.arrays["points"]
+    return similarity.layout(heard.factors)

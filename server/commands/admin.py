@@ -1,0 +1,127 @@
+"""An admin's care of the installation: backups, erasure, checks and GraphML."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from server.commands._output import showing_progress
+
+
+@click.command("backup")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup_command(file: Path) -> None:
+    """Write the database, the secret and the models to FILE. It works while serving."""
+    from server.admin import backups
+    from server.core.home import Home
+
+    home = Home()
+    with showing_progress() as progress:
+        backups.back_up(home, file, progress)
+    click.echo(f"Backed up {home.folder} to {file}. Keep it private: it holds the secret.")
+
+
+@click.command("restore")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Replace the data that the home holds.")
+def restore_command(file: Path, force: bool) -> None:
+    """Fill the home from the backup FILE. Stop the server first."""
+    from server.admin import backups
+    from server.core.home import Home
+
+    home = Home()
+    with showing_progress() as progress:
+        backups.restore(home, file, force, progress)
+    click.echo(f"Restored {home.folder} from {file}.")
+
+
+@click.command("move")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
+@click.option("--force", is_flag=True, help="Replace the data that PostgreSQL holds.")
+def move_command(file: Path | None, force: bool) -> None:
+    """Copy this home from SQLite into the PostgreSQL database at SKYWAVE_DATABASE_URL.
+
+    FILE is the SQLite database; by default skywave.db in the home. Stop the server first.
+    """
+    from server.admin import backups
+    from server.core.home import Home
+
+    home = Home()
+    file = file or home.folder / backups.DATABASE
+    with showing_progress() as progress:
+        rows, target = backups.move(home, file, force, progress)
+    click.echo(
+        f"Copied {sum(rows.values()):,} rows of {len(rows)} tables, the models and the secret to"
+        f" {target}. Keep SKYWAVE_DATABASE_URL set from now on, and delete"
+        f" {file} once you are satisfied."
+    )
+
+
+@click.command("erase")
+@click.argument("listener")
+@click.option("--later", is_flag=True, help="Leave the retraining to the server's job runner.")
+def erase_command(listener: str, later: bool) -> None:
+    """Erase LISTENER for good: history, settings, account and tokens. Then retrain the models."""
+    from server import jobs
+    from server.admin import erasure
+    from server.core.home import Home
+    from server.lab import training
+
+    home = Home()
+    erased = erasure.erase(home, listener)
+    account = f" and the account {erased.account!r}" if erased.account else ""
+    click.echo(f"Erased {listener!r}: {erased.rows.get('listens', 0):,} events{account}.")
+    for name in erased.discarded:
+        click.echo(f"Discarded the upload {name!r}, which named them.")
+    if erased.retraining and not later:
+        with showing_progress() as progress:
+            training.train(home, progress)
+        jobs.cancel(home, erased.retraining.id)
+        click.echo("The models were trained again without them.")
+
+
+@click.command("check")
+@click.option("--repair", is_flag=True, help="Rebuild the edges that differ.")
+def check_command(repair: bool) -> None:
+    """Verify the stored edges against the event log, and the models' files."""
+    from server.admin import health
+    from server.core import models
+    from server.core.home import Home
+
+    home = Home()
+    with showing_progress() as progress:
+        findings = health.check_edges(home, repair, progress)
+    for table, edges, wrong in findings:
+        click.echo(f"{table}: {edges:,} edges, {wrong:,} {'repaired' if repair else 'wrong'}")
+    if any(finding.wrong for finding in findings) and not repair:
+        raise click.ClickException("Some edges differ from the log: run skywave check --repair.")
+    models.check(home)
+
+
+KINDS = ["listener", "station", "tag", "artist", "track"]
+
+
+@click.command("graphml")
+@click.option(
+    "--around",
+    type=(click.Choice(KINDS), str),
+    metavar="KIND NAME",
+    help=f"Only one node's neighbours. KIND is one of: {', '.join(KINDS)}.",
+)
+@click.option("-n", type=int, default=25, show_default=True, help="Neighbours of each kind.")
+def graphml_command(around: tuple[Any, str] | None, n: int) -> None:
+    """Write the graph as GraphML, for Gephi, yEd or networkx."""
+    from server.admin import explorer
+    from server.core.home import Home
+
+    home = Home()
+    if around:
+        from server.admin import explorer
+
+        centre = explorer.keyed(home, *around)
+        click.echo(f"Around the {centre.kind} {centre.label!r}.", err=True)
+        pieces = explorer.part_graphml(explorer.around(home, centre, n))
+    else:
+        pieces = explorer.whole_graphml(home)
+    for piece in pieces:
+        click.echo(piece.encode(), nl=False)

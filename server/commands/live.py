@@ -1,0 +1,134 @@
+"""`skywave source`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from server.commands._output import echo_table, showing_progress
+from server.live.base import Setting
+from server.live.kinds import KINDS
+
+
+@click.group("source")
+def command() -> None:
+    """Follow Icecast, AzuraCast, Radio Browser and MusicBrainz."""
+
+
+@command.group()
+def add() -> None:
+    """Add a source, or set the named one up anew, and poll it. `skywave serve` keeps polling."""
+
+
+def _add_command(name: str) -> click.Command:
+    kind = KINDS[name]
+    params: list[click.Parameter] = [click.Argument(["address"], required=not kind.default_address)]
+    if kind.one_per != "installation":
+        params.append(click.Option(["--name"], default="", help="By default after its kind."))
+    params += map(_option, kind.settings)
+    return click.Command(name, params=params, help=kind.help, callback=partial(_add, name))
+
+
+def _option(setting: Setting) -> click.Option:
+    shapes: dict[type, dict[str, Any]] = {bool: {"is_flag": True}, dict: {"multiple": True}}
+    value = {"required": True} if setting.required else {"default": setting.default}
+    single = {"type": setting.type, "show_default": bool(setting.default), **value}
+    flag = setting.flag or f"--{setting.name.replace('_', '-')}"
+    return click.Option(
+        [flag, setting.name], **{**shapes.get(setting.type, single), **setting.option}
+    )
+
+
+def _add(kind: str, address: str | None, **given: Any) -> None:
+    from server.core.home import Home
+    from server.live import musicbrainz, sources
+
+    home = Home()
+    name = sources.save(home, kind, address or KINDS[kind].default_address or "", **given).name
+    click.echo(f"Saved the source {name}.", err=True)
+    _poll(name, to_the_end=KINDS[kind].catches_up_when_added)
+    if musicbrainz.is_offered(home):
+        click.echo(musicbrainz.OFFER, err=True)
+
+
+for _kind in KINDS:
+    add.add_command(_add_command(_kind))
+
+
+@command.command()
+@click.argument("name")
+def poll(name: str) -> None:
+    """Poll a source now, until it has caught up. Stopping it loses nothing."""
+    _poll(name, to_the_end=True)
+
+
+def _poll(name: str, to_the_end: bool) -> None:
+    from server.core.home import Home
+    from server.live import hook, polling
+
+    home = Home()
+    hook.store_visits(home)
+    while True:
+        with showing_progress() as progress:
+            outcome = polling.poll(home, name, progress)
+        click.echo(outcome.sentence)
+        if not (outcome.unfinished and to_the_end):
+            return
+
+
+@command.command("list")
+def list_() -> None:
+    """Show each source with its last success and error."""
+    from profiles import local_time
+    from server.core.home import Home
+    from server.live import sources
+
+    def told(time: int | None, text: str | None) -> str:
+        return f"{local_time.reading(time, 'UTC'):%Y-%m-%d %H:%M:%S}Z {text}" if time else "-"
+
+    echo_table(
+        ("name", "kind", "address", "state", "last success", "last error"),
+        (
+            (
+                s.name,
+                s.kind,
+                s.address,
+                s.status,
+                told(s.succeeded, s.outcome),
+                told(s.failed, s.error),
+            )
+            for s in sources.listed(Home())
+        ),
+    )
+
+
+@command.command("hook")
+@click.argument("name")
+@click.option("--address", required=True, help="Where Icecast reaches Skywave.")
+def hook_(name: str, address: str) -> None:
+    """Print the lines for icecast.xml that report listeners, with a new password in them."""
+    from server.core.home import Home
+    from server.live import hook
+
+    click.echo(hook.set_up(Home(), name, address))
+
+
+@command.command()
+@click.argument("name")
+@click.option("--undo", is_flag=True, help="Resume it.")
+def pause(name: str, undo: bool) -> None:
+    """Stop polling a source, and ignore its hook."""
+    from server.core.home import Home
+    from server.live import sources
+
+    sources.pause(Home(), name, not undo)
+
+
+@command.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove a source. What it brought in stays."""
+    from server.core.home import Home
+    from server.live import hook
+
+    hook.remove_source(Home(), name)

@@ -1,0 +1,61 @@
+"""One installation: its folder and its database."""
+
+import secrets
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from graph import modelfiles
+from graph.store.database import Database
+from server.core.cache import Cache
+from server.core.cluster import ModelMirror, settle_secret
+from server.settings import Settings
+
+SECRET_BYTES = 32
+
+
+class Home:
+    """What every use case takes as its first argument. Created and migrated on first use."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.folder = self.settings.home.expanduser().absolute()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.cache = Cache()
+
+    @cached_property
+    def database(self) -> Database:
+        return Database(self.settings.database_url or self.folder / "skywave.db")
+
+    @property
+    def shared(self) -> bool:
+        """Whether other machines may use the database, so that the folder holds only copies."""
+        return not (self.settings.database_url or "sqlite").startswith("sqlite")
+
+    @cached_property
+    def secret(self) -> bytes:
+        """Random bytes for signing, drawn once for this installation."""
+        if self.shared:
+            return settle_secret(self.database, secrets.token_bytes(SECRET_BYTES))
+        path = self.folder / "secret"
+        with FileLock(self.folder / "secret.lock", mode=0o600):
+            path.touch(mode=0o600)
+            if path.stat().st_size < SECRET_BYTES:
+                path.write_bytes(secrets.token_bytes(SECRET_BYTES))
+            return path.read_bytes()
+
+    @cached_property
+    def models(self) -> Path:
+        """The folder for fitted models, one subfolder for each family."""
+        return self.mirror.root if self.mirror else self.folder / "models"
+
+    @cached_property
+    def mirror(self) -> ModelMirror | None:
+        """Up to date when first asked for. After that, a running server keeps it so."""
+        if not self.shared:
+            return None
+        mirror = ModelMirror(self.database, self.folder / "cache" / "models")
+        mirror.catch_up()
+        modelfiles.ORIGINS[mirror.root] = mirror
+        return mirror

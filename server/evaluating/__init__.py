@@ -1,1 +1,0 @@
-"""Runs evaluations, and keeps their results."""

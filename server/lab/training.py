@@ -1,0 +1,159 @@
+"""Training, which model serves, and going back to a kept version."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from graph import modelfiles, workers
+from graph.errors import NotFoundError, SkywaveError
+from graph.progress import Progress, one_at_a_time, quietly, within
+from graph.stations import training
+from graph.stations.model import FUSION, MODELS, StationModel, check_name
+from server import jobs
+from server.core import clock, models, serving
+from server.core.home import Home
+from server.core.models import STATIONS
+from server.experiments import lifecycle
+from server.lab import retraining
+from server.options import Option
+from server.stations import embeddings, encoders
+from server.studio import activity
+from server.tracks import forecasting
+
+SERVED = Option("served_model", FUSION)
+METRIC = Option("tuned_metric", "ndcg")
+ERASED, FORGOTTEN = Option("last_erasure", 0), Option("last_erasure_forgotten", 0)
+"""The first training after an erasure drops the versions kept for a roll-back."""
+LARGEST_SIDE_BY_SIDE = 2**29
+"""In bytes of database. Beyond it, the families of models take turns to spare memory."""
+
+
+def train(
+    home: Home, progress: Progress = quietly, also: Collection[str] = (), serve: str | None = None
+) -> StationModel:
+    """Fits every family of models, and swaps each in when it is whole.
+
+    `serve` promotes that station model: it becomes the default, now and in later trainings.
+    """
+    for name in filter(None, (*also, serve)):
+        check_name(name)
+    started, erased = clock.now(), ERASED.get(home)
+    with workers.working(home.settings.scheduler):
+        model = _train_families(home, progress, also, serve)
+    if erased > FORGOTTEN.get(home):
+        models.drop_versions_before(home, started)
+        FORGOTTEN.set(home, erased)
+    return model
+
+
+def _train_families(
+    home: Home, progress: Progress, also: Collection[str], serve: str | None
+) -> StationModel:
+    reached = "Reading the graph", 0.0
+
+    @one_at_a_time
+    def report(step: str, share: float) -> None:
+        """What is behind the furthest report repeats that one, and so can still be cancelled."""
+        nonlocal reached
+        reached = (step, share) if share >= reached[1] else reached
+        progress(*reached)
+
+    def stations() -> StationModel:
+        return _train_stations(home, within(report, 0, 0.8), also, serve)
+
+    def others() -> None:
+        forecasting.train(home, within(later, 0.8, 0.95))
+        activity.train(home, within(later, 0.95, 1))
+
+    heavy = home.database.size() > LARGEST_SIDE_BY_SIDE
+    later = report if heavy else within(report, -1, -1)
+    return workers.side_by_side(stations, others, heavy=heavy)[0]
+
+
+def _train_stations(
+    home: Home, progress: Progress, also: Collection[str], serve: str | None
+) -> StationModel:
+    served = serve or _known(SERVED.get(home), FUSION)[0]
+    needed = _known(*lifecycle.models_needed(home))
+    names = tuple(dict.fromkeys((*training.DEFAULT_MODELS, served, *also, *needed)))
+    progress("Reading the graph", 0)
+    model = training.train(
+        serving.snapshot(home), names, METRIC.get(home), progress=within(progress, 0.05, 1)
+    )
+    model = replace(model, facts=model.facts | {"served": served}).save(STATIONS.folder(home))
+    SERVED.set(home, served)
+    if not set(_known(*lifecycle.models_needed(home))) <= set(
+        names
+    ):  # an experiment began meanwhile
+        return _train_stations(home, progress, also, None)
+    lifecycle.begin_if_ready(home, names)
+    return model
+
+
+def _known(*names: str) -> list[str]:
+    """A stored choice may name a model that this version no longer has."""
+    return [name for name in names if name in MODELS]
+
+
+def versions(home: Home) -> list[dict[str, Any]]:
+    """The kept station models, newest first: each one's facts, `version`, and whether `current`."""
+    current = STATIONS.version(home)
+    return [
+        {**facts, "version": version, "current": version == current}
+        for version in modelfiles.versions(STATIONS.folder(home))
+        if (facts := STATIONS.facts(home, version))
+    ]
+
+
+def _activate(home: Home, version: str) -> None:
+    """Serves a kept version again, as the model that it was promoted as."""
+    fitted = STATIONS.facts(home, version).get("names")
+    if fitted and (lacking := sorted(set(lifecycle.models_needed(home)) - set(fitted))):
+        raise SkywaveError(f"That version lacks {lacking[0]}, which the running experiment needs.")
+    modelfiles.activate(STATIONS.folder(home), version)
+    SERVED.set(home, STATIONS.facts(home, version).get("served", FUSION))
+
+
+def embed_and_retrain(home: Home, progress: Progress) -> int:
+    """Many new tag vectors bring a training, unless automatic training is off."""
+    before = embeddings.status(home).tags_embedded
+    try:
+        added = embeddings.embed(home, progress)
+    finally:
+        encoders.release()  # training needs the memory
+    growth = embeddings.status(home).tags_embedded - before if added else 0
+    many = max(retraining.GROWTH * before, retraining.LEAST_GROWTH)
+    if growth >= many and retraining.HOURS_BETWEEN.get(home):
+        jobs.enqueue(home, "train", title="Train the models: new tag vectors")
+    return added
+
+
+def start(home: Home, serve: str | None = None) -> jobs.Job:
+    """With `serve`, that model is promoted once it is fitted."""
+    if serve is None:
+        return jobs.enqueue(home, "train")
+    return jobs.enqueue(home, "train", {"serve": check_name(serve)}, title=f"Promote {serve}")
+
+
+# The kept station models.
+
+
+def kept(home: Home) -> list[dict[str, Any]]:
+    """Newest first, each with the time when it was `trained`."""
+    return [
+        {"served": FUSION, **facts, "trained": int(facts["version"])} for facts in versions(home)
+    ]
+
+
+def roll_back(home: Home, version: str | None = None) -> dict[str, Any]:
+    """Serves a kept version again; by default the one before that which serves now."""
+    versions = kept(home)
+    if version is None:
+        current = next((each["trained"] for each in versions if each["current"]), float("inf"))
+        chosen = next((each for each in versions if each["trained"] < current), None)
+        if chosen is None:
+            raise SkywaveError("There is no earlier version to go back to.")
+    elif (chosen := next((each for each in versions if each["version"] == version), None)) is None:
+        raise NotFoundError(f"There is no saved model {version!r}.")
+    _activate(home, chosen["version"])
+    return chosen | {"current": True}

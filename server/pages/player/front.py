@@ -1,0 +1,128 @@
+"""The home page, the picks that start a visitor's list, and the search page."""
+
+from flask import flash, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from graph.stations.request import Request
+from profiles import names, places
+from server.pages._templates import url_with
+from server.pages.player.section import BODY_BYTES, blueprint, browser_context, current_client
+from server.player import feedback, quotas, suggesting
+from server.player import lists as player_lists
+from server.player.cards import cards
+from server.stations import searching, semantic
+from server.stations.recommending import Picks
+from server.web import allow, body_limit, current_home, current_viewer, rate_limit
+
+# The stops of the familiar-to-new control, each with its `Request.familiarity`.
+DIAL = {
+    "Familiar first": 1.0,
+    "Mostly familiar": 0.8,
+    "Balanced": 0.5,
+    "Mostly new": 0.2,
+    "New first": 0.0,
+}
+MIDDLE = 2
+
+
+@blueprint.get("/")
+@allow.anyone
+@rate_limit("600/minute")
+def front() -> str:
+    if (asked := request.args.get("dial", type=int)) in range(len(DIAL)):
+        session["dial"] = asked
+    home, dial = current_home(), session.get("dial", MIDDLE)
+    familiarity = list(DIAL.values())[dial]
+    lists = player_lists.front_page(home, current_viewer().listener, familiarity, browser_context())
+    starters = None if lists.personal else suggesting.starters(home)
+    return render_template(
+        "player/front.html", shelves=lists, starters=starters, dial=dial, stops=list(DIAL)
+    )
+
+
+@blueprint.get("/picks")
+@allow.anyone
+def picks() -> str:
+    return render_template("player/picks.html", starters=suggesting.starters(current_home()))
+
+
+@blueprint.get("/picks/suggestions")
+@allow.anyone
+@rate_limit("600/minute")
+def suggestions() -> str:
+    text = request.args.get("q", "").strip()
+    found = suggesting.matching(current_home(), text)
+    return render_template("player/suggestions.html", found=found, text=text)
+
+
+@blueprint.get("/picks/foretaste")
+@allow.anyone
+@rate_limit("240/minute")
+def foretaste() -> str:
+    chosen = _picks()
+    cards = (
+        []
+        if chosen == Picks([], [], [])
+        else player_lists.for_picks(current_home(), chosen, browser_context())
+    )
+    return render_template("player/foretaste.html", cards=cards)
+
+
+@blueprint.post("/picks")
+@allow.anyone
+@body_limit(BODY_BYTES)
+def save_picks() -> ResponseReturnValue:
+    feedback.check_picks(chosen := _picks())
+    listener = quotas.admit_picks(current_home(), current_client(), chosen)
+    feedback.pick(current_home(), listener, chosen)
+    flash("Here is your radio. It learns from what you play and like.")
+    return redirect(url_for(".front"), 303)
+
+
+def _picks() -> Picks:
+    kinds = "tag", "artist", "station"
+    return Picks(*(list(dict.fromkeys(request.values.getlist(kind))) for kind in kinds))
+
+
+# The search page.
+
+
+PER_PAGE = 24
+TAGS_OFFERED = 12
+
+
+@blueprint.get("/search")
+@allow.anyone
+@rate_limit("600/minute")
+def search() -> ResponseReturnValue:
+    home, text = current_home(), request.args.get("q", "")
+    tags, countries, languages = (
+        list(dict.fromkeys(filter(None, request.args.getlist(name))))
+        for name in ("tag", "country", "language")
+    )
+    countries, languages = countries[:1], languages[:1]
+    found = searching.search(
+        home, text, Request(tags=tags, countries=countries, languages=languages)
+    )
+    last_page = max(-(-found.total // PER_PAGE), 1)
+    page = min(max(request.args.get("page", 1, type=int), 1), last_page)
+    hits = found.hits(PER_PAGE, (page - 1) * PER_PAGE)
+    told = [(hit.station, None) for hit in hits]
+    chosen = set(map(names.tag_key, tags))
+    offered = found.tags(TAGS_OFFERED + len(tags))
+    typing = request.headers.get("HX-Target") == "search-results"
+    shown = render_template(
+        "player/results.html" if typing else "player/search.html",
+        text=text,
+        found=found,
+        by_meaning=semantic.offered(home),
+        cards=zip(cards(home, found.catalogue, current_viewer().listener, told), hits, strict=True),
+        tags=tags,
+        more_tags=[facet for facet in offered if names.tag_key(facet.value) not in chosen],
+        country=next((places.country(each).partition(":")[2] for each in countries), ""),
+        language=next((places.language(each).partition(":")[2] for each in languages), ""),
+        page=page,
+        per_page=PER_PAGE,
+    )
+    empty = {name: None for name, value in request.args.items() if not value}
+    return shown, {"HX-Replace-Url": url_with(**empty)} if typing else {}

@@ -1,0 +1,58 @@
+"""What the listener's pages share."""
+
+import re
+from typing import Any, TypeVar
+
+from flask import request
+
+from graph.errors import SkywaveError
+from server.pages import Link, Section
+from server.player import quotas, streams
+from server.stations.recommending import Context
+from server.web import current_viewer, ensure_listener, rates
+
+BODY_BYTES = 2**15
+MOST_LANGUAGES = 3
+T = TypeVar("T")
+
+blueprint = Section(
+    "player",
+    __name__,
+    links=[
+        Link("Home", "player.front", "house", order=10),
+        Link("Search", "player.search", "search", order=20),
+        Link("My taste", "player.taste", "sparkles", order=30),
+    ],
+    styles=["player/cards.css", "player/pages.css", "player/player.css"],
+    scripts=["player/player.js", "player/reactions.js", "player/picker.js"],
+)
+blueprint.add_app_template_global(streams.is_playable)
+
+
+def browser_context() -> Context:
+    """The languages that the browser asks for, and the first country among them."""
+    tags = [tag for tag, quality in request.accept_languages if quality and tag != "*"]
+    languages = dict.fromkeys(re.split("[-_]", tag)[0].lower() for tag in tags)
+    regions = (found[1] for tag in tags if (found := re.search(r"[-_]([A-Za-z]{2})\b", tag)))
+    return Context(languages=tuple(languages)[:MOST_LANGUAGES], country=next(regions, None))
+
+
+def current_client() -> quotas.Client:
+    """A visitor who has no listener key gets one now."""
+    return quotas.Client(
+        listener=ensure_listener(),
+        signed_in=current_viewer().user_id is not None,
+        address=request.remote_addr or "",
+        network=rates.client_network(),
+        agent=request.user_agent.string,
+        spend=rates.spend,
+    )
+
+
+def posted(name: str, kind: type[T]) -> T:
+    """A field of the JSON object that a script sent."""
+    body: Any = request.get_json()
+    value = body.get(name) if isinstance(body, dict) else None
+    if not isinstance(value, kind):
+        raise SkywaveError(f"The request needs a proper {name!r}.")
+    return value

@@ -1,0 +1,99 @@
+"""A station's public pages: its own, its widget, and the one that it shares with its audience."""
+
+from flask import Response, make_response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from server.core import serving
+from server.pages.player.section import BODY_BYTES, blueprint, current_client
+from server.player import cards, downloads, feedback, lists, quotas, suggesting
+from server.studio import shows
+from server.tracks import airplay
+from server.web import allow, body_limit, current_home, current_viewer, embeddable, rate_limit
+from server.web.responses import download
+
+TAGS_SHOWN = 8
+TRACKS_SHOWN = 10
+MOST_IN_A_WIDGET = 12
+
+
+@blueprint.get("/stations/<key:key>")
+@allow.anyone
+def station(key: str) -> str:
+    home, listener = current_home(), current_viewer().listener
+    stations = serving.catalogue(home)
+    position, groups = stations.position(key), stations.listing_groups
+    others = [at for at in (groups == groups[position]).nonzero()[0].tolist() if at != position]
+    return render_template(
+        "player/station.html",
+        card=cards.one(home, listener, key),
+        profile=stations.top_tags(stations.known_tags, position, TAGS_SHOWN),
+        details=stations.stations.row(position, named=True),
+        listings=[(stations.keys[at], stations.names[at]) for at in others],
+        plays=airplay.recent_plays(home, key, TRACKS_SHOWN),
+        chart=airplay.chart(home, key, TRACKS_SHOWN),
+        shows=shows.upcoming(home, key),
+        similar=lists.similar(home, key, lists.ON_A_SHELF, listener),
+    )
+
+
+@blueprint.get("/stations/<key:key>/stream.m3u")
+@allow.anyone
+def station_m3u(key: str) -> Response:
+    """For an external player."""
+    playlist = downloads.stations_m3u(current_home(), [key])
+    return download(playlist, "station.m3u")
+
+
+@blueprint.get("/stations/<key:key>/widget")
+@allow.anyone
+@embeddable
+@rate_limit("600/minute")
+def widget(key: str) -> Response:
+    count = min(max(request.args.get("n", 4, type=int), 1), MOST_IN_A_WIDGET)
+    theme = request.args.get("theme")
+    similar = lists.similar(current_home(), key, count)
+    response = make_response(
+        render_template(
+            "player/widget.html",
+            cards=similar,
+            theme=theme if theme in ("light", "dark") else "auto",
+        )
+    )
+    response.cache_control.public, response.cache_control.max_age = True, 60
+    return response
+
+
+@blueprint.get("/stations/<key:key>/share")
+@allow.anyone
+def share(key: str) -> str:
+    home, listener = current_home(), current_viewer().listener
+    likes = feedback.liked_tracks(home, listener)
+    polled = request.headers.get("HX-Target") == "share-plays"
+    return render_template(
+        "player/share_plays.html" if polled else "player/share.html",
+        card=cards.one(home, listener, key),
+        plays=airplay.recent_plays(home, key, 6),
+        likes=set(likes),
+        artists=sorted((artist for artist, title in likes if not title), key=str.casefold),
+        longest=feedback.LONGEST_ARTIST,
+    )
+
+
+@blueprint.post("/stations/<key:key>/share")
+@allow.anyone
+@body_limit(BODY_BYTES)
+def name_artist(key: str) -> ResponseReturnValue:
+    home = current_home()
+    serving.catalogue(home).position(key)
+    listener = quotas.admit(home, current_client(), [key], artists=1)
+    feedback.name_artists(home, listener, [request.form.get("artist", "")])
+    feedback.count_visit(home, listener, key)
+    return redirect(url_for(".share", key=key), 303)
+
+
+@blueprint.get("/picks/artists")
+@allow.anyone
+@rate_limit("600/minute")
+def artist_options() -> str:
+    found = suggesting.artists(current_home(), request.args.get("artist", ""))
+    return render_template("player/artist_options.html", artists=found)

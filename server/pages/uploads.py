@@ -1,0 +1,214 @@
+"""The upload pages. An admin, a listener and a station's staff each get a set of them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import polars as pl
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from graph.errors import NotFoundError, SkywaveError
+from server.core import spreadsheet
+from server.pages import Link, Section
+from server.sources.batch import NOISE
+from server.sources.report import MAX_LINES_PER_REASON
+from server.sources.times import zone_names
+from server.uploads import steps, storage
+from server.uploads.storage import ADMIN_LIMITS, MEMBER_LIMITS, Scope
+from server.web import allow, body_limit, current_home, current_viewer, ensure_listener, rate_limit
+from server.web.policy import Access
+from server.web.responses import download
+
+PROBLEMS_PER_PAGE = 50
+LONGEST_OPTION = 200
+
+_TRACK = {"artist": "Artist", "title": "Title", "date": "Date", "time": "Time", "seconds": "Length"}
+_LISTEN = {"station": "Station", "count": "Number of listens", "event": "Event"}
+_STATION = {"name": "Station's name", "url": "Stream address", "country": "Country"}
+COLUMNS = {
+    "station": _TRACK | {"tags": "Genres"},
+    "listener": _TRACK | _LISTEN,
+    "admin": {"listener": "Listener", **_TRACK, **_LISTEN, **_STATION}
+    | {"tag": "Tag", "tags": "Tags", "path": "File path"},
+}
+"""Those of our columns that each scope may map a header to."""
+
+
+class Uploading:
+    """Adds the routes below `path`. `index` is left for the caller to route, as a page or a tab.
+
+    `scope` and `render` take the route's own arguments, such as a station's `key`.
+    """
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        path: str,
+        access: Access,
+        scope: Callable[..., Scope],
+        render: Callable[..., str],
+        limits: storage.Limits,
+    ) -> None:
+        self._scope, self._render = scope, render
+        one = f"{path}/<upload_id>"
+        routes: list[tuple[str, str, Callable[..., ResponseReturnValue]]] = [
+            ("POST", path, self.send),
+            ("POST", f"{path}/confirm", self.confirm),
+            ("GET", one, self.show),
+            ("GET", f"{one}/rejected.csv", self.rejected),
+            ("POST", f"{one}/options", self.adjust),
+            ("POST", f"{one}/discard", self.discard),
+        ]
+        for method, rule, action in routes:
+            view: Any = partial(action)
+            view.__name__ = f"upload_{action.__name__}"
+            if method == "POST" and limits != storage.ADMIN_LIMITS:
+                view = rate_limit("120/hour")(view)
+            if action == self.send:
+                view = body_limit(limits.sent)(view)
+            blueprint.add_url_rule(rule, view.__name__, access(view), methods=[method])
+
+    def index(self, **where: str) -> str:
+        home, scope = current_home(), self._scope(**where)
+        states = [steps.state(home, upload) for upload in storage.listed(home, scope)]
+        return self._page("uploads/list.html", where, states=states)
+
+    def _page(self, body: str, where: dict[str, Any], **context: Any) -> str:
+        def link(action: str, **values: Any) -> str:
+            return url_for(f".upload_{action}", **where, **values)
+
+        return self._render(body=body, scope=self._scope(**where), link=link, **where, **context)
+
+    def _onward(self, where: dict[str, Any], ids: list[str]) -> ResponseReturnValue:
+        if len(ids) == 1:
+            return redirect(url_for(".upload_show", **where, upload_id=ids[0]), 303)
+        return redirect(url_for(".upload_send", **where), 303)
+
+    def send(self, **where: str) -> ResponseReturnValue:
+        sent = [(f.filename, f.stream) for f in request.files.getlist("file") if f.filename]
+        added = steps.receive(current_home(), self._scope(**where), sent, current_viewer().user_id)
+        return self._onward(where, [upload.id for upload in added])
+
+    def show(self, upload_id: str, **where: str) -> ResponseReturnValue:
+        home, scope = current_home(), self._scope(**where)
+        state = steps.state(home, storage.get(home, upload_id, scope))
+        problems = _problems(state)
+        pages = max(1, -(-len(problems) // PROBLEMS_PER_PAGE))
+        page = min(max(request.args.get("page", 1, type=int), 1), pages)
+        changed = scope.kind == "listener" and state.stage == "imported"
+        return self._page(
+            "uploads/one.html",
+            where,
+            state=state,
+            problems=problems,
+            page=page,
+            per_page=PROBLEMS_PER_PAGE,
+            most_lines=MAX_LINES_PER_REASON,
+            noise=NOISE,
+            columns=COLUMNS[scope.kind],
+            zones=sorted(zone_names().values()),
+            stations=steps.stations_for(home, scope.key) if changed else [],
+        )
+
+    def rejected(self, upload_id: str, **where: str) -> ResponseReturnValue:
+        home = current_home()
+        problems = _problems(steps.state(home, storage.get(home, upload_id, self._scope(**where))))
+        rows = pl.DataFrame(problems, {"line": int, "reason": str, "member": str}, orient="row")
+        return download(spreadsheet.to_csv(rows), "rejected.csv")
+
+    def adjust(self, upload_id: str, **where: str) -> ResponseReturnValue:
+        scope = self._scope(**where)
+        steps.preview(current_home(), scope, upload_id, _options(scope), current_viewer().user_id)
+        return self._onward(where, [upload_id])
+
+    def confirm(self, **where: str) -> ResponseReturnValue:
+        """Each `preview` is an upload's id, with the turn that was looked at."""
+        ids = []
+        for preview in request.form.getlist("preview"):
+            upload_id, _, turn = preview.partition(":")
+            if not turn.isdecimal() or len(turn) > 9:
+                raise NotFoundError("There is no such preview.")
+            user_id = current_viewer().user_id
+            steps.confirm(current_home(), self._scope(**where), upload_id, int(turn), user_id)
+            ids.append(upload_id)
+        return self._onward(where, ids)
+
+    def discard(self, upload_id: str, **where: str) -> ResponseReturnValue:
+        home = current_home()
+        storage.discard(home, storage.get(home, upload_id, self._scope(**where)))
+        flash("It is deleted.")
+        return self._onward(where, [])
+
+
+def _problems(state: steps.State) -> list[list[Any]]:
+    """Line, reason and member of an archive, in the order of the file."""
+    problems = state.outcome.get("report", {}).get("problems", [])
+    return sorted(problems, key=lambda problem: (problem[2] or "", problem[0]))
+
+
+def _options(scope: Scope) -> dict[str, Any]:
+    def given(name: str) -> str:
+        if len(text := request.form.get(name, "").strip()) > LONGEST_OPTION:
+            raise SkywaveError(f"An option may have up to {LONGEST_OPTION} characters.")
+        return text
+
+    if given("date_order") not in ("", "dmy", "mdy"):
+        raise SkywaveError("The date order is dmy or mdy.")
+    owners = ("listener", "station") if scope.kind == "admin" else ()
+    options: dict[str, Any] = {
+        name: given(name) for name in ("timezone", "encoding", "date_order", "start", *owners)
+    }
+    mapped = {ours: given(f"column_{ours}") for ours in COLUMNS[scope.kind]}
+    options["columns"] = {ours: header for ours, header in mapped.items() if header}
+    if owners:
+        pairs = [pair.partition("=") for pair in given("mounts").split()]
+        if not all(all(pair) for pair in pairs):
+            raise SkywaveError("Write each mount with its station, like /jazz.mp3=jazz.")
+        options["mounts"] = {mount: station for mount, _, station in pairs}
+    return {name: value for name, value in options.items() if value}
+
+
+# An admin's uploads, which may hold anything.
+
+
+admin_section = Section(
+    "admin_uploads",
+    __name__,
+    links=[Link("Uploads", "admin_uploads.index", "upload", "admin", order=30)],
+    styles=["lab/uploads.css"],
+)
+_admin_pages = Uploading(
+    admin_section,
+    "/admin/uploads",
+    allow.admin,
+    lambda: Scope("admin"),
+    partial(render_template, "uploads/page.html"),
+    ADMIN_LIMITS,
+)
+
+
+@admin_section.get("/admin/uploads")
+@allow.admin
+def index() -> str:
+    return _admin_pages.index()
+
+
+# A listener brings their own history.
+
+
+history_section = Section("history_upload", __name__)
+_history_pages = Uploading(
+    history_section,
+    "/taste/upload",
+    allow.account,
+    lambda: Scope("listener", ensure_listener()),
+    partial(render_template, "uploads/page.html"),
+    MEMBER_LIMITS,
+)
+
+
+@history_section.get("/taste/upload")
+@allow.account
+def page() -> str:
+    return _history_pages.index()

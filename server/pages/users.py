@@ -1,0 +1,109 @@
+"""Accounts, for an admin: roles, stations, linked listeners, resets and sign-up."""
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import BadRequest
+
+from server.accounts import authentication, users
+from server.accounts.viewer import STATION_ROLES
+from server.admin import linking
+from server.pages import Link, Section
+from server.web import allow, current_home, current_viewer
+
+PER_PAGE = 25
+LAST_PAGE = 10**6
+
+blueprint = Section(
+    "users",
+    __name__,
+    url_prefix="/admin/users",
+    links=[Link("Users", "users.index", "users", "admin", order=80)],
+)
+
+
+@blueprint.get("")
+@allow.admin
+def index() -> ResponseReturnValue:
+    page = min(max(request.args.get("page", 1, type=int), 1), LAST_PAGE)
+    text = request.args.get("q", "")[: users.LONGEST_NAME]
+    found, total = users.search(current_home(), text, PER_PAGE, (page - 1) * PER_PAGE)
+    return render_template(
+        "admin/users.html", users=found, total=total, page=page, per_page=PER_PAGE, text=text
+    )
+
+
+@blueprint.post("")
+@allow.admin
+def create() -> ResponseReturnValue:
+    """The admin never learns the password: the new user chooses it through a link."""
+    return reset(users.create(current_home(), request.form["name"], None).id)
+
+
+@blueprint.post("/sign-up")
+@allow.admin
+def set_sign_up() -> ResponseReturnValue:
+    is_open = request.form["open"] == "yes"
+    users.SIGN_UP_OPEN.set(current_home(), is_open)
+    flash(f"Sign-up is now {'open' if is_open else 'closed'}.")
+    return redirect(url_for(".index"), 303)
+
+
+@blueprint.get("/<int:user_id>")
+@allow.admin
+def show(user_id: int) -> ResponseReturnValue:
+    return render_template("admin/user.html", user=users.get(current_home(), user_id))
+
+
+@blueprint.post("/<int:user_id>/reset")
+@allow.admin
+def reset(user_id: int) -> ResponseReturnValue:
+    if user_id == current_viewer().user_id:
+        raise BadRequest("Change your own password on your account page.")
+    code = authentication.start_reset(current_home(), user_id)
+    link = url_for("sign_in.reset_form", code=code, _external=True)
+    page = render_template("admin/user.html", user=users.get(current_home(), user_id), link=link)
+    return page, {"HX-Push-Url": url_for(".show", user_id=user_id)}
+
+
+@blueprint.post("/<int:user_id>/admin")
+@allow.admin
+def set_admin(user_id: int) -> ResponseReturnValue:
+    users.set_admin(current_home(), user_id, request.form["admin"] == "yes")
+    return _saved(user_id)
+
+
+@blueprint.post("/<int:user_id>/stations")
+@allow.admin
+def set_station(user_id: int) -> ResponseReturnValue:
+    if request.form["role"] not in STATION_ROLES:
+        raise BadRequest("The role at a station is DJ or owner.")
+    role = STATION_ROLES[request.form["role"]]
+    users.set_station_role(current_home(), user_id, request.form["station"], role)
+    return _saved(user_id)
+
+
+@blueprint.post("/<int:user_id>/link")
+@allow.admin
+def link(user_id: int) -> ResponseReturnValue:
+    linking.link(current_home(), user_id, request.form["listener"])
+    return _saved(user_id)
+
+
+@blueprint.post("/<int:user_id>/unlink")
+@allow.admin
+def unlink(user_id: int) -> ResponseReturnValue:
+    linking.unlink(current_home(), user_id)
+    return _saved(user_id)
+
+
+@blueprint.post("/<int:user_id>/delete")
+@allow.admin
+def delete(user_id: int) -> ResponseReturnValue:
+    users.remove(current_home(), user_id)
+    flash("The account is deleted.")
+    return redirect(url_for(".index"), 303)
+
+
+def _saved(user_id: int) -> ResponseReturnValue:
+    flash("Saved.")
+    return redirect(url_for(".show", user_id=user_id), 303)

@@ -1,0 +1,76 @@
+"""What a listener is shown of each station in a list. Any number of cards takes two queries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from graph.catalogue import Catalogue
+from graph.store import personal
+from profiles import places
+from server.core import serving
+from server.core.home import Home
+from server.player.feedback import Stance
+from server.stations import dead_streams
+from server.tracks import airplay
+
+TAGS_SHOWN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    key: str
+    name: str
+    country: str | None
+    description: str | None
+    url: str | None
+    tags: list[str]
+    reason: str | None
+    on_air: airplay.Play | None
+    has_log: bool
+    """Whether the station tells what it plays."""
+    down: bool
+    stance: Stance
+
+
+def cards(
+    home: Home, stations: Catalogue, listener: str | None, told: Iterable[tuple[str, str | None]]
+) -> list[Card]:
+    """From pairs of a station's key and the reason to give for it."""
+    told = list(told)
+    keys = [key for key, _ in told]
+    positions = [stations.position(key) for key in keys]
+    logged = {key for key, at in zip(keys, positions, strict=True) if stations.plays[at]}
+    on_air, demoted, edges = (
+        airplay.on_air(home, logged) if logged else {},
+        dead_streams.demoted(home),
+        {},
+    )
+    if listener and keys:
+        with home.database.reading() as connection:
+            edges = personal.station_edges(connection, listener, keys)
+    details = (
+        stations.stations.select("name", "country", "description", "url")[positions].rows()
+        if keys
+        else []
+    )
+    return [
+        Card(
+            key,
+            name,
+            places.country_name(country),
+            description,
+            url,
+            [tag for tag, _ in stations.top_tags(stations.known_tags, position, TAGS_SHOWN)],
+            reason,
+            on_air.get(key),
+            key in logged,
+            key in demoted,
+            Stance.of(edges.get(key)),
+        )
+        for (key, reason), position, (name, country, description, url) in zip(
+            told, positions, details, strict=True
+        )
+    ]
+
+
+def one(home: Home, listener: str | None, station: str) -> Card:
+    return cards(home, serving.catalogue(home), listener, [(station, None)])[0]

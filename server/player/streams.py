@@ -1,0 +1,145 @@
+"""What is behind a station's address: the streams in a .pls or .m3u file, and whether they work."""
+
+import re
+import ssl
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import httpx
+
+from server.player.fetching import Answer, Internet, NotPublicError
+
+SECONDS = 4.0
+MOST_SOURCES = 4
+MOST_NESTING = 2
+LOOKS_AT_ONCE = 2
+"""For each process, so that slow hosts never take all the threads that serve pages."""
+REMEMBERED_SECONDS = 60
+
+internet = Internet()
+
+_WEB = re.compile(r"(?i)https?://[^\s/]")
+_PLAYLIST = re.compile(r"(?i)[^?#]*\.(pls|m3u)($|[?#])")
+_HLS = re.compile(r"(?i)[^?#]*\.m3u8($|[?#])")
+_PLS_ENTRY = re.compile(r"(?im)^[ \t]*file\d+[ \t]*=(.*)")
+_looks = threading.BoundedSemaphore(LOOKS_AT_ONCE)
+
+
+class Source(NamedTuple):
+    url: str
+    hls: bool
+
+
+class Finding(NamedTuple):
+    state: Literal["alive", "dead", "unchecked", "busy"]
+    """`unchecked` if the server may not look, or is not let in; `busy` if it could not just now."""
+    sources: tuple[Source, ...] = ()
+
+
+class _BusyError(Exception):
+    pass
+
+
+def is_playable(url: str | None) -> bool:
+    """Whether a browser could fetch it."""
+    return bool(url and _WEB.match(url))
+
+
+def sources(url: str) -> tuple[Source, ...]:
+    """What a browser should try, in order. Only a playlist's address is fetched for this."""
+    if not is_playable(url):
+        return ()
+    return _look(url, listen=False).sources if _PLAYLIST.match(url) else (_source(url),)
+
+
+def examine(url: str) -> Finding:
+    """After a browser has failed: whether any sound comes from the address, and from where."""
+    return _look(url, listen=True)
+
+
+def _source(url: str) -> Source:
+    return Source(url, bool(_HLS.match(url)))
+
+
+def _look(url: str, listen: bool) -> Finding:
+    try:
+        return _remembered(internet, url, listen, int(time.monotonic() // REMEMBERED_SECONDS))
+    except _BusyError:
+        return Finding("busy")
+
+
+@lru_cache(maxsize=256)
+def _remembered(network: Internet, url: str, listen: bool, _period: int) -> Finding:
+    """On a thread of its own, because nothing can interrupt the look-up of a name."""
+    if not _looks.acquire(timeout=0.3):
+        raise _BusyError
+    outcome: Future[Finding] = Future()
+
+    def run() -> None:
+        try:
+            finding = _follow(network, url, listen, time.monotonic() + SECONDS, MOST_NESTING)
+        finally:
+            _looks.release()
+        outcome.set_result(finding)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.result(SECONDS + 0.2)
+    except TimeoutError:
+        return Finding("unchecked")
+
+
+def _follow(network: Internet, url: str, listen: bool, deadline: float, depth: int) -> Finding:
+    try:
+        answer = network.get(url, deadline)
+    except (NotPublicError, ssl.SSLCertVerificationError):  # a browser may trust more
+        return Finding("unchecked")
+    except OSError:
+        return Finding("dead")
+    if answer.status in (401, 403, 429, 451):
+        return Finding("unchecked")
+    if not answer.body or answer.body.lstrip()[:1] == b"<" or "json" in answer.media_type:
+        is_other_list = re.search(rb"(?i)<(asx|playlist)\b", answer.body)
+        return Finding("alive" if is_other_list else "dead")
+    if re.search(rb"#EXT-X-(TARGETDURATION|STREAM-INF)", answer.body):
+        return Finding("alive", (Source(url, True),))
+    if (entries := _entries(answer)) is None:
+        return Finding("alive", (Source(url, False),))
+    found: list[Source] = []
+    states = set()
+    for entry in entries:
+        if not is_playable(entry):
+            states.add("alive" if re.match(r"(?i)(mms|rt[sm]p)", entry) else "dead")
+        elif not (listen or _PLAYLIST.match(entry)):
+            found.append(_source(entry))
+        elif depth:
+            inner = _follow(network, entry, listen, deadline, depth - 1)
+            states.add(inner.state)
+            found += inner.sources
+            if listen and found:
+                break
+    if found or "alive" in states:
+        return Finding("alive", tuple(found[:MOST_SOURCES]))
+    return Finding("unchecked" if "unchecked" in states else "dead")
+
+
+def _entries(answer: Answer) -> list[str] | None:
+    """The first few addresses in a playlist; None for anything else."""
+    text = answer.body.decode("utf-8-sig", "replace").strip().replace("\r", "\n")
+    if "\0" in text:
+        return None
+    if text.lower().startswith("[playlist]"):
+        lines = _PLS_ENTRY.findall(text)
+    elif text.startswith("#") or "mpegurl" in answer.media_type or re.match(r"\w+://", text):
+        lines = [line for line in text.split("\n") if not line.lstrip().startswith("#")]
+    else:
+        return None
+    entries = []
+    for line in filter(None, map(str.strip, lines)):
+        with suppress(httpx.InvalidURL, ValueError):
+            entries.append(str(answer.url.join(line)))
+    return list(dict.fromkeys(entries))[:MOST_SOURCES]

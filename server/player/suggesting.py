@@ -1,0 +1,82 @@
+"""Tags, artists and stations for somebody to pick from."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from graph.catalogue import Catalogue
+from graph.stations.request import stations_by_tag
+from graph.store import personal
+from profiles import names
+from profiles.matrices import Array
+from server.core import serving
+from server.core.home import Home
+from server.stations import searching, semantic
+
+STARTING_TAGS = 21
+STARTING_ARTISTS = 4
+OF_A_KIND = 6
+ARTISTS_CONSIDERED = 5_000
+
+
+class Suggestions(NamedTuple):
+    tags: list[str]
+    artists: list[str]
+    stations: list[searching.Hit]
+    by_meaning: bool = False
+    """Whether a phrase will be understood."""
+
+
+def starters(home: Home) -> Suggestions:
+    """The tags and artists that have the most airtime."""
+    stations = serving.catalogue(home)
+    tags = stations.derived(_tags)["name"].head(STARTING_TAGS).to_list()
+    return Suggestions(tags, stations.derived(_starting_artists), [], semantic.offered(home))
+
+
+def matching(home: Home, text: str) -> Suggestions:
+    if not names.words(text):
+        return Suggestions([], [], [])
+    hits = searching.search(home, text).hits(OF_A_KIND)
+    near = [each.tag for each in semantic.tags(home, text, OF_A_KIND) or ()]
+    offered = list(dict.fromkeys([*tags(home, text), *near]))[:OF_A_KIND]
+    return Suggestions(offered, artists(home, text), hits)
+
+
+def tags(home: Home, text: str) -> list[str]:
+    key, known = names.tag_key(text), serving.catalogue(home).derived(_tags)
+    found = known.filter(pl.col("key").str.contains(key, literal=True))
+    return found.sort(pl.col("key") != key, maintain_order=True)["name"].head(OF_A_KIND).to_list()
+
+
+def artists(home: Home, text: str) -> list[str]:
+    """Only those with airplay or tags: the others are known from listeners' histories alone."""
+    if not (key := names.artist_key(text[: searching.LONGEST_QUERY])):
+        return []
+    with home.database.reading() as connection:
+        found = personal.artists_beginning(connection, key, ARTISTS_CONSIDERED)
+    fame = np.r_[serving.catalogue(home).derived(_fame), 0]
+    found = found.with_columns(fame=fame.take(found["id"].to_numpy(), mode="clip"))
+    best = found.filter(pl.col("fame") > 0).sort(pl.col("key") != key, -pl.col("fame"), "key")
+    return best["name"].head(OF_A_KIND).to_list()
+
+
+def _tags(catalogue: Catalogue) -> pl.DataFrame:
+    """Those that lead to a station, the most prominent first."""
+    carried = np.diff(catalogue.derived(stations_by_tag).indptr) > 0
+    weights = np.sqrt(catalogue.known_tags).sum(axis=0) * carried
+    known = catalogue.content.tags
+    known = known.with_columns(weight=weights[known["id"].to_numpy()])
+    return known.filter(pl.col("weight") > 0).sort(-pl.col("weight"), "key")
+
+
+def _fame(catalogue: Catalogue) -> Array:
+    tag_counts = np.diff(catalogue.artist_tags.indptr)
+    return catalogue.station_artists.power(0.2).sum(axis=0) + tag_counts / 1000
+
+
+def _starting_artists(catalogue: Catalogue) -> list[str]:
+    fame, aired = catalogue.derived(_fame), catalogue.artist_names
+    best = np.argsort(-fame, kind="stable")[:STARTING_ARTISTS].tolist()
+    return [aired[artist] for artist in best if artist in aired]

@@ -1,1 +1,0 @@
-"""What several servers on one PostgreSQL database pass to each other through it."""

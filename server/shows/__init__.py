@@ -1,1 +1,0 @@
-"""Live shows: one-off or weekly, by the clock on the station's wall."""

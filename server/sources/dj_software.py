@@ -1,0 +1,223 @@
+"""The histories of DJ software: Mixxx, Rekordbox, Serato, Traktor, and their cue sheets."""
+
+import io
+import re
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import polars as pl
+
+from profiles.decay import DAY, HOUR
+from server.sources import columns, sheets, times
+from server.sources.batch import Batch, Noise, Options, as_list, check_rows, from_records
+from server.sources.files import Source
+from server.sources.tracklists import tracklist
+
+_MIXXX_COLUMNS = ("artist", "title", "time", "seconds", "path", "album", "tags")
+_TEXT_LINE = re.compile(r"\d+\. +(\d+:\d\d:\d\d) +(.*)")
+
+
+def read_mixxx(source: Source, options: Options) -> list[Batch] | None:
+    if _TEXT_LINE.match(source.head.lstrip()):
+        tracks = (
+            {"line": number, "offset": found[1], "title": found[2]}
+            if (found := _TEXT_LINE.match(line))
+            else {"line": number, "problem": "not a numbered track"}
+            for number, line in source.lines()
+        )
+        return [tracklist("mixxx", tracks, options)]
+    if not (sheet := sheets.with_headings(source, ("#", "bpm"))):
+        return None
+    matched = columns.matched(sheet.names, options)
+    if "title" not in matched or matched.keys() & {"listener", "station"}:
+        return None
+    wanted = {ours: name for ours, name in matched.items() if ours in _MIXXX_COLUMNS}
+    return [
+        tracklist("mixxx", sheet.whole(wanted).rename({"tags": "genres"}, strict=False), options)
+    ]
+
+
+# Rekordbox's text export. It has no times of play: `Time` is the track's length.
+
+
+def read_rekordbox(source: Source, options: Options) -> list[Batch] | None:
+    sheet = sheets.with_headings(source, ("tracktitle", "bpm")) or sheets.with_headings(source, "#")
+    if sheet is None or not ("tracktitle" in sheet.names or sheet.separator == "\t"):
+        return None
+    found = columns.matched(sheet.names, options)
+    if (
+        "title" not in found
+        or found.keys() & {"listener", "station", "date"}
+        or "timestamp" in sheet.names
+    ):
+        return None
+    renamed = {"time": "seconds", "tags": "genres"}
+    wanted = {renamed.get(ours, ours): name for ours, name in found.items() if ours != "count"}
+    # Rekordbox quotes nothing, so a quote is part of a title, unless a spreadsheet has been at it.
+    resaved = sheet.separator != "\t" or '"\t"' in source.head.partition("\n")[0]
+    rows = sheet.whole(wanted, quoted=resaved)
+    names = {found["title"], found.get("artist", "#")}
+    if sheet.separator == "\t" and names <= set(sheet.names[:3]) and len(rows):
+        # Lists pasted together differ in their later columns, but the names still come first.
+        later = pl.exclude("line", "artist", "title")
+        rows = rows.with_columns(pl.when(pl.col("problem").ne_missing(sheets.TOO_WIDE)).then(later))
+    return [tracklist("rekordbox", rows, options)]
+
+
+# Serato histories, as CSV or as text in fixed columns. The first row describes the session.
+
+
+_SERATO_COLUMNS = {
+    "title": "name",
+    "artist": "artist",
+    "time": "starttime",
+    "seconds": "playtime",
+    "genres": "genre",
+}
+_SESSION = re.compile(r"\s*(\d+[-./] ?\d+[-./] ?\d+\.?),? +(?:\w+ )?(\d\d?[:.]\d\d.*)")
+
+
+def _fixed_columns(source: Source) -> pl.DataFrame | None:
+    top = "  \n".join(source.head[:3000].replace("\xa0", " ").splitlines())
+    if not re.match(r"(?i)\s*[^\n]*\bstart time  [^\n]*\n\s*-{20}", top):
+        return None
+    check_rows(max(map(source.text.count, "\r\n")))
+    (_, header), *lines = (
+        (number, line.rstrip("\r\n").replace("\xa0", " "))
+        for number, line in enumerate(io.StringIO(source.text, newline=""), 1)
+        if line.strip("- \r\n")
+    )
+    cells = list(re.finditer(r"\S+(?: \S+)*", header))
+    ends = [cell.start() for cell in cells[1:]] + [None]
+    spans = {
+        sheets.heading(cell[0]): slice(cell.start(), end)
+        for cell, end in zip(cells, ends, strict=True)
+    }
+    rows = (
+        {"line": number}
+        | {
+            ours: line[spans[name]].strip()
+            for ours, name in _SERATO_COLUMNS.items()
+            if name in spans
+        }
+        for number, line in lines
+    )
+    return from_records("", "plays", rows).rows
+
+
+def read_serato(source: Source, options: Options) -> list[Batch] | None:
+    rows = _fixed_columns(source)
+    sheet = sheets.with_headings(source, ("name", "starttime"))
+    if rows is None and sheet and not {"station", "listener"} & set(sheet.names):
+        rows = sheet.whole(_SERATO_COLUMNS)
+    if rows is None or rows.is_empty() or "time" not in rows:
+        return None
+    session = _SESSION.fullmatch(rows["time"][0] or "")
+    if not session or ("artist" in rows and (rows["artist"][0] or "").strip()):
+        return None
+    return [tracklist("serato", _dated(rows, session, options).slice(1), options)]
+
+
+def _dated(rows: pl.DataFrame, session: re.Match[str], options: Options) -> pl.DataFrame:
+    # Serato follows the computer's locale, which the way it writes the time gives away.
+    american = re.search(r"[AP]M (?:[ECMP]|AK|H)[SD]T$", session[2].strip())
+    order = options.date_order or ("mdy" if american else "dmy" if "BST" in session[2] else None)
+    text = pl.col("time").str.strip_chars()
+    has_date = text.str.contains(f"^{_SESSION.pattern}")
+    texts = rows.select(pl.when(has_date).then(text).otherwise(session[1] + " " + text)).to_series()
+    read = times.Clock(order, zone_given=bool(options.timezone)).read(texts, rows["line"])
+    moment = pl.col("moment")
+    midnights = (moment.forward_fill().diff() < -12 * HOUR).fill_null(False).cum_sum()
+    rows = rows.with_columns(moment=read["time"], floating=read["floating"])
+    written = times.written(moment + midnights * DAY, pl.col("floating"))
+    return rows.with_columns(time=written.fill_null(text))
+
+
+# Traktor's NML histories and playlists.
+
+
+def _attributes(entry: Element, child: str) -> dict[str, str]:
+    found = entry.find(child)
+    return {} if found is None else found.attrib
+
+
+def _start(played: dict[str, str]) -> str | None:
+    """The date is packed as year * 65536 + month * 256 + day; the time is seconds into it."""
+    try:
+        date, second = int(played["STARTDATE"]), int(played["STARTTIME"])
+    except (KeyError, ValueError):
+        return None
+    day = f"{date >> 16}-{date >> 8 & 255:02}-{date & 255:02}"
+    return f"{day}T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
+
+
+def read_traktor(source: Source, options: Options) -> list[Batch] | None:
+    if (root := source.xml("NML")) is None:
+        return None
+    collection: dict[str | None, dict[str, Any]] = {}
+    for entry in as_list(root.findall("COLLECTION/ENTRY")):
+        location, info = _attributes(entry, "LOCATION"), _attributes(entry, "INFO")
+        volume, folder, file = (location.get(name, "") for name in ("VOLUME", "DIR", "FILE"))
+        collection[volume + folder + file] = {
+            "artist": entry.get("ARTIST"),
+            "title": entry.get("TITLE"),
+            "genres": info.get("GENRE"),
+            "seconds": info.get("PLAYTIME"),
+            "path": (volume if volume.endswith(":") else "") + folder.replace("/:", "/") + file,
+        }
+    tracks = []
+    for entry in as_list(root.findall("PLAYLISTS//PLAYLIST/ENTRY")):
+        key, played = (
+            _attributes(entry, "PRIMARYKEY").get("KEY"),
+            _attributes(entry, "EXTENDEDDATA"),
+        )
+        track = collection.get(key, {}) | {"time": _start(played)}
+        if "DURATION" in played:
+            track["seconds"] = played["DURATION"]
+        if played.get("PLAYEDPUBLIC") == "0":
+            track["problem"] = Noise.NOT_PLAYED
+        tracks.append(track)
+    return [tracklist("traktor", tracks or collection.values(), options)]
+
+
+# Cue sheets, as Mixxx and Rekordbox write them beside a recording.
+
+
+FRAMES_PER_SECOND = 75
+_START = re.compile(r"(\d{4}-\d\d-\d\d)[ _](\d\d?[:h]\d\d(?:[:m]\d\d)?(?: ?[AP]M)?)")
+
+
+def read_cue(source: Source, options: Options) -> list[Batch] | None:
+    if not re.search(r"(?im)(^|\r)[ \t\xa0]*TRACK\s+\d+\s+AUDIO", source.head):
+        return None
+    tracks: list[dict[str, Any]] = []
+    whole: dict[str, str] = {}
+    start = None
+    in_hours = "rekordbox" in source.head.lower()  # it writes hh:mm:ss, and others mm:ss:frames
+    for number, line in source.lines():
+        spaced = re.sub(r"(?i)^REM\s+", "", line.replace("\xa0", " "))
+        command, _, value = spaced.partition(" ")
+        command, value = command.upper(), re.sub(r'^"(.*)"$', r"\1", value.strip())
+        field = {"TITLE": "title", "PERFORMER": "artist", "GENRE": "genres"}.get(command)
+        if command == "TRACK":
+            tracks.append({"line": number})
+        elif field:
+            (tracks[-1] if tracks else whole)[field] = value
+        elif not tracks and (found := _START.search(value)):
+            start = start or f"{found[1]} {found[2]}"
+        elif (
+            tracks
+            and command == "INDEX"
+            and (at := re.fullmatch(r"0?1 +(\d{1,5}):(\d\d):(\d\d)", value))
+        ):
+            a, b, c = map(int, at.groups())
+            tracks[-1]["offset"] = (
+                a * 3600 + b * 60 + c if in_hours else a * 60 + b + c // FRAMES_PER_SECOND
+            )
+    # An album's sheet names its artist once; a recording's names the DJ there.
+    shared = {
+        name: value
+        for name, value in whole.items()
+        if name == "genres" or (name == "artist" and not start)
+    }
+    return [tracklist("cue", (shared | track for track in tracks), options, start)]

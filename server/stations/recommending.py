@@ -1,0 +1,256 @@
+"""Station lists for the command line, the API and the pages."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from graph import workers
+from graph.catalogue import Catalogue
+from graph.errors import SkywaveError
+from graph.histories import Histories
+from graph.progress import Progress, quietly
+from graph.stations import ranking, reasons, training
+from graph.stations.model import FUSION, StationModel, check_name
+from graph.stations.request import LONGEST_LIST, Request
+from graph.stations.scorers.base import Query
+from graph.store import reader, revisions
+from server.core import clock, serving
+from server.core.home import Home
+from server.experiments import impressions, lifecycle
+from server.experiments.design import Experiment
+from server.stations import dead_streams
+
+LISTENERS_AT_ONCE = 5_000
+LISTENERS_FOR_A_CLUSTER = 50_000
+"""More, since the model is sent along each time."""
+
+
+class Recommender(NamedTuple):
+    """All that a list depends on, besides its listener."""
+
+    model: StationModel
+    catalogue: Catalogue
+    experiment: Experiment | None
+    demoted: frozenset[str]
+    """The stations whose streams are dead."""
+
+
+@dataclass
+class Item:
+    station: str
+    name: str
+    score: float
+    parts: dict[str, float]
+    """They add up to the score."""
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class StationList:
+    items: list[Item]
+    personal: bool
+    """False while nothing is known of the listener's taste."""
+    model: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """The circumstances of a list."""
+
+    model: str | None = None
+    """By default the one that an admin has promoted, else `fusion`."""
+    at: int = field(default_factory=clock.now)
+    languages: tuple[str, ...] = ()
+    country: str | None = None
+
+
+@dataclass(frozen=True)
+class Picks:
+    """What somebody says they like: tag labels, artists' names and station keys."""
+
+    tags: Collection[str] = ()
+    artists: Collection[str] = ()
+    stations: Collection[str] = ()
+
+
+def recommender(home: Home) -> Recommender:
+    stored = revisions.latest(home.database)
+    return Recommender(
+        *serving.state(home, stored),
+        lifecycle.in_force(home, stored),
+        dead_streams.demoted(home, stored),
+    )
+
+
+def recommend(
+    home: Home,
+    listener: str | None,
+    request: Request,
+    context: Context | None = None,
+    loaded: Recommender | None = None,
+) -> StationList:
+    """With a `loaded` of the caller's own it is only a look, and no part of any experiment."""
+    context = context or Context()
+    if loaded:
+        return list_for(loaded, serving.history(home, listener, loaded.catalogue), request, context)
+    loaded = recommender(home)
+    own = serving.history(home, listener, loaded.catalogue)
+    return shown_to(home, listener, loaded, own, request, context)
+
+
+def shown_to(
+    home: Home,
+    listener: str | None,
+    loaded: Recommender,
+    own: Histories,
+    request: Request,
+    context: Context,
+) -> StationList:
+    """`list_for`, but during an experiment by the model of the listener's arm, and logged."""
+    experiment, now = loaded.experiment, clock.now()
+    if (
+        experiment is None
+        or listener is None
+        or context.model
+        or experiment.state(now) != "running"
+        or not set(experiment.models) <= set(loaded.model.names)
+    ):
+        return list_for(loaded, own, request, context)
+    arm = experiment.arm(listener)
+    ranked = list_for(loaded, own, request, replace(context, model=experiment.models[arm]))
+    stations = [item.station for item in ranked.items[: impressions.PLACES_LOGGED]]
+    known = bool(own.ids[0])
+    impressions.record(
+        home, impressions.Impression(experiment.id, listener, now, arm, stations, known)
+    )
+    return ranked
+
+
+def from_picks(
+    home: Home, picks: Picks, request: Request, context: Context | None = None
+) -> StationList:
+    """A list for somebody known only by their picks. Nothing is stored."""
+    loaded = recommender(home)
+    return list_for(loaded, _picked(home, loaded.catalogue, picks), request, context or Context())
+
+
+def similar(
+    home: Home,
+    station: str,
+    request: Request,
+    context: Context | None = None,
+    loaded: Recommender | None = None,
+) -> StationList:
+    """What a fan of this station alone would be offered, with reasons that speak of the station."""
+    loaded = loaded or recommender(home)
+    fan = _picked(home, loaded.catalogue, Picks(stations=[station]))
+    return list_for(
+        loaded, fan, replace(request, mode="new"), context or Context(), reasons.OF_A_STATION
+    )
+
+
+def _picked(home: Home, stations: Catalogue, picks: Picks) -> Histories:
+    tracks: list[int] = []
+    if picks.artists:
+        with home.database.reading() as connection:
+            tracks = reader.tracks_named(connection, [(name, "") for name in picks.artists])
+    tags = [tag for tag in stations.find_tags(picks.tags) if tag is not None]
+    return Histories.picked(
+        stations, [stations.position(key) for key in picks.stations], tracks, tags
+    )
+
+
+def _ranked(
+    loaded: Recommender, histories: Histories, request: Request, context: Context
+) -> tuple[str, Query, ranking.Lists]:
+    if not 1 <= request.n <= LONGEST_LIST:
+        raise SkywaveError(f"A list holds from 1 to {LONGEST_LIST:,} stations.")
+    name = context.model or loaded.model.facts.get("served", FUSION)
+    if name not in loaded.model.names:
+        raise SkywaveError(
+            f"The model {check_name(name)} is not ready; run `skywave train --model {name}`."
+        )
+    if loaded.demoted:
+        request = replace(request, demoted=loaded.demoted.union(request.demoted))
+    query = Query(histories, context.at, context.languages, context.country)
+    return name, query, ranking.rank(loaded.model, name, query, request)
+
+
+def list_for(
+    loaded: Recommender,
+    histories: Histories,
+    request: Request,
+    context: Context,
+    wording: reasons.Wording = reasons.TO_A_LISTENER,
+) -> StationList:
+    """The list for the only listener in `histories`."""
+    name, query, lists = _ranked(loaded, histories, request, context)
+    stations = loaded.catalogue
+    told = reasons.explain(loaded.model, query, lists, wording)
+    used = lists.parts[0].any(axis=0)
+    names, keys, titles = list(compress(lists.names, used.tolist())), stations.keys, stations.names
+    each = lists.stations[0].tolist(), lists.parts[0].compress(used, axis=1).tolist(), told
+    items = [
+        Item(
+            keys[at],
+            titles[at],
+            sum(own, 0.0),
+            dict(compress(zip(names, own, strict=True), own)),
+            reason,
+        )
+        for at, own, reason in zip(*each, strict=False)
+    ]
+    return StationList(items, histories.says_anything, name)
+
+
+def warm_up(home: Home) -> None:
+    """Loads what lists need, by learned weights and by default ones, so that no listener waits."""
+    loaded = recommender(home)
+    stations = loaded.catalogue
+    for count in ranking.MIN_STATIONS_FOR_LEARNED, 0:
+        fan = Histories.picked(
+            stations, [*range(stations.size)[:count]], [stations.track_count - 1], []
+        )
+        list_for(loaded, fan, Request(), Context())
+
+
+def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Recommender:
+    """What is loaded or, for a model that training left out, one fitted now and not kept."""
+    loaded = recommender(home)
+    if model is None or model in loaded.model.names:
+        return loaded
+    snapshot = serving.snapshot(home)
+    fitted = training.train(snapshot, [check_name(model)], progress=progress)
+    return loaded._replace(model=fitted, catalogue=snapshot.catalogue)
+
+
+def audiences(
+    home: Home, stations: Catalogue, only: pl.Series | None = None
+) -> Iterator[tuple[pl.Series, Histories]]:
+    """Every listener's key and history, in order of key, a few thousand at a time."""
+    at_once = LISTENERS_AT_ONCE if workers.are_local() else LISTENERS_FOR_A_CLUSTER
+    with home.database.reading() as connection:
+        everyone = reader.listeners(connection)
+        if only is not None:
+            everyone = everyone.filter(pl.col("key").is_in(only.implode()))
+        for listeners in everyone.iter_slices(at_once):
+            ids = listeners["id"].to_numpy()
+            yield (
+                listeners["key"],
+                Histories.of(stations, ids, reader.listener_edges(connection, ids)),
+            )
+
+
+def tabulated(
+    loaded: Recommender, keys: pl.Series, histories: Histories, request: Request, context: Context
+) -> pl.DataFrame:
+    """Many listeners' lists at once, as `listener`, `rank`, `station` and `score`."""
+    lists = _ranked(loaded, histories, request, context)[2]
+    rows, places = np.nonzero(lists.stations >= 0)
+    stations = loaded.catalogue.stations["key"].gather(lists.stations[rows, places])
+    columns = {"listener": keys.gather(rows), "rank": places + 1, "station": stations}
+    return pl.DataFrame(columns | {"score": lists.scores[rows, places].astype(np.float32)})

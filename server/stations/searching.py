@@ -1,0 +1,134 @@
+"""Station search for the command line, the API and the pages."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from graph.catalogue import Catalogue
+from graph.errors import SkywaveError
+from graph.search import keywords
+from graph.search.semantic import Meaning
+from graph.stations.request import Request, allowed, station_mask, stations_by_tag
+from graph.stations.scorers.context import station_places
+from profiles import places as profiles_places
+from profiles.matrices import Array
+from server.core import serving
+from server.core.home import Home
+from server.stations import dead_streams, semantic
+
+LONGEST_QUERY = 200
+MOST_FILTERS = 20
+TAGS_SHOWN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    station: str
+    name: str
+    country: str | None
+    language: str | None
+    tags: list[str]
+    score: float
+    listings: int
+    """How many rows of the catalogue are this station."""
+    down: bool
+
+
+class Facet(NamedTuple):
+    value: str
+    """What a filter takes."""
+    label: str
+    stations: int
+
+
+@dataclass(frozen=True)
+class Search:
+    catalogue: Catalogue
+    by_keywords: Array
+    filters: Request
+    meaning: Meaning | None = None
+
+    @cached_property
+    def relevance(self) -> Array:
+        """0 for a station that is not found, or does not pass the filters."""
+        passing, relevance = allowed(self.catalogue, self.filters), self.by_keywords
+        if self.meaning:
+            relevance = self.meaning.blended(relevance, passing)
+        return relevance if passing is None else relevance * passing
+
+    @cached_property
+    def positions(self) -> Array:
+        """Of the stations found, best first."""
+        demoted = station_mask(self.catalogue, self.filters.demoted)
+        return keywords.ranked(self.catalogue, self.relevance, demoted)
+
+    @property
+    def total(self) -> int:
+        return len(self.positions)
+
+    def hits(self, n: int, offset: int = 0) -> list[Hit]:
+        stations, chosen = self.catalogue, self.positions[offset : offset + n]
+        listings = np.bincount(stations.listing_groups)[stations.listing_groups[chosen]]
+        details = stations.stations[chosen].select("key", "name", "country", "language").rows()
+        return [
+            Hit(
+                key,
+                name,
+                country,
+                language,
+                [tag for tag, _ in stations.top_tags(stations.known_tags, position, TAGS_SHOWN)],
+                round(float(self.relevance[position]), 4),
+                count,
+                key in self.filters.demoted,
+            )
+            for position, count, (key, name, country, language) in zip(
+                chosen.tolist(), listings.tolist(), details, strict=True
+            )
+        ]
+
+    def tags(self, n: int) -> list[Facet]:
+        """The commonest tags of the stations found."""
+        counts = self.catalogue.derived(stations_by_tag) @ self._marked(self.positions)
+        common = [tag for tag in np.argsort(-counts, kind="stable")[:n].tolist() if counts[tag]]
+        names = self.catalogue.tag_names
+        return [Facet(names[tag], names[tag], int(counts[tag])) for tag in common]
+
+    def countries(self) -> list[Facet]:
+        """What each country would give in place of those chosen."""
+        return self._places("country", replace(self.filters, countries=()))
+
+    def languages(self) -> list[Facet]:
+        return self._places("language", replace(self.filters, languages=()))
+
+    def _places(self, kind: str, filters: Request) -> list[Facet]:
+        found = self if filters == self.filters else replace(self, filters=filters)
+        columns, places = self.catalogue.derived(station_places)
+        counts = self._marked(found.positions) @ places
+        facets = [
+            Facet(place.partition(":")[2], profiles_places.english_name(place), int(counts[column]))
+            for place, column in columns.items()
+            if place.startswith(kind) and counts[column]
+        ]
+        return sorted(facets, key=lambda facet: facet.label)
+
+    def _marked(self, positions: Array) -> Array:
+        return np.bincount(positions, minlength=self.catalogue.size).astype(np.float32)
+
+
+def search(
+    home: Home, text: str, filters: Request | None = None, by_meaning: bool = True
+) -> Search:
+    """Of `filters`, the tags, countries and languages count. Dead streams come last."""
+    filters = filters or Request()
+    if len(text) > LONGEST_QUERY:
+        raise SkywaveError(f"A search takes at most {LONGEST_QUERY} characters.")
+    if max(map(len, (filters.tags, filters.countries, filters.languages))) > MOST_FILTERS:
+        raise SkywaveError(f"A search takes at most {MOST_FILTERS} filters of each kind.")
+    stations = serving.catalogue(home)
+    relevance = keywords.scores(stations, text)
+    meaning = semantic.meaning(home, stations, text) if by_meaning else None
+    return Search(
+        stations, relevance, replace(filters, demoted=dead_streams.demoted(home)), meaning
+    )

@@ -1,0 +1,222 @@
+"""Live shows, one-off or weekly by the clock on the station's wall: when they are on, and edits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Integer,
+    Table,
+    Text,
+    func,
+    or_,
+    select,
+)
+
+from graph.errors import NotFoundError, SkywaveError
+from graph.store import lookup
+from graph.store.tables import metadata, stations
+from profiles import local_time
+from profiles.decay import DAY, MINUTE
+from server.core import clock
+from server.core.home import Home
+
+shows = Table(
+    "shows",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("station_id", ForeignKey("stations.id"), nullable=False, index=True),
+    Column("title", Text, nullable=False),
+    Column("host", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    # The first start as the station's clock shows it, read as UTC, so that it follows the zone.
+    Column("wall", BigInteger, nullable=False),
+    Column("minutes", Integer, nullable=False),
+    Column("weekly", Boolean, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+
+# When shows are on.
+
+
+WEEK = 7 * DAY
+_SLACK = 2 * DAY
+"""More than the longest show and the largest offset from UTC together."""
+
+
+@dataclass(frozen=True)
+class Show:
+    id: int
+    station: str
+    station_name: str
+    zone: str | None
+    title: str
+    host: str
+    description: str
+    first_start: datetime
+    """As the station's clock shows it, without a zone."""
+    minutes: int
+    weekly: bool
+
+    def spans(self, since: int, until: int) -> Iterator[tuple[int, int]]:
+        """The start and end of each broadcast that overlaps `since` to before `until`."""
+        first = local_time.moment(self.first_start, self.zone)
+        weeks = range(
+            max(0, (since - first - _SLACK) // WEEK), (until - first + _SLACK) // WEEK + 1
+        )
+        for week in weeks if self.weekly else [0]:
+            start = local_time.moment(self.first_start + timedelta(weeks=week), self.zone)
+            if start < until and start + self.minutes * MINUTE > since:
+                yield start, start + self.minutes * MINUTE
+
+
+class Broadcast(NamedTuple):
+    show: Show
+    start: datetime
+    """In the station's zone, as is `end`."""
+    end: datetime
+    live: bool
+
+
+def of_station(home: Home, station: str) -> list[Show]:
+    with home.database.reading() as connection:
+        return stored(connection, shows.c.station_id == lookup.station(connection, station).id)
+
+
+def upcoming(home: Home, station: str, n: int = 5, now: int | None = None) -> list[Broadcast]:
+    """The next broadcast of each of the station's shows, soonest first; one under way leads."""
+    now = now or clock.now()
+    following = []
+    for show in of_station(home, station):
+        since = max(now, local_time.moment(show.first_start, show.zone))
+        if span := next(show.spans(since, since + WEEK + DAY), None):
+            following.append(_broadcast(show, span, now))
+    return sorted(following, key=lambda broadcast: broadcast.start.timestamp())[:n]
+
+
+def live_now(home: Home, now: int | None = None) -> list[Broadcast]:
+    """Every station's shows that are under way, the latest to start first, in one query."""
+    now = now or clock.now()
+    begun = shows.c.wall < now + _SLACK
+    with home.database.reading() as connection:
+        possible = stored(connection, begun, or_(shows.c.weekly, shows.c.wall > now - _SLACK))
+    live = [_broadcast(show, span, now) for show in possible for span in show.spans(now, now + 1)]
+    return sorted(live, key=lambda broadcast: -broadcast.start.timestamp())
+
+
+def stored(connection: Connection, *conditions: ColumnElement[Any]) -> list[Show]:
+    show, station = shows.c, stations.c
+    query = (
+        select(show.id, station.key, func.coalesce(station.name, station.key), station.timezone)
+        .add_columns(show.title, show.host, show.description, show.wall, show.minutes, show.weekly)
+        .join_from(shows, stations)
+        .where(*conditions)
+        .order_by(show.wall, show.id)
+    )
+    return [
+        Show(*row[:7], local_time.reading(row.wall, None).replace(tzinfo=None), *row[8:])  # type: ignore[call-arg]
+        for row in connection.execute(query)
+    ]
+
+
+def _broadcast(show: Show, span: tuple[int, int], now: int) -> Broadcast:
+    start, end = span
+    return Broadcast(
+        show, local_time.reading(start, show.zone), local_time.reading(end, show.zone), start <= now
+    )
+
+
+# Adds, changes and cancels a station's shows.
+
+
+MOST_SHOWS = 1000
+LONGEST_MINUTES = 24 * 60
+LONGEST_TEXT = {"title": 120, "host": 120, "description": 1000}
+YEARS = range(2000, 2100)
+
+
+class ShowPlan(NamedTuple):
+    title: str
+    start: datetime
+    """The first start. Without a zone, it is on the station's clock."""
+    minutes: int
+    weekly: bool = False
+    host: str = ""
+    description: str = ""
+
+
+def schedule(home: Home, station: str, plan: ShowPlan, replacing: int | None = None) -> int:
+    """Adds a show, or changes the one numbered `replacing`. Returns its number."""
+    _check(plan)
+    with home.database.writing() as connection:
+        row = lookup.station(connection, station)
+        start = plan.start
+        if start.tzinfo:
+            start = local_time.reading(round(start.timestamp() * 1000), row.timezone)
+        values = {
+            **{name: getattr(plan, name).strip() for name in LONGEST_TEXT},
+            "wall": local_time.moment(start.replace(second=0, microsecond=0), None),
+            "minutes": plan.minutes,
+            "weekly": plan.weekly,
+        }
+        if replacing is None:
+            added = shows.insert().values(station_id=row.id, **values).returning(shows.c.id)
+            show_id = connection.execute(added).scalar_one()
+        else:
+            show_id = _owned(connection, row.id, replacing)
+            connection.execute(shows.update().where(shows.c.id == show_id).values(values))
+        _check_room(stored(connection, shows.c.station_id == row.id), show_id)
+    return show_id
+
+
+def cancel(home: Home, station: str, show_id: int) -> None:
+    with home.database.writing() as connection:
+        _owned(connection, lookup.station(connection, station).id, show_id)
+        connection.execute(shows.delete().where(shows.c.id == show_id))
+
+
+def _owned(connection: Connection, station_id: int, show_id: int) -> int:
+    if all(show.id != show_id for show in stored(connection, shows.c.station_id == station_id)):
+        raise NotFoundError(f"This station has no show numbered {show_id}.")
+    return show_id
+
+
+def _check(plan: ShowPlan) -> None:
+    if not plan.title.strip():
+        raise SkywaveError("A show needs a title.")
+    for name, longest in LONGEST_TEXT.items():
+        if len(getattr(plan, name)) > longest or "\0" in getattr(plan, name):
+            raise SkywaveError(
+                f"A show's {name} must be plain text of at most {longest} characters."
+            )
+    if not 1 <= plan.minutes <= LONGEST_MINUTES:
+        raise SkywaveError(f"A show lasts from 1 to {LONGEST_MINUTES} minutes.")
+    if plan.start.year not in YEARS:
+        raise SkywaveError(f"A show must start between the years {YEARS[0]} and {YEARS[-1]}.")
+
+
+def _check_room(schedule: list[Show], show_id: int) -> None:
+    if len(schedule) > MOST_SHOWS:
+        raise SkywaveError(f"A station can hold {MOST_SHOWS} shows; remove some that are over.")
+    show = next(each for each in schedule if each.id == show_id)
+    for other in schedule:
+        if other is not show and _overlap(show, other):
+            raise SkywaveError(f"That time overlaps the show {other.title!r}.")
+
+
+def _overlap(one: Show, other: Show) -> bool:
+    """Compared on the wall clock, where the weeks are all alike."""
+    first, second = sorted((one, other), key=lambda show: show.first_start)
+    apart = (second.first_start - first.first_start).total_seconds() / 60
+    week = 7 * 24 * 60
+    if not first.weekly:
+        return apart < first.minutes
+    return apart % week < first.minutes or apart % week + second.minutes > week

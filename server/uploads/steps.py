@@ -1,0 +1,121 @@
+"""The steps that a person takes with an upload: send, adjust, confirm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import IO, Any, Literal
+
+from graph.errors import NotFoundError, SkywaveError
+from server import jobs
+from server.core.home import Home
+from server.uploads import storage
+from server.uploads.storage import MIB, Scope, Upload
+
+SMALL_FILE = 2 * MIB
+"""Up to this size a file does not wait behind a training or an evaluation."""
+
+Stage = Literal["reading", "unclear", "ready", "importing", "imported", "stopped"]
+
+
+@dataclass(frozen=True)
+class State:
+    upload: Upload
+    stage: Stage
+    job: jobs.Job | None
+    outcome: dict[str, Any]
+    """`report` or `error`; and a table's `headers`, with the `columns` that they were taken for."""
+
+    @property
+    def usable(self) -> bool:
+        return self.stage == "ready" and self.outcome["report"]["added"] > 0
+
+
+def state(home: Home, upload: Upload) -> State:
+    try:
+        job = jobs.get(home, upload.job_id or 0)
+    except NotFoundError:
+        job = None
+    outcome = storage.outcome(home, upload) or {}
+    stage: Stage
+    if "report" in outcome:
+        stage = "imported" if upload.confirmed else "ready"
+    elif "error" in outcome:
+        stage = "unclear"
+    elif job and job.active:
+        stage = "importing" if upload.confirmed else "reading"
+    else:
+        stage = "stopped"
+    return State(upload, stage, job, outcome)
+
+
+def receive(
+    home: Home, scope: Scope, files: Sequence[tuple[str, IO[bytes]]], user_id: int | None = None
+) -> list[Upload]:
+    """Keeps the files and starts their previews. Nothing is imported yet."""
+    if not files:
+        raise SkywaveError("Choose a file first.")
+    limits = scope.limits
+    waiting = [each for each in storage.listed(home, scope) if each.waiting]
+    if len(waiting) + len(files) > limits.files:
+        raise SkywaveError(
+            f"At most {limits.files} files can wait at once: import or discard some, or zip them."
+        )
+    if sum(each.size for each in waiting) >= limits.sent:
+        raise SkywaveError("Import or discard the files that are waiting before you send more.")
+    added = [storage.add(home, scope, name, content) for name, content in files]
+    with storage.deciding(home):
+        return [_start(home, upload, user_id) for upload in added]
+
+
+def preview(
+    home: Home, scope: Scope, upload_id: str, options: dict[str, Any], user_id: int | None = None
+) -> None:
+    """Reads the file again with other options."""
+    with storage.deciding(home):
+        now = state(home, storage.get(home, upload_id, scope))
+        if now.stage in ("reading", "importing", "imported"):
+            raise SkywaveError("This file is being read, or has been imported already.")
+        _start(home, replace(now.upload, options=options, confirmed=False), user_id)
+
+
+def confirm(
+    home: Home, scope: Scope, upload_id: str, turn: int, user_id: int | None = None
+) -> None:
+    """Imports the file as the preview numbered `turn` showed it. A second click does nothing."""
+    before = _stations_of(home, scope)
+    with storage.deciding(home):
+        now = state(home, storage.get(home, upload_id, scope))
+        if now.stage in ("importing", "imported"):
+            return
+        if now.stage != "ready" or now.upload.turn != turn:
+            raise SkywaveError("Look at the latest preview before you import this file.")
+        _start(home, replace(now.upload, confirmed=True, before=before), user_id)
+
+
+def stations_for(home: Home, listener: str) -> list[Any]:
+    """The short list that shows a listener what their upload changed."""
+    from graph.stations.request import Request
+    from server.stations import recommending
+
+    return recommending.recommend(home, listener, Request(6)).items
+
+
+def _stations_of(home: Home, scope: Scope) -> list[str]:
+    return (
+        [item.station for item in stations_for(home, scope.key)] if scope.kind == "listener" else []
+    )
+
+
+def _start(home: Home, upload: Upload, user_id: int | None) -> Upload:
+    """The job's title and arguments say nothing of the file: they outlive it."""
+    upload = replace(upload, turn=upload.turn + 1)
+    storage.save(home, upload)
+    job = jobs.enqueue(
+        home,
+        "upload_small" if upload.size <= SMALL_FILE else "upload",
+        {"upload_id": upload.id, "turn": upload.turn},
+        title="Import a file" if upload.confirmed else "Preview a file",
+        user_id=user_id,
+    )
+    upload = replace(upload, job_id=job.id)
+    storage.save(home, upload)
+    return upload

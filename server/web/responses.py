@@ -1,0 +1,58 @@
+"""Writing an answer: downloads, and JSON by orjson, which also takes arrays and dataclasses."""
+
+from collections.abc import Iterable
+from typing import Any
+from wsgiref.types import WSGIEnvironment
+
+import orjson
+from flask import Response
+from flask.json.provider import JSONProvider
+
+_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+
+
+class _Whole(Response):
+    def get_app_iter(self, environ: WSGIEnvironment) -> Iterable[bytes]:
+        """A server sends a list in one write with the headers, but streams any other iterable."""
+        return list(super().get_app_iter(environ))
+
+
+class Orjson(JSONProvider):
+    def dumps(self, obj: Any, **kwargs: Any) -> str:
+        return _encode(obj).decode()
+
+    def loads(self, s: str | bytes, **kwargs: Any) -> Any:
+        return orjson.loads(s)
+
+    def response(self, *args: Any, **kwargs: Any) -> Response:
+        body = _encode(self._prepare_response_obj(args, kwargs))
+        return _Whole(body, content_type="application/json")
+
+
+def _encode(value: Any) -> bytes:
+    # The default takes what orjson passes over: named tuples, SQL rows, sets and series.
+    return orjson.dumps(value, default=list, option=_OPTIONS)
+
+
+# Answers that a browser saves as a file.
+
+
+_TYPES = {
+    "csv": "text/csv",
+    "graphml": "application/graphml+xml",
+    "json": "application/json",
+    "liq": "text/plain",
+    "m3u": "audio/x-mpegurl",
+    "m3u8": "audio/x-mpegurl",
+    "pls": "audio/x-scpls",
+    "txt": "text/plain",
+    "xspf": "application/xspf+xml",
+    "zip": "application/zip",
+}
+
+
+def download(content: str | bytes | Iterable[str], name: str) -> Response:
+    """The ending of `name` gives the type."""
+    response = Response(content, mimetype=_TYPES[name.rpartition(".")[2]])
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response

@@ -1,1 +1,0 @@
-"""Search, onboarding and tag merges by meaning. Importing this loads no numeric library."""
