@@ -76,7 +76,7 @@ def one(name: str) -> str:
     source = sources.named(home, name)
     polled = request.headers.get("HX-Target") == "source-state"
     return render_template(
-        "live/state.html" if polled else "sources/one.html",
+        "live/state.html" if polled else "live/one.html",
         source=source,
         mounts=mounts.by_source(home).get(source.id, {}),
         lines=lines,
