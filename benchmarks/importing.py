@@ -67,9 +67,9 @@ def side_by_side(
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         file = save(network.named(listens), folder / "listens.csv")
-        for turn in range(rounds):
-            ours.append(command_seconds(file, folder / f"home{turn}"))
-            theirs.append(bare_seconds(listens, folder / f"bare{turn}.db"))
+        for run in range(rounds):
+            ours.append(command_seconds(file, folder / f"home{run}"))
+            theirs.append(bare_seconds(listens, folder / f"bare{run}.db"))
     return ours, theirs
 
 

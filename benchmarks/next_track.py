@@ -4,7 +4,7 @@ Usage: python benchmarks/next_track.py DATA/belgium [--validation] [--untrained]
 
 With --validation the week is the last of plays.csv.gz, and test.csv.gz is never read. Names are
 compared without case, spaces or punctuation. The first model is asked before every play, and any
-other before every seventh. The stations take turns, and a turn's plays are posted together.
+other before every seventh. The stations alternate, and a round's plays are posted together.
 """
 
 import argparse
@@ -77,18 +77,18 @@ def serving() -> Iterator[httpx.Client]:
 def replay(client: httpx.Client, week: pl.DataFrame, models: list[str], every: int) -> None:
     ranks: dict[str, list[float]] = {model: [] for model in models}
     times: dict[str, list[float]] = {model: [] for model in models}
-    rounds = week.with_columns(turn=pl.int_range(pl.len()).over("station")).sort("turn")
-    batches = rounds.with_columns(batch=pl.col("turn") // every).partition_by("batch")
-    for turn, batch in enumerate(batches):
-        asked = batch.filter(pl.col("turn") % every == 0).to_dicts()
-        for play, model in product(asked, models[: 1 if turn % 7 else None]):
+    rounds = week.with_columns(round=pl.int_range(pl.len()).over("station")).sort("round")
+    batches = rounds.with_columns(batch=pl.col("round") // every).partition_by("batch")
+    for number, batch in enumerate(batches):
+        asked = batch.filter(pl.col("round") % every == 0).to_dicts()
+        for play, model in product(asked, models[: 1 if number % 7 else None]):
             query = {"n": str(LENGTH), "at": play["time"], "model": model}
             reply = client.get(f"/stations/{play['station']}/forecast", params=query)
             listed = [plain(item) for item in reply.raise_for_status().json()["items"]]
             ranks[model].append(listed.index(plain(play)) + 1 if plain(play) in listed else np.inf)
             times[model].append(1000 * reply.elapsed.total_seconds())
         client.post("/plays", json=batch.select(week.columns).to_dicts()).raise_for_status()
-        if turn % 100 == 0:
+        if number % 100 == 0:
             print(f"{len(ranks[models[0]]):,} of {len(week) // every:,}", file=sys.stderr)
     print(f"| Model | Plays | MRR@{LENGTH} | Hit rate@{LENGTH} | Median ms | p99 ms |")
     print("|---|---|---|---|---|---|")

@@ -68,7 +68,7 @@ EXCUSED = {
 class Call(NamedTuple):
     method: str
     address: str
-    body: Callable[[int], dict[str, Any]] = lambda turn: {}
+    body: Callable[[int], dict[str, Any]] = lambda attempt: {}
     """The test client's `json` or `data`, given a number that no other request has."""
     caller: str = LISTENER
     note: str = ""
@@ -191,8 +191,8 @@ class Site:
             ("", "filename", "js/skywave.js"),
         ]
 
-    def _file(self, turn: int) -> io.BytesIO:
-        song, time = self.song(turn), self.network.size.end - 1000 * turn
+    def _file(self, attempt: int) -> io.BytesIO:
+        song, time = self.song(attempt), self.network.size.end - 1000 * attempt
         return io.BytesIO(f"time,artist,title\n{time},{song['artist']},{song['title']}".encode())
 
     def _address(self, rule: str) -> str:
@@ -249,16 +249,16 @@ class Site:
         on = {"station": STATION}
 
         def by_token(path: str, body: Callable[[int], Any], note: str = "") -> Call:
-            return Call("POST", path, lambda turn: {"json": body(turn)}, "admin", note)
+            return Call("POST", path, lambda attempt: {"json": body(attempt)}, "admin", note)
 
         def script(path: str, body: Callable[[int], Any]) -> Call:
-            return Call("POST", path, lambda turn: {"json": body(turn)})
+            return Call("POST", path, lambda attempt: {"json": body(attempt)})
 
         def form(path: str, body: Callable[[int], Any]) -> Call:
-            return Call("POST", path, lambda turn: {"data": body(turn)})
+            return Call("POST", path, lambda attempt: {"data": body(attempt)})
 
         def heard(listener: str, what: Callable[[int], Any]) -> Callable[[int], Any]:
-            return lambda turn: [{"listener": listener, "time": clock.now(), **what(turn)}]
+            return lambda attempt: [{"listener": listener, "time": clock.now(), **what(attempt)}]
 
         def crowd(_: int) -> list[dict[str, Any]]:
             now = clock.now()
@@ -266,21 +266,23 @@ class Site:
                 {"listener": f"u{n}", "station": f"s{n % 50}", "time": now} for n in range(1000)
             ]
 
-        def aired(turn: int, plays: int = 1) -> list[dict[str, Any]]:
+        def aired(attempt: int, plays: int = 1) -> list[dict[str, Any]]:
             now = clock.now()
-            return [on | self.song(turn + n) | {"time": now - 200_000 * n} for n in range(plays)]
+            return [on | self.song(attempt + n) | {"time": now - 200_000 * n} for n in range(plays)]
 
-        def scrobble(turn: int) -> dict[str, Any]:
-            names = dict(zip(("artist_name", "track_name"), self.song(turn).values(), strict=True))
+        def scrobble(attempt: int) -> dict[str, Any]:
+            names = dict(
+                zip(("artist_name", "track_name"), self.song(attempt).values(), strict=True)
+            )
             listen = {"listened_at": clock.now() // 1000, "track_metadata": names}
             return {"json": {"listen_type": "single", "payload": [listen]}}
 
-        def after_a_play(turn: int) -> dict[str, Any]:
-            importing.add_rows(self.home, "plays", aired(turn))
+        def after_a_play(attempt: int) -> dict[str, Any]:
+            importing.add_rows(self.home, "plays", aired(attempt))
             return {}
 
-        def after_a_listen(turn: int) -> dict[str, Any]:
-            importing.add_rows(self.home, "listens", heard(LISTENER, lambda _: on)(turn))
+        def after_a_listen(attempt: int) -> dict[str, Any]:
+            importing.add_rows(self.home, "listens", heard(LISTENER, lambda _: on)(attempt))
             return {}
 
         def credentials(_: int) -> dict[str, Any]:
@@ -294,8 +296,8 @@ class Site:
         def swap(_: int) -> dict[str, str]:
             return {"do": "swap 1", "version": planner.current(self.home, STATION).version}
 
-        def upload(turn: int) -> dict[str, Any]:
-            return {"file": (self._file(turn), "plays.csv")}
+        def upload(attempt: int) -> dict[str, Any]:
+            return {"file": (self._file(attempt), "plays.csv")}
 
         for who, note in (LISTENER, "one"), (DEVOTEE, "one by the devotee"):
             yield by_token("/api/v1/listens", heard(who, lambda _: on), f"{note}, to a station")
@@ -305,32 +307,35 @@ class Site:
         unheard_of = {"artist": self.artist}
         yield by_token(
             "/api/v1/plays",
-            lambda turn: [aired(turn)[0] | unheard_of | {"title": f"Debut {turn}"}],
+            lambda attempt: [aired(attempt)[0] | unheard_of | {"title": f"Debut {attempt}"}],
             "one of a new track",
         )
         yield Call("POST", "/1/submit-listens", scrobble, "scrobbler")
         yield Call("GET", f"{api}/forecast", after_a_play, "admin", "after a play")
         yield Call("GET", f"{studio}/overview", after_a_listen, note="after a listen")
         yield Call("POST", f"{api}/next", after_a_play, "admin", "after a play")
-        yield by_token("/api/v1/plays", lambda turn: aired(turn, 1000), "a thousand")
+        yield by_token("/api/v1/plays", lambda attempt: aired(attempt, 1000), "a thousand")
         yield by_token("/api/v1/recommendations", lambda _: {"tags": [self.tag]})
         yield by_token("/api/v1/mixes", lambda _: {"artists": [self.artist]})
         for orders in "pins", "requests", "vetoes":
             yield by_token(f"{api}/{orders}", self.song)
         show = {"title": "Late", "minutes": 60}
         yield by_token(
-            f"{api}/shows", lambda turn: show | {"start": f"{date.today() + timedelta(turn)}T20:00"}
+            f"{api}/shows",
+            lambda attempt: show | {"start": f"{date.today() + timedelta(attempt)}T20:00"},
         )
         yield script("/radio/tune", lambda _: on)
-        yield script("/radio/react", lambda turn: on | {"event": ("like", "unlike")[turn % 2]})
+        yield script(
+            "/radio/react", lambda attempt: on | {"event": ("like", "unlike")[attempt % 2]}
+        )
         yield script("/radio/like-track", on_air)
         yield form("/picks", lambda _: {"tag": self.tag, "artist": self.artist, **on})
-        yield form(f"/stations/{STATION}/share", lambda turn: self.song(turn))
+        yield form(f"/stations/{STATION}/share", lambda attempt: self.song(attempt))
         yield form("/taste/tags", lambda _: {"tag": self.tag, "setting": "boost"})
         yield form("/taste/unlike", lambda _: {"artist": self.artist})
         yield form(f"{studio}/planner", lambda _: {"minutes": 60})
         yield form(f"{studio}/planner/edit", swap)
-        yield form(f"{studio}/planner/order", lambda turn: self.song(turn) | {"do": "append"})
+        yield form(f"{studio}/planner/order", lambda attempt: self.song(attempt) | {"do": "append"})
         for path in (
             f"{studio}/planner/import",
             f"{studio}/upload",
@@ -340,7 +345,7 @@ class Site:
             yield form(path, upload)
         yield Call("PATCH", f"{api}/rules", lambda _: {"json": {"audience": 0.3}}, "admin")
         yield Call("PATCH", f"{api}/details", lambda n: {"json": {"name": f"Radio {n}"}}, "admin")
-        yield form(f"{studio}/details", lambda turn: {"name": f"Radio {turn}"})
+        yield form(f"{studio}/details", lambda attempt: {"name": f"Radio {attempt}"})
         yield Call("POST", "/sign-in", credentials, "visitor")
 
 

@@ -84,14 +84,14 @@ def tasks(whole: Catalogue) -> dict[str, Task]:
     return found | {"names": (whole, everything, own)}
 
 
-def searched(task: Task, embeddings: Embeddings | None) -> Array:
+def searched(task: Task, vectors: Embeddings | None) -> Array:
     """NDCG@10 of each query."""
     catalogue, listable, queries = task
     figures = []
     for text, wanted in queries:
         relevance = keywords.scores(catalogue, text)
-        if embeddings:
-            meaning = Meaning(catalogue, embeddings, encoders.load(embeddings.model).query(text))
+        if vectors:
+            meaning = Meaning(catalogue, vectors, encoders.load(vectors.model).query(text))
             relevance = meaning.blended(relevance, listable)
         top = keywords.ranked(catalogue, relevance * listable, np.zeros(catalogue.size))[:10]
         distinct = len(np.unique(catalogue.listing_groups[wanted]))
@@ -104,22 +104,22 @@ def gain(after: Array, before: Array) -> str:
     return "{:.3f}, gain {mean:+.3f} ({low:+.3f} to {high:+.3f})".format(np.nanmean(after), **found)
 
 
-def measure_search(data: Path, work: Path, models: list[str]) -> None:
-    for model in models:
+def measure_search(data: Path, work: Path, names: list[str]) -> None:
+    for model in names:
         home = directory(data, work / f"directory-{Path(model).name}")
         started = time.perf_counter()
         encoders.load(model)
-        loaded = time.perf_counter()
+        ready = time.perf_counter()
         added = embeddings.embed(home, model=model)
-        spent = time.perf_counter() - loaded
-        print(f"{model}: {loaded - started:.1f} s to load, {spent:.1f} s for {added:,} texts")
+        spent = time.perf_counter() - ready
+        print(f"{model}: {ready - started:.1f} s to load, {spent:.1f} s for {added:,} texts")
         for name, task in tasks(serving.snapshot(home).catalogue).items():
-            keywords, started = searched(task, None), time.perf_counter()
+            by_keywords, started = searched(task, None), time.perf_counter()
             blended = searched(task, models.WORDS.load(home))
             each = 1000 * (time.perf_counter() - started) / len(blended)
             print(
-                f"  {name}, {len(blended)} queries: keywords {keywords.mean():.3f};",
-                f"blended {gain(blended, keywords)}; {each:.0f} ms each",
+                f"  {name}, {len(blended)} queries: keywords {by_keywords.mean():.3f};",
+                f"blended {gain(blended, by_keywords)}; {each:.0f} ms each",
                 flush=True,
             )
 
@@ -127,13 +127,11 @@ def measure_search(data: Path, work: Path, models: list[str]) -> None:
 def with_tag_vectors(home: Home) -> Snapshot:
     """Lists do not use the stations' own vectors, which would take longest."""
     snapshot = serving.snapshot(home)
-    embeddings = snapshot.embeddings or Embeddings(DEFAULT_MODEL)
-    if texts := embeddings.lacking(tag_texts(snapshot.catalogue).texts):
-        embeddings += Embeddings.of(
-            embeddings.model, texts, encoders.load(embeddings.model).texts(texts)
-        )
-        embeddings.save(models.WORDS.folder(home))
-    return replace(snapshot, embeddings=embeddings)
+    vectors = snapshot.embeddings or Embeddings(DEFAULT_MODEL)
+    if texts := vectors.lacking(tag_texts(snapshot.catalogue).texts):
+        vectors += Embeddings.of(vectors.model, texts, encoders.load(vectors.model).texts(texts))
+        vectors.save(models.WORDS.folder(home))
+    return replace(snapshot, embeddings=vectors)
 
 
 def measure_cold(data: Path, work: Path) -> None:

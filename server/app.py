@@ -42,8 +42,8 @@ def create_app(home: Home, *, demo: bool = False) -> APIFlask:
     app.json = Orjson(app)
     app.url_map.converters.update(key=KeyConverter, int=IdConverter)
     app.url_map.merge_slashes = False
-    for part in identity, guard, rates, errors, openapi, concurrency, _templates:
-        part.install(app)
+    for module in identity, guard, rates, errors, openapi, concurrency, _templates:
+        module.install(app)
     allow.anyone(cookieless(app.view_functions["static"]))
     allow.anyone(embeddable(app.view_functions["openapi.spec"]))
 

@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,8 @@ from server.settings import Settings
 from server.uploads import storage
 
 MOST_DEFAULT_WORKERS = 4
+TICK_SECONDS = 0.5
+TICKS_BETWEEN_CHORES = 10
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ def serve(
     threading.Thread(target=_announce, args=(address, port, on_ready), daemon=True).start()
     with (
         _multiprocess_metrics(),
-        _following(home),
+        processes.supervise(home.settings, {"follower": _follow} if home.shared else {}),
         runner.running(home) if jobs else nullcontext(),
     ):
         log.info("Starting", extra={"fields": {"address": address, "port": port}})
@@ -124,18 +126,8 @@ def _announce(address: str, port: int, on_ready: Callable[[str], Any]) -> None:
     on_ready(f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}")
 
 
-# What each server on a shared database does for its own folder, whether or not it runs jobs.
-
-
-TICK_SECONDS = 0.5
-TICKS_BETWEEN_CHORES = 10
-
-
-def _following(home: Home) -> AbstractContextManager[None]:
-    return processes.supervise(home.settings, {"follower": _follow} if home.shared else {})
-
-
 def _follow(home: Home) -> None:
+    """What each server on a shared database does for its own folder, even if it runs no jobs."""
     while mirror := home.mirror:
         for _ in range(TICKS_BETWEEN_CHORES):
             mirror.catch_up()

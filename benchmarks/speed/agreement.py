@@ -21,16 +21,16 @@ MODES = "mixed", "new", "cold"
 
 def top_ten(data: Dataset, rounds: int) -> Iterator[Row]:
     home = data.trained()
-    loaded = serving.state(home)
+    state = serving.state(home)
     with home.database.scoring() as connection:
         everyone = reader.listeners(connection)["id"].to_numpy()
         ids = np.random.default_rng(0).permutation(everyone)[:LISTENERS]
-        histories = Histories.of(loaded.catalogue, ids, reader.listener_edges(connection, ids))
+        histories = Histories.of(state.catalogue, ids, reader.listener_edges(connection, ids))
         query = Query(histories, reader.newest_time(connection))
     shares = []
     for mode in MODES:
         served, exact = (
-            ranking.rank(loaded.model, FUSION, query, Request(10, mode), scoring).stations
+            ranking.rank(state.model, FUSION, query, Request(10, mode), scoring).stations
             for scoring in (RawScores, ExactScores)
         )
         shares.append(f"{(served == exact).all(axis=1).mean():.2%}")

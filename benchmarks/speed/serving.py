@@ -94,10 +94,10 @@ def lists(data: Dataset, rounds: int) -> Iterator[Row]:
         for url, _ in servers:
             _await(url, authorization)
         # The first round warms up.
-        turns = [
+        runs = [
             [_load(url, authorization, script) for url, _ in servers] for _ in range(rounds + 1)
         ]
         peaks = " / ".join(_peak(process) for _, process in servers)
-    sides = [list(zip(*side, strict=True)) for side in zip(*turns[1:], strict=True)]
+    sides = [list(zip(*side, strict=True)) for side in zip(*runs[1:], strict=True)]
     cells = (f"{median(rates):,.0f}/s, p99 {median(tails):.1f} ms" for rates, tails in sides)
     yield Row("Lists over HTTP", *cells, ratios(sides[0][0], sides[1][0]), peaks)

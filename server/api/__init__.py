@@ -1,1 +1,1 @@
-"""The routes under /api/v1. Each module or package here holds one `blueprint`."""
+"""The routes under /api/v1. Each module here holds the blueprints of one feature."""

@@ -13,7 +13,7 @@ from server.web.responses import download
 blueprint = APIBlueprint("audience", __name__)
 
 
-def _said(description: str) -> dict[str, Any]:
+def _described(description: str) -> dict[str, Any]:
     return {"metadata": {"description": description}}
 
 
@@ -27,38 +27,46 @@ class ReportQuery(PeriodQuery):
 
 class AudienceTag(Schema):
     tag = fields.String()
-    share = fields.Float(**_said("Of everything that the audience hears and likes, from 0 to 1"))
-    lift = fields.Float(allow_none=True, **_said("The share over that of the whole network"))
-    elsewhere = fields.Float(allow_none=True, **_said("The share away from this station"))
-    repertoire = fields.Float(**_said("The share of the station's own profile"))
+    share = fields.Float(
+        **_described("Of everything that the audience hears and likes, from 0 to 1")
+    )
+    lift = fields.Float(allow_none=True, **_described("The share over that of the whole network"))
+    elsewhere = fields.Float(allow_none=True, **_described("The share away from this station"))
+    repertoire = fields.Float(**_described("The share of the station's own profile"))
 
 
 class AudienceContext(Schema):
     station = fields.String()
     timezone = fields.String()
     period = fields.String()
-    since = fields.Date(allow_none=True, **_said("Totals run from this day to now"))
-    taste_period = fields.String(**_said("The period, widened until it has five listeners"))
+    since = fields.Date(allow_none=True, **_described("Totals run from this day to now"))
+    taste_period = fields.String(**_described("The period, widened until it has five listeners"))
     taste_since = fields.Date(allow_none=True)
-    taste_until = fields.Date(**_said("The last whole day that taste rests on"))
-    estimated = fields.Boolean(**_said("Whether listener counts rest on hashed addresses"))
+    taste_until = fields.Date(**_described("The last whole day that taste rests on"))
+    estimated = fields.Boolean(**_described("Whether listener counts rest on hashed addresses"))
 
 
 class Audience(AudienceContext):
     listeners = fields.Integer()
-    new = fields.Integer(**_said("Listeners whose first visit lies in the period"))
-    returning = fields.Integer(**_said("Listeners who have come more than once"))
+    new = fields.Integer(**_described("Listeners whose first visit lies in the period"))
+    returning = fields.Integer(**_described("Listeners who have come more than once"))
     visits = fields.Integer()
     undated_visits = fields.Integer()
     hours = fields.Float()
     median_minutes = fields.Float(allow_none=True)
-    tags = fields.List(fields.Nested(AudienceTag), **_said("Empty below five listeners"))
-    cohorts = fields.Integer(**_said("Groups of five or more, of which every share is a mixture"))
-    waiting = fields.Integer(**_said("Newcomers whose taste counts once there are five of them"))
-    outside_evidence = fields.Boolean(
-        **_said("Whether five or more are known to hear anything else")
+    tags = fields.List(fields.Nested(AudienceTag), **_described("Empty below five listeners"))
+    cohorts = fields.Integer(
+        **_described("Groups of five or more, of which every share is a mixture")
     )
-    note = fields.String(allow_none=True, **_said("Why there are no tags, or how to read them"))
+    waiting = fields.Integer(
+        **_described("Newcomers whose taste counts once there are five of them")
+    )
+    outside_evidence = fields.Boolean(
+        **_described("Whether five or more are known to hear anything else")
+    )
+    note = fields.String(
+        allow_none=True, **_described("Why there are no tags, or how to read them")
+    )
 
 
 class AudienceReport(AudienceContext):

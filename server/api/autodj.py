@@ -187,13 +187,10 @@ def standing_orders(key: str) -> dict[str, Any]:
 @blueprint.output(OrderNumber, status_code=201)
 def pin(key: str, track: dict[str, str]) -> dict[str, int]:
     """Pin a track: it airs at its time, and other picks keep their distance from it"""
-    context, time = (
-        StationContext(current_home(), key),
-        moment_at(current_home(), key, track.get("time")),
-    )
-    return {
-        "id": orders.add(context, "pin", context.position(track["artist"], track["title"]), time)
-    }
+    context = StationContext(current_home(), key)
+    time = moment_at(current_home(), key, track.get("time"))
+    position = context.position(track["artist"], track["title"])
+    return {"id": orders.add(context, "pin", position, time)}
 
 
 @blueprint.post("/stations/<key:key>/requests")
@@ -221,11 +218,8 @@ def withdraw(key: str, number: int) -> str:
 @blueprint.output(OrderNumber, status_code=201)
 def veto(key: str, track: dict[str, str]) -> dict[str, int]:
     """Keep a track, or an artist, off the air"""
-    return {
-        "id": orders.veto_named(
-            StationContext(current_home(), key), track["artist"], track["title"]
-        )
-    }
+    context = StationContext(current_home(), key)
+    return {"id": orders.veto_named(context, track["artist"], track["title"])}
 
 
 @blueprint.delete("/stations/<key:key>/vetoes/<int:number>")

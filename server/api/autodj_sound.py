@@ -99,14 +99,14 @@ class SoundMap(Schema):
 @blueprint.output(SoundStatus)
 def status(key: str) -> dict[str, Any]:
     """What has been analysed, what could not be read, and the latest job"""
-    known, job = sound.find(current_home(), key), sound_analysis.latest_job(current_home(), key)
-    if known is None:
+    analysed, job = sound.find(current_home(), key), sound_analysis.latest_job(current_home(), key)
+    if analysed is None:
         return {"tracks": 0, "job": job}
     return {
-        "tracks": len(known),
-        "unplayed": (~known.played).sum(),
-        "network": known.learned,
-        "unreadable": known.unreadable,
+        "tracks": len(analysed),
+        "unplayed": (~analysed.played).sum(),
+        "network": analysed.learned,
+        "unreadable": analysed.unreadable,
         "job": job,
     }
 
@@ -128,13 +128,13 @@ def analyse(key: str, body: dict[str, Any]) -> jobs.Job:
 @blueprint.output(SoundAlike)
 def alike(key: str, query: dict[str, Any]) -> ResponseReturnValue:
     """A track's predicted factors and suggested tags, and what sounds like it"""
-    known = sound.of_station(current_home(), key)
-    row = sound.row_named(current_home(), known, query["artist"], query["title"])
-    track, items = known.track(row), known.alike(row, query["n"])
+    analysed = sound.of_station(current_home(), key)
+    row = sound.row_named(current_home(), analysed, query["artist"], query["title"])
+    track, items = analysed.track(row), analysed.alike(row, query["n"])
     if query["format"] != "json":
-        picks = known.picks(items, f"Sounds like {track.artist} – {track.title}.")
-        return download(*formats.as_file(picks, known.zone, query["format"]))
-    return {"track": track, "factors": known.heard.factors[row].tolist(), "items": items}
+        picks = analysed.picks(items, f"Sounds like {track.artist} – {track.title}.")
+        return download(*formats.as_file(picks, analysed.zone, query["format"]))
+    return {"track": track, "factors": analysed.heard.factors[row].tolist(), "items": items}
 
 
 @blueprint.get("/stations/<key:key>/sound/filters/<layer>/<int:number>")
@@ -148,11 +148,11 @@ def filter_playlist(
 
     The layer is `style`, `steady` or `peak`. Filters count from 1.
     """
-    known = sound.of_station(current_home(), key)
-    items = known.exciting(layer, number, query["n"])
+    analysed = sound.of_station(current_home(), key)
+    items = analysed.exciting(layer, number, query["n"])
     if query["format"] != "json":
-        picks = known.picks(items, f"Excites {layer} filter {number}.")
-        return download(*formats.as_file(picks, known.zone, query["format"]))
+        picks = analysed.picks(items, f"Excites {layer} filter {number}.")
+        return download(*formats.as_file(picks, analysed.zone, query["format"]))
     return {"items": items}
 
 
@@ -162,10 +162,10 @@ def filter_playlist(
 @blueprint.output(SoundTracks)
 def suggested_tags(key: str, query: dict[str, str]) -> ResponseReturnValue:
     """Suggested tags for the tracks that have none"""
-    known = sound.of_station(current_home(), key)
+    analysed = sound.of_station(current_home(), key)
     if query["format"] == "csv":
-        return download(sound.tags_csv(known), "suggested-tags.csv")
-    return {"items": known.untagged()}
+        return download(sound.tags_csv(analysed), "suggested-tags.csv")
+    return {"items": analysed.untagged()}
 
 
 @blueprint.get("/stations/<key:key>/sound/map")

@@ -4,14 +4,14 @@ from typing import Any
 
 from apiflask import APIBlueprint, Schema, fields
 
-from server.studio import details as studio_details
+from server.studio import details
 from server.web import allow, current_home
 
 blueprint = APIBlueprint("details", __name__, tag="Station details")
 
 StationDetails: Any = Schema.from_dict(
     {
-        **{name: fields.String(allow_none=True) for name in studio_details.DETAILS},
+        **{name: fields.String(allow_none=True) for name in details.DETAILS},
         "tags": fields.List(fields.String()),
     },
     name="StationDetails",
@@ -21,9 +21,9 @@ StationDetails: Any = Schema.from_dict(
 @blueprint.get("/stations/<key:key>/details")
 @allow.staff
 @blueprint.output(StationDetails)
-def details(key: str) -> dict[str, Any]:
+def get(key: str) -> dict[str, Any]:
     """The station's details, and the tags put on it"""
-    return studio_details.details(current_home(), key)
+    return details.details(current_home(), key)
 
 
 @blueprint.patch("/stations/<key:key>/details")
@@ -35,5 +35,5 @@ def edit(key: str, changes: dict[str, Any]) -> dict[str, Any]:
 
     Only the fields given change. Null blanks a detail, and `tags` replaces the whole list.
     """
-    studio_details.edit(current_home(), key, changes, changes.get("tags"))
-    return studio_details.details(current_home(), key)
+    details.edit(current_home(), key, changes, changes.get("tags"))
+    return details.details(current_home(), key)

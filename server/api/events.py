@@ -11,8 +11,10 @@ from server.web import allow, body_limit, cookieless, current_home, current_view
 from server.web.openapi import documented
 
 MAX_ROWS = 100_000
+HOOK_BODY_BYTES = 16 * 1024
 
 blueprint = APIBlueprint("events", __name__)
+hook_routes = APIBlueprint("hooks", __name__, url_prefix="/hooks")
 
 _TIME = "The start, as ISO 8601 or Unix time. Without an offset, on the station's clock"
 
@@ -90,18 +92,10 @@ def _add(kind: events.Kind) -> Response:
     return jsonify({name: getattr(report, name) for name in Receipt().fields})
 
 
-# Calls that a streaming server makes.
-
-
-BODY_BYTES = 16 * 1024
-
-hook_routes = APIBlueprint("hooks", __name__, url_prefix="/hooks")
-
-
 @hook_routes.post("/icecast")
 @allow.anyone
 @cookieless
-@body_limit(BODY_BYTES)
+@body_limit(HOOK_BODY_BYTES)
 def icecast() -> dict[str, str]:
     """Take Icecast's listener_remove call
 

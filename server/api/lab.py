@@ -8,8 +8,7 @@ from flask import Response, jsonify
 from graph.evaluation.results import Settings
 from server import jobs
 from server.api.jobs import Job
-from server.lab import evaluations as lab_evaluations
-from server.lab import reports, retraining, training
+from server.lab import evaluations, reports, retraining, training
 from server.lab.protocols import PROTOCOLS
 from server.web import allow, current_home
 from server.web.responses import download
@@ -99,7 +98,7 @@ def protocols() -> dict[str, Any]:
     """The protocols, and the models that each can compare"""
     return {
         "items": [
-            {"name": name, "summary": protocol.summary, "models": lab_evaluations.models_of(name)}
+            {"name": name, "summary": protocol.summary, "models": evaluations.models_of(name)}
             for name, protocol in PROTOCOLS.items()
         ]
     }
@@ -115,15 +114,15 @@ def evaluate(plan: dict[str, Any]) -> jobs.Job:
     Follow or cancel it under `/jobs`. The finished job's result is `{"run": id}`.
     """
     protocol = plan.pop("protocol")
-    return lab_evaluations.start(current_home(), protocol, Settings(**plan))
+    return evaluations.start(current_home(), protocol, Settings(**plan))
 
 
 @blueprint.get("/evaluations")
 @allow.admin
 @blueprint.output(Evaluations)
-def evaluations() -> Response:
+def recent_evaluations() -> Response:
     """The latest stored runs"""
-    return jsonify(items=lab_evaluations.recent(current_home()))
+    return jsonify(items=evaluations.recent(current_home()))
 
 
 @blueprint.get("/evaluations/<int:run_id>")
@@ -131,17 +130,15 @@ def evaluations() -> Response:
 @blueprint.output(Evaluation)
 def evaluation(run_id: int) -> Response:
     """One stored run, with all of its figures"""
-    return jsonify(lab_evaluations.stored(current_home(), run_id))
+    return jsonify(evaluations.stored(current_home(), run_id))
 
 
 @blueprint.get("/evaluations/<int:run_id>.csv")
 @allow.admin
 def evaluation_csv(run_id: int) -> Response:
     """One stored run as CSV, with a row for each model and metric"""
-    return download(
-        lab_evaluations.as_csv(lab_evaluations.stored(current_home(), run_id)),
-        f"evaluation-{run_id}.csv",
-    )
+    run = evaluations.stored(current_home(), run_id)
+    return download(evaluations.as_csv(run), f"evaluation-{run_id}.csv")
 
 
 @blueprint.get("/models")

@@ -1,4 +1,4 @@
-"""Finding stations, by words or by likeness. Neither needs a token, and any site may ask."""
+"""Finding stations, by words or by similarity. Neither needs a token, and any site may ask."""
 
 from typing import Any
 

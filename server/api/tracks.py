@@ -17,6 +17,7 @@ from server.web.responses import download
 from server.web.schemas import MixQuery, theme_of
 
 blueprint = APIBlueprint("forecast", __name__)
+mix_routes = APIBlueprint("mix", __name__)
 
 
 def _model(names: Iterable[str]) -> fields.String:
@@ -80,6 +81,18 @@ class RankedArtists(Schema):
     items = fields.List(fields.Nested(RankedArtist))
 
 
+class MixTrack(Schema):
+    id = fields.Integer(metadata={"description": "For `liked` and `skipped`"})
+    artist = fields.String()
+    title = fields.String()
+    reason = fields.String()
+    station = fields.String(allow_none=True, metadata={"description": "The one that plays it most"})
+
+
+class Mix(Schema):
+    items = fields.List(fields.Nested(MixTrack))
+
+
 def _ids(named: list[dict[str, str]]) -> list[int]:
     return forecasting.track_ids(current_home(), [(t["artist"], t["title"]) for t in named])
 
@@ -133,24 +146,6 @@ def mix(body: dict[str, Any]) -> Response:
     return jsonify(
         items=forecasting.mix(current_home(), seeds, body["n"], *feedback, body["model"])
     )
-
-
-# Mixes for listeners.
-
-
-mix_routes = APIBlueprint("mix", __name__)
-
-
-class MixTrack(Schema):
-    id = fields.Integer(metadata={"description": "For `liked` and `skipped`"})
-    artist = fields.String()
-    title = fields.String()
-    reason = fields.String()
-    station = fields.String(allow_none=True, metadata={"description": "The one that plays it most"})
-
-
-class Mix(Schema):
-    items = fields.List(fields.Nested(MixTrack))
 
 
 @mix_routes.get("/mix")

@@ -6,12 +6,22 @@ database inside their functions, so that a command loads only what it needs.
 
 import errno
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from graph.errors import SkywaveError, UnavailableError
 from server.core.discovery import declared
+
+if TYPE_CHECKING:
+    from server.core.home import Home
+
+
+def open_home() -> "Home":
+    """The home that the settings name. It is imported late, because it loads SQLAlchemy."""
+    from server.core.home import Home
+
+    return Home()
 
 
 @cache
@@ -21,7 +31,7 @@ def _commands() -> dict[str, click.Command]:
     return {str(each.name): each for each in found if each not in nested}
 
 
-class Commands(click.Group):
+class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_commands())
 
@@ -45,7 +55,7 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=Commands)
+@click.group(cls=_Commands)
 @click.version_option(package_name="skywave")
 def skywave() -> None:
     """A self-hosted recommender for internet radio. Its data lives in SKYWAVE_HOME."""

@@ -1,15 +1,27 @@
-"""Progress on standard error, as a bar or as plain lines, and plain tables on standard output."""
+"""What commands print: progress on standard error, and results on standard output."""
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import click
 
 from graph.progress import Progress
 
 SECONDS_BETWEEN_LINES = 2.0
+
+length_option = click.option("-n", type=click.IntRange(1, 1000), default=20, show_default=True)
+
+
+def format_option(*forms: str) -> Callable[..., Callable[..., None]]:
+    """The first is the default."""
+    return click.option("--format", "form", type=click.Choice(forms), default=forms[0])
+
+
+def utc_minute(time: int | None) -> str:
+    return f"{datetime.fromtimestamp(time / 1000, UTC):%Y-%m-%d %H:%M}" if time else ""
 
 
 @contextmanager
@@ -36,9 +48,6 @@ def _line_printer() -> Progress:
             click.echo(f"{share:4.0%} {step}", err=True)
 
     return show
-
-
-# Plain tables on standard output.
 
 
 def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

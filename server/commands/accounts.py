@@ -5,6 +5,7 @@ import sys
 import click
 
 from server.accounts.viewer import ROLE_NAMES, STATION_ROLES, Role
+from server.commands import open_home
 
 
 @click.group("user")
@@ -20,9 +21,8 @@ def user_command() -> None:
 def create_user(name: str, role: Role, stations: tuple[str, ...], listener: str | None) -> None:
     """Make an account. The password is asked for, or read from standard input."""
     from server.accounts import users
-    from server.core.home import Home
 
-    user = users.create(Home(), name, _password(), role, stations=stations, listener=listener)
+    user = users.create(open_home(), name, _password(), role, stations=stations, listener=listener)
     click.echo(f"Created {user.name} ({ROLE_NAMES[user.role]}).")
 
 
@@ -30,9 +30,8 @@ def create_user(name: str, role: Role, stations: tuple[str, ...], listener: str 
 def list_users() -> None:
     """Print each user's name, role, listener key and stations."""
     from server.accounts import users
-    from server.core.home import Home
 
-    for user in users.search(Home())[0]:
+    for user in users.search(open_home())[0]:
         click.echo("\t".join([user.name, user.role, user.listener, ", ".join(user.stations)]))
 
 
@@ -41,9 +40,8 @@ def list_users() -> None:
 def password(name: str) -> None:
     """Set a new password, which signs the user out everywhere."""
     from server.accounts import authentication, users
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     authentication.change_password(home, users.named(home, name).id, _password())
     click.echo("The password is changed.")
 
@@ -55,11 +53,10 @@ def password(name: str) -> None:
 def role(name: str, role: str, station: str | None) -> None:
     """Give a role. With `none`, take away that at --station, or else that of admin."""
     from server.accounts import users
-    from server.core.home import Home
 
     if role != "none" and (role == "admin") == (station is not None):
         raise click.UsageError("A DJ or an owner needs --station, and an admin takes none.")
-    home = Home()
+    home = open_home()
     user_id = users.named(home, name).id
     if station is None:
         users.set_admin(home, user_id, role == "admin")
@@ -75,9 +72,8 @@ def link(name: str, listener: str) -> None:
     """Give the account the history of an imported listener."""
     from server.accounts import users
     from server.admin import linking
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     linking.link(home, users.named(home, name).id, listener)
     click.echo("Linked.")
 
@@ -87,9 +83,8 @@ def link(name: str, listener: str) -> None:
 def delete(name: str) -> None:
     """Delete the account and its tokens. Its listening history stays."""
     from server.accounts import users
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     users.remove(home, users.named(home, name).id)
     click.echo("Deleted.")
 
@@ -114,21 +109,19 @@ def token_command() -> None:
 def create_token(role: Role | None, listener: str | None, station: str | None, label: str) -> None:
     """Print a new token. It cannot be shown again."""
     from server.accounts import tokens
-    from server.core.home import Home
 
     if not (role or listener or station):
         raise click.UsageError("Give --role admin, --listener KEY or --station KEY.")
     role = role or ("dj" if station else "listener")
-    click.echo(tokens.create(Home(), role, listener=listener, station=station, label=label))
+    click.echo(tokens.create(open_home(), role, listener=listener, station=station, label=label))
 
 
 @token_command.command("list")
 def list_tokens() -> None:
     """Print each token's id, role, listener or station, and label."""
     from server.accounts import tokens
-    from server.core.home import Home
 
-    for row in tokens.listed(Home()):
+    for row in tokens.listed(open_home()):
         click.echo(f"{row.id}\t{row.role}\t{row.listener or row.station or ''}\t{row.label}")
 
 
@@ -137,7 +130,6 @@ def list_tokens() -> None:
 def revoke(token_id: int) -> None:
     """End a token at once."""
     from server.accounts import tokens
-    from server.core.home import Home
 
-    tokens.revoke(Home(), token_id)
+    tokens.revoke(open_home(), token_id)
     click.echo(f"Revoked token {token_id}.")

@@ -1,7 +1,8 @@
-"""`skywave activity`."""
+"""When people will listen: a station's coming week, and the best time to remind a listener."""
 
 import click
 
+from server.commands import open_home
 from server.commands._output import echo_table
 
 at_option = click.option("--at", metavar="TIME", help="By default now.")
@@ -22,11 +23,10 @@ def station(key: str, show_hours: int, at: str | None, as_json: bool) -> None:
     """Print the coming week's audience, and the best slots for a live show."""
     import orjson
 
-    from server.core.home import Home
     from server.data.moments import moment
     from server.studio import activity
 
-    outlook = activity.of_station(Home(), key, show_hours, moment(at) if at else None)
+    outlook = activity.of_station(open_home(), key, show_hours, moment(at) if at else None)
     if as_json:
         click.echo(orjson.dumps(outlook))
         return
@@ -59,11 +59,10 @@ def listener(key: str, within: int, at: str | None, as_json: bool) -> None:
     """Print the best time for a reminder."""
     import orjson
 
-    from server.core.home import Home
     from server.data.moments import moment
     from server.studio import activity
 
-    reminder = activity.reminder(Home(), key, within, moment(at) if at else None)
+    reminder = activity.reminder(open_home(), key, within, moment(at) if at else None)
     if as_json:
         click.echo(orjson.dumps(reminder))
     elif reminder.best is None:

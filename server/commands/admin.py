@@ -5,7 +5,10 @@ from typing import Any
 
 import click
 
+from server.commands import open_home
 from server.commands._output import showing_progress
+
+KINDS = ["listener", "station", "tag", "artist", "track"]
 
 
 @click.command("backup")
@@ -13,9 +16,8 @@ from server.commands._output import showing_progress
 def backup_command(file: Path) -> None:
     """Write the database, the secret and the models to FILE. It works while serving."""
     from server.admin import backups
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     with showing_progress() as progress:
         backups.back_up(home, file, progress)
     click.echo(f"Backed up {home.folder} to {file}. Keep it private: it holds the secret.")
@@ -27,9 +29,8 @@ def backup_command(file: Path) -> None:
 def restore_command(file: Path, force: bool) -> None:
     """Fill the home from the backup FILE. Stop the server first."""
     from server.admin import backups
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     with showing_progress() as progress:
         backups.restore(home, file, force, progress)
     click.echo(f"Restored {home.folder} from {file}.")
@@ -44,9 +45,8 @@ def move_command(file: Path | None, force: bool) -> None:
     FILE is the SQLite database; by default skywave.db in the home. Stop the server first.
     """
     from server.admin import backups
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     file = file or home.folder / backups.DATABASE
     with showing_progress() as progress:
         rows, target = backups.move(home, file, force, progress)
@@ -64,10 +64,9 @@ def erase_command(listener: str, later: bool) -> None:
     """Erase LISTENER for good: history, settings, account and tokens. Then retrain the models."""
     from server import jobs
     from server.admin import erasure
-    from server.core.home import Home
     from server.lab import training
 
-    home = Home()
+    home = open_home()
     erased = erasure.erase(home, listener)
     account = f" and the account {erased.account!r}" if erased.account else ""
     click.echo(f"Erased {listener!r}: {erased.rows.get('listens', 0):,} events{account}.")
@@ -86,9 +85,8 @@ def check_command(repair: bool) -> None:
     """Verify the stored edges against the event log, and the models' files."""
     from server.admin import health
     from server.core import models
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     with showing_progress() as progress:
         findings = health.check_edges(home, repair, progress)
     for table, edges, wrong in findings:
@@ -96,9 +94,6 @@ def check_command(repair: bool) -> None:
     if any(finding.wrong for finding in findings) and not repair:
         raise click.ClickException("Some edges differ from the log: run skywave check --repair.")
     models.check(home)
-
-
-KINDS = ["listener", "station", "tag", "artist", "track"]
 
 
 @click.command("graphml")
@@ -112,12 +107,9 @@ KINDS = ["listener", "station", "tag", "artist", "track"]
 def graphml_command(around: tuple[Any, str] | None, n: int) -> None:
     """Write the graph as GraphML, for Gephi, yEd or networkx."""
     from server.admin import explorer
-    from server.core.home import Home
 
-    home = Home()
+    home = open_home()
     if around:
-        from server.admin import explorer
-
         centre = explorer.keyed(home, *around)
         click.echo(f"Around the {centre.kind} {centre.label!r}.", err=True)
         pieces = explorer.part_graphml(explorer.around(home, centre, n))

@@ -1,10 +1,12 @@
 """The AutoDJ: its library, rules and playout, and plans."""
 
 import json
+from collections import Counter
 
 import click
 
 from graph.errors import SkywaveError
+from server.commands import open_home
 from server.commands._output import echo_table, showing_progress
 
 
@@ -20,20 +22,18 @@ def autodj_command() -> None:
 def scan(station: str, folder: str | None, seen_as: str | None) -> None:
     """Read the library from a folder of tagged audio files; by default the last one."""
     from server.autodj import library
-    from server.core.home import Home
 
     with showing_progress() as progress:
-        change = library.scan(Home(), station, folder, seen_as, progress)
+        change = library.scan(open_home(), station, folder, seen_as, progress)
     click.echo(change)
 
 
-@autodj_command.command()
+@autodj_command.command("rules")
 @click.argument("station")
 @click.argument("changes", required=False)
-def rules(station: str, changes: str | None) -> None:
+def rules_(station: str, changes: str | None) -> None:
     """Print the rules as JSON, after any CHANGES such as '{"artist": {"minutes": 120}}'."""
-    from server.autodj import rules as stored
-    from server.core.home import Home
+    from server.autodj import rules
 
     try:
         parsed = json.loads(changes or "{}")
@@ -41,8 +41,8 @@ def rules(station: str, changes: str | None) -> None:
         parsed = None
     if not isinstance(parsed, dict):
         raise SkywaveError("""Give the changes as JSON, like '{"artist": {"minutes": 120}}'.""")
-    home = Home()
-    found = stored.change(home, station, parsed) if parsed else stored.of_station(home, station)
+    home = open_home()
+    found = rules.change(home, station, parsed) if parsed else rules.of_station(home, station)
     click.echo(found.model_dump_json(indent=2).encode())
 
 
@@ -59,13 +59,12 @@ def liquidsoap(
 ) -> None:
     """Print a script that plays the station, with a new token in it."""
     from server.autodj.liquidsoap import Stream, script
-    from server.core.home import Home
 
     stream, series = Stream(host, port, password, mount), ".".join(version.split(".")[:2])
-    click.echo(script(Home(), station, address, series, stream).encode(), nl=False)
+    click.echo(script(open_home(), station, address, series, stream).encode(), nl=False)
 
 
-@autodj_command.command()
+@autodj_command.command("azuracast")
 @click.argument("station")
 @click.argument("address")
 @click.option("--remote-station", required=True, help="Its number or short name in AzuraCast.")
@@ -74,26 +73,24 @@ def liquidsoap(
 @click.option(
     "--api-key", envvar="AZURACAST_API_KEY", prompt=True, hide_input=True, show_envvar=True
 )
-def azuracast(
+def connect_azuracast(
     station: str, address: str, remote_station: str, playlist: int, minutes: int, api_key: str
 ) -> None:
     """Connect the station to AzuraCast, read its library and fill the playlist."""
-    from server.autodj import azuracast as link
-    from server.core.home import Home
+    from server.autodj import azuracast
 
-    home = Home()
-    link.connect(home, station, address, api_key, remote_station, playlist, minutes)
-    click.echo(link.refresh(home, station))
+    home = open_home()
+    azuracast.connect(home, station, address, api_key, remote_station, playlist, minutes)
+    click.echo(azuracast.refresh(home, station))
 
 
 @autodj_command.command()
 @click.argument("station")
 def refresh(station: str) -> None:
     """Read AzuraCast's library again, and refill its playlist now."""
-    from server.autodj import azuracast as link
-    from server.core.home import Home
+    from server.autodj import azuracast
 
-    click.echo(link.refresh(Home(), station, sync=True))
+    click.echo(azuracast.refresh(open_home(), station, sync=True))
 
 
 @click.command("playlist")
@@ -117,15 +114,12 @@ def playlist_command(
     station: str, n: int | None, minutes: float | None, at: str | None, seed: int, form: str
 ) -> None:
     """Plan what a station plays next, under its rotation rules."""
-    from collections import Counter
-
     from graph.autodj.rules import RULE_NAMES
     from profiles import local_time
     from server.autodj import formats, picking
-    from server.core.home import Home
     from server.data.moments import moment_at
 
-    home = Home()
+    home = open_home()
     start = moment_at(home, station, at)
     plan = picking.plan(home, station, n, minutes=minutes, start=start, seed=seed)
     if form == "table":

@@ -1,25 +1,19 @@
-"""`skywave sound`."""
+"""Analysing a station's audio files, and what the analysis finds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from profiles.audio.sizes import SIZES
-from server.commands._output import echo_table, showing_progress
+from server.commands import open_home
+from server.commands._output import echo_table, format_option, length_option, showing_progress
 
 if TYPE_CHECKING:
     from server.autodj.sound import AnalysedLibrary, Track
 
 FORMS = "table", "json", "csv", "m3u", "pls", "xspf"
-
-
-def _format_option(*forms: str) -> Callable[..., Callable[..., None]]:
-    return click.option("--format", "form", type=click.Choice(forms), default=forms[0])
-
-
-length_option = click.option("-n", type=click.IntRange(1, 1000), default=20, show_default=True)
 
 
 @click.group("sound")
@@ -34,10 +28,9 @@ def command() -> None:
 def analyse(station: str, size: str | None, retrain: bool) -> None:
     """Listen to the files in the station's folder. Run it again to resume, or to catch up."""
     from server.autodj import sound_analysis
-    from server.core.home import Home
 
     with showing_progress() as progress:
-        outcome = sound_analysis.analyse(Home(), station, size, retrain, progress)
+        outcome = sound_analysis.analyse(open_home(), station, size, retrain, progress)
     click.echo(outcome)
     if outcome.unreadable:
         echo_table(["Passed over", "Why"], outcome.unreadable.items())
@@ -48,15 +41,14 @@ def analyse(station: str, size: str | None, retrain: bool) -> None:
 @click.argument("artist")
 @click.argument("title")
 @length_option
-@_format_option(*FORMS)
+@format_option(*FORMS)
 def alike(station: str, artist: str, title: str, n: int, form: str) -> None:
     """List the tracks that sound like this one."""
     from server.autodj import sound
-    from server.core.home import Home
 
-    known = sound.of_station(home := Home(), station)
-    tracks = known.alike(sound.row_named(home, known, artist, title), n)
-    _echo(known, tracks, form, f"Sounds like {artist} – {title}.")
+    analysed = sound.of_station(home := open_home(), station)
+    tracks = analysed.alike(sound.row_named(home, analysed, artist, title), n)
+    _echo(analysed, tracks, form, f"Sounds like {artist} – {title}.")
 
 
 @command.command("filter")
@@ -64,29 +56,27 @@ def alike(station: str, artist: str, title: str, n: int, form: str) -> None:
 @click.argument("number", type=int)
 @click.option("--layer", type=click.Choice(["style", "steady", "peak"]), default="style")
 @length_option
-@_format_option(*FORMS)
+@format_option(*FORMS)
 def filter_(station: str, number: int, layer: str, n: int, form: str) -> None:
     """List the tracks that excite one learned filter most."""
     from server.autodj import sound
-    from server.core.home import Home
 
-    known = sound.of_station(Home(), station)
-    _echo(known, known.exciting(layer, number, n), form, f"Excites {layer} filter {number}.")
+    analysed = sound.of_station(open_home(), station)
+    _echo(analysed, analysed.exciting(layer, number, n), form, f"Excites {layer} filter {number}.")
 
 
 @command.command()
 @click.argument("station")
 @click.argument("playlist", required=False, type=click.Path(True, dir_okay=False, path_type=Path))
 @click.option("--plan", is_flag=True, help="Check the planner's running order.")
-@_format_option(*FORMS)
+@format_option(*FORMS)
 def misfits(station: str, playlist: Path | None, plan: bool, form: str) -> None:
     """List what sounds unlike the rest of a PLAYLIST file, or of the whole library."""
     from server.autodj import sound, sound_checks
-    from server.core.home import Home
 
     if playlist and plan:
         raise click.UsageError("Give a playlist or --plan, not both.")
-    home = Home()
+    home = open_home()
     if playlist:
         check = sound_checks.of_file(home, station, playlist)
     else:
@@ -100,17 +90,16 @@ def misfits(station: str, playlist: Path | None, plan: bool, form: str) -> None:
 
 @command.command()
 @click.argument("station")
-@_format_option("table", "json", "csv")
+@format_option("table", "json", "csv")
 def tags(station: str, form: str) -> None:
     """Suggest tags for the tracks without any. `skywave import` takes the CSV."""
     from server.autodj import sound
-    from server.core.home import Home
 
-    known = sound.of_station(Home(), station)
+    analysed = sound.of_station(open_home(), station)
     if form == "csv":
-        click.echo(sound.tags_csv(known).encode(), nl=False)
+        click.echo(sound.tags_csv(analysed).encode(), nl=False)
     else:
-        _echo(known, known.untagged(), form)
+        _echo(analysed, analysed.untagged(), form)
 
 
 @command.command("map")
@@ -119,9 +108,8 @@ def map_(station: str) -> None:
     """Print the t-SNE map as CSV."""
     from server.autodj import sound
     from server.core import spreadsheet
-    from server.core.home import Home
 
-    points = sound.points(sound.of_station(Home(), station))
+    points = sound.points(sound.of_station(open_home(), station))
     click.echo(spreadsheet.to_csv(points).encode(), nl=False)
 
 
@@ -130,12 +118,13 @@ def map_(station: str) -> None:
 def forget(station: str) -> None:
     """Delete the station's network, results and spectrograms."""
     from server.autodj import sound_analysis
-    from server.core.home import Home
 
-    sound_analysis.forget(Home(), station)
+    sound_analysis.forget(open_home(), station)
 
 
-def _echo(known: "AnalysedLibrary", tracks: Sequence["Track"], form: str, reason: str = "") -> None:
+def _echo(
+    analysed: "AnalysedLibrary", tracks: Sequence["Track"], form: str, reason: str = ""
+) -> None:
     import orjson
 
     from server.autodj import formats, sound
@@ -143,7 +132,7 @@ def _echo(known: "AnalysedLibrary", tracks: Sequence["Track"], form: str, reason
     if form == "json":
         click.echo(orjson.dumps({"items": list(map(sound.described, tracks))}))
     elif form != "table":
-        text = formats.FORMATS[form].write(known.picks(tracks, reason), known.zone)
+        text = formats.FORMATS[form].write(analysed.picks(tracks, reason), analysed.zone)
         click.echo(text.encode(), nl=False)
     elif tracks:
         rows = (

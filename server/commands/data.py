@@ -10,9 +10,11 @@ import click
 
 from graph.errors import SkywaveError
 from profiles.identity import Name, NodeKind
+from server.commands import open_home
 from server.commands._output import echo_table, showing_progress
 
 if TYPE_CHECKING:
+    from graph.records import Kind
     from server.data.importing import Report
 
 LINES_SHOWN = 20
@@ -58,10 +60,9 @@ def import_command(files: tuple[Path, ...], dry_run: bool, as_json: bool, **opti
     Each file is recognised by its content, in .gz and .zip too. Repeats are harmless, and files
     may come in any order.
     """
-    from server.core.home import Home
     from server.data.importing import Options, import_file
 
-    home = Home()
+    home = open_home()
     failed = False
     for path in files:
         try:
@@ -109,18 +110,13 @@ def _described(report: "Report") -> Iterator[str]:
         yield "  Dry run: nothing was stored."
 
 
-if TYPE_CHECKING:
-    from graph.records import Kind
-
-
 @click.command("export")
 @click.argument("kind", type=click.Choice(["stations", "listens", "plays", "tags", "library"]))
 def export_command(kind: "Kind") -> None:
     """Write what is stored as CSV, with times in UTC."""
-    from server.core.home import Home
     from server.data.exporting import export
 
-    for text in export(Home(), kind):
+    for text in export(open_home(), kind):
         click.echo(text.encode(), nl=False)
 
 
@@ -139,10 +135,9 @@ def merge_command(kind: NodeKind | None, words: tuple[str, ...], undo: bool) -> 
 
     With one name it lists that name's spellings; with none, every correction made so far.
     """
-    from server.core.home import Home
     from server.data import merging
 
-    home = Home()
+    home = open_home()
     if kind is None:
         for rule in merging.corrections(home):
             outcome = f"is merged into {rule.target}" if rule.target else "is set apart"
@@ -172,10 +167,9 @@ def trust_command(stations: tuple[str, ...], undo: bool) -> None:
     Its reports, and the models, then join the listens that it posts to what others have recorded
     under the same listener keys.
     """
-    from server.core.home import Home
     from server.studio import details
 
-    trusted = details.set_trust(Home(), stations, not undo)
+    trusted = details.set_trust(open_home(), stations, not undo)
     click.echo("\n".join(trusted) or "No station is trusted.")
 
 
@@ -185,11 +179,10 @@ def trust_command(stations: tuple[str, ...], undo: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="One line of JSON for each.")
 def tags_command(of: str, count: int | None, as_json: bool) -> None:
     """Show how much of each station or listener is tagged, the least first."""
-    from server.core.home import Home
     from server.data import tagging
     from server.live import musicbrainz
 
-    home = Home()
+    home = open_home()
     everybody = tagging.stations(home) if of == "stations" else tagging.listeners(home)
     rows = everybody[:count]
     if as_json:

@@ -1,7 +1,8 @@
-"""`skywave words`."""
+"""Embeddings for search by meaning, and tags that may be synonyms."""
 
 import click
 
+from server.commands import open_home
 from server.commands._output import echo_table, showing_progress
 
 
@@ -14,11 +15,10 @@ def command() -> None:
 @click.option("--model", metavar="NAME", help="A sentence-transformers model or its folder.")
 def embed(model: str | None) -> None:
     """Embed the tags and stations that have no vector yet. It can be stopped and run again."""
-    from server.core.home import Home
     from server.stations import embeddings
 
     with showing_progress() as progress:
-        added = embeddings.embed(Home(), progress, model)
+        added = embeddings.embed(open_home(), progress, model)
     if added:
         click.echo(f"Embedded {added:,} texts. Lists use them after the next `skywave train`.")
     else:
@@ -28,10 +28,9 @@ def embed(model: str | None) -> None:
 @command.command()
 def status() -> None:
     """Print the model, and how much has been embedded."""
-    from server.core.home import Home
     from server.stations import embeddings
 
-    state = embeddings.status(Home())
+    state = embeddings.status(open_home())
     click.echo(f"Model: {state.model}")
     click.echo(f"Tags: {state.tags_embedded:,} of {state.tags:,}")
     click.echo(f"Stations: {state.stations_embedded:,} of {state.stations:,}")
@@ -42,10 +41,9 @@ def status() -> None:
 @command.command()
 def off() -> None:
     """Delete the vectors, and make no more until `embed` is run."""
-    from server.core.home import Home
     from server.stations import embeddings
 
-    embeddings.switch_off(Home())
+    embeddings.switch_off(open_home())
     click.echo("Search goes by keywords alone.")
 
 
@@ -54,10 +52,9 @@ def off() -> None:
 @click.option("-n", type=click.IntRange(1, 100), default=10, show_default=True)
 def tags(words: tuple[str, ...], n: int) -> None:
     """Print the tags nearest in meaning to some words, in any language."""
-    from server.core.home import Home
     from server.stations import embeddings, semantic
 
-    home = Home()
+    home = open_home()
     embeddings.require_extra()
     if not semantic.wait_for_model(home):
         raise click.ClickException("Nothing is embedded yet; run `skywave words embed`.")
@@ -72,13 +69,12 @@ def tags(words: tuple[str, ...], n: int) -> None:
 @click.option("--dismiss", nargs=2, metavar="TAG TAG", help="Never suggest these two again.")
 def merges(n: int, dismiss: tuple[str, str] | None) -> None:
     """Suggest tags that may be one. Accept a pair with `skywave merge tag SOURCE TARGET`."""
-    from server.core.home import Home
     from server.stations import synonyms
 
     if dismiss:
-        synonyms.dismiss(Home(), *dismiss)
+        synonyms.dismiss(open_home(), *dismiss)
         click.echo("They will not be suggested again.")
-    elif pairs := synonyms.suggested_merges(Home())[:n]:
+    elif pairs := synonyms.suggested_merges(open_home())[:n]:
         rows = [(p.source, p.target, p.evidence, f"{p.company:.2f}") for p in pairs]
         echo_table(["source", "target", "alike in", "company"], rows)
     else:

@@ -1,12 +1,12 @@
-"""`skywave experiment`."""
+"""Live experiments: starting, reading, stopping and simulating them."""
 
 import json
-from datetime import UTC, datetime
 from typing import Any
 
 import click
 
-from server.commands._output import echo_table, showing_progress
+from server.commands import open_home
+from server.commands._output import echo_table, showing_progress, utc_minute
 from server.experiments.design import METRICS, Plan, figure
 
 share_option = click.option(
@@ -29,20 +29,15 @@ def command(context: click.Context) -> None:
         context.invoke(list_)
 
 
-def _when(time: int | None) -> str:
-    return f"{datetime.fromtimestamp(time / 1000, UTC):%Y-%m-%d %H:%M}" if time else ""
-
-
 @command.command("list")
 def list_() -> None:
     """Print the experiments, newest first."""
     from server.core import clock
-    from server.core.home import Home
     from server.experiments import lifecycle
 
     rows = [
-        (each.id, each.name, *each.models, each.state(clock.now()), _when(each.ends))
-        for each in lifecycle.recent(Home())
+        (each.id, each.name, *each.models, each.state(clock.now()), utc_minute(each.ends))
+        for each in lifecycle.recent(open_home())
     ]
     if rows:
         echo_table(["id", "name", "A", "B", "state", "ends (UTC)"], rows)
@@ -59,14 +54,13 @@ def list_() -> None:
 @metric_option
 def start(**plan: Any) -> None:
     """Serve the models A and B, training first if need be. Name one twice for an A/A run."""
-    from server.core.home import Home
     from server.experiments import lifecycle
     from server.lab import training
 
     with showing_progress() as progress:
-        home = Home()
+        home = open_home()
         experiment = lifecycle.start(home, Plan(**plan), lambda: training.train(home, progress))
-    click.echo(f"Experiment {experiment.id} runs until {_when(experiment.ends)} UTC.")
+    click.echo(f"Experiment {experiment.id} runs until {utc_minute(experiment.ends)} UTC.")
 
 
 @command.command()
@@ -74,16 +68,15 @@ def start(**plan: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
 def show(number: int, as_json: bool) -> None:
     """Print an experiment's figures, with 95% intervals by listener."""
-    from server.core.home import Home
     from server.experiments import results
 
-    result = results.of(Home(), number)
+    result = results.of(open_home(), number)
     if as_json:
         click.echo(json.dumps(result))
         return
     due = result["verdict_due"]
     click.echo(
-        f"{result['state'].capitalize()}. " + (f"Verdict: {_when(due)} UTC.\n" if due else "")
+        f"{result['state'].capitalize()}. " + (f"Verdict: {utc_minute(due)} UTC.\n" if due else "")
     )
     rows = [
         [count.capitalize(), *(f"{arm[count]:,}" for arm in result["arms"]), ""]
@@ -100,10 +93,9 @@ def show(number: int, as_json: bool) -> None:
 @click.argument("number", type=int)
 def stop(number: int) -> None:
     """End an experiment early, without a winner."""
-    from server.core.home import Home
     from server.experiments import lifecycle
 
-    lifecycle.stop(Home(), number)
+    lifecycle.stop(open_home(), number)
     click.echo(f"Experiment {number} is stopped.")
 
 
@@ -111,10 +103,9 @@ def stop(number: int) -> None:
 @click.argument("number", type=int)
 def delete(number: int) -> None:
     """Delete an experiment that has ended, with the lists that it logged."""
-    from server.core.home import Home
     from server.experiments import lifecycle
 
-    lifecycle.delete(Home(), number)
+    lifecycle.delete(open_home(), number)
     click.echo(f"Experiment {number} is deleted.")
 
 

@@ -1,12 +1,12 @@
 """Training, evaluation, the kept models and what looks suspicious."""
 
 import json
-from datetime import UTC, datetime
 from typing import Any
 
 import click
 
-from server.commands._output import echo_table, showing_progress
+from server.commands import open_home
+from server.commands._output import echo_table, showing_progress, utc_minute
 from server.lab.protocols import PROTOCOLS
 
 metric_option = click.option(
@@ -24,10 +24,9 @@ metric_option = click.option(
 @click.pass_context
 def train_command(context: click.Context, metric: str, models: tuple[str, ...]) -> None:
     """Fit and tune everything that the data allows."""
-    from server.core.home import Home
     from server.lab import training
 
-    home = Home()
+    home = open_home()
     if context.get_parameter_source("metric") is not click.core.ParameterSource.DEFAULT:
         training.METRIC.set(home, metric)
     with showing_progress() as progress:
@@ -67,28 +66,27 @@ def evaluate_command(
 ) -> None:
     """Compare models on data hidden from them, and store the result."""
     from graph.evaluation.results import Settings
-    from server.core.home import Home
     from server.lab import evaluations
 
     if run_id:
-        result = evaluations.stored(Home(), run_id)
+        result = evaluations.stored(open_home(), run_id)
     else:
         with showing_progress() as progress:
             asked = Settings(tuple(dict.fromkeys(models)), **settings)
-            result = evaluations.evaluate(Home(), protocol, asked, progress)
+            result = evaluations.evaluate(open_home(), protocol, asked, progress)
     if as_json:
         click.echo(json.dumps(result))
     elif as_csv:
         click.echo(evaluations.as_csv(result), nl=False)
     else:
-        _describe(result)
+        _echo_result(result)
 
 
 def _interval(figures: dict[str, float]) -> str:
     return "{mean:.4f} ({low:.4f} to {high:.4f})".format(**figures)
 
 
-def _describe(result: dict[str, Any]) -> None:
+def _echo_result(result: dict[str, Any]) -> None:
     lead, models = result["lead"], result["models"]
     click.echo(
         f"Run {result['id']}: {result['protocol']}, {result['counts'][lead]:,} {result['unit']}s, "
@@ -97,13 +95,11 @@ def _describe(result: dict[str, Any]) -> None:
     echo_table(["model", lead], [(name, _interval(m[lead])) for name, m in models.items()])
     metrics = list(models[next(iter(models))])
     sections = {
-        "Strict: only those who had something hidden count.": lambda m: not m.startswith("paper-"),
-        "The paper's form: full marks for those who had nothing hidden.": lambda m: m.startswith(
-            "paper-"
-        ),
+        "Strict: only those who had something hidden count.": False,
+        "The paper's form: full marks for those who had nothing hidden.": True,
     }
-    for title, belongs in sections.items():
-        if chosen := list(filter(belongs, metrics)):
+    for title, of_paper in sections.items():
+        if chosen := [m for m in metrics if m.startswith("paper-") == of_paper]:
             click.echo(f"\n{title}" if result["protocol"] == "bimodal" else "")
             rows = [
                 (m, *(f"{v[m]['mean']:.4f}" if m in v else "" for v in models.values()))
@@ -120,8 +116,7 @@ def _describe(result: dict[str, Any]) -> None:
     if parts := result.get("parts"):
         click.echo()
         echo_table(
-            ["part", f"{lead} lost without it"],
-            [(p, _interval(f)) for p, f in parts.items()],
+            ["part", f"{lead} lost without it"], [(p, _interval(f)) for p, f in parts.items()]
         )
 
 
@@ -136,17 +131,16 @@ def models_command(context: click.Context) -> None:
 @models_command.command("list")
 def list_() -> None:
     """Print the kept versions, newest first. A star marks the one that serves."""
-    from server.core.home import Home
     from server.lab import training
 
-    if not (kept := training.kept(Home())):
+    if not (kept := training.kept(open_home())):
         click.echo("Nothing is trained yet: run `skywave train`.")
         return
     rows = [
         (
             "*" if each["current"] else "",
             each["version"],
-            f"{datetime.fromtimestamp(each['trained'] / 1000, UTC):%Y-%m-%d %H:%M}",
+            utc_minute(each["trained"]),
             each["served"],
             f"{each['listeners']:,}",
             f"{each['stations']:,}",
@@ -160,11 +154,10 @@ def list_() -> None:
 @click.argument("name")
 def promote(name: str) -> None:
     """Train, and serve the model NAME from now on."""
-    from server.core.home import Home
     from server.lab import training
 
     with showing_progress() as progress:
-        model = training.train(Home(), progress, serve=name)
+        model = training.train(open_home(), progress, serve=name)
     click.echo(f"Version {model.version} now serves {model.facts['served']}.")
 
 
@@ -172,10 +165,9 @@ def promote(name: str) -> None:
 @click.argument("version", required=False)
 def rollback(version: str | None) -> None:
     """Serve VERSION again; by default the one before the present one."""
-    from server.core.home import Home
     from server.lab import training
 
-    chosen = training.roll_back(Home(), version)
+    chosen = training.roll_back(open_home(), version)
     click.echo(f"Version {chosen['version']} now serves {chosen['served']}.")
 
 
@@ -183,10 +175,9 @@ def rollback(version: str | None) -> None:
 @click.argument("hours", type=int, required=False)
 def schedule(hours: int | None) -> None:
     """Print or set the hours between trainings; 0 is never."""
-    from server.core.home import Home
     from server.lab import retraining
 
-    home = Home()
+    home = open_home()
     if hours is not None:
         retraining.set_hours(home, hours)
     every = retraining.HOURS_BETWEEN.get(home)
@@ -196,10 +187,9 @@ def schedule(hours: int | None) -> None:
 @click.command("suspicious")
 def suspicious_command() -> None:
     """List what looks like an attempt to boost a station."""
-    from server.core.home import Home
     from server.lab.reports import suspicious
 
-    rows = [(f.kind, f.station, f.listener or "", f.description) for f in suspicious(Home())]
+    rows = [(f.kind, f.station, f.listener or "", f.description) for f in suspicious(open_home())]
     if rows:
         echo_table(["kind", "station", "listener", "finding"], rows)
     else:

@@ -1,10 +1,11 @@
-"""`skywave source`."""
+"""Live sources: adding, polling, pausing and removing them."""
 
 from functools import partial
 from typing import Any
 
 import click
 
+from server.commands import open_home
 from server.commands._output import echo_table, showing_progress
 from server.live.base import Setting
 from server.live.kinds import KINDS
@@ -40,10 +41,9 @@ def _option(setting: Setting) -> click.Option:
 
 
 def _add(kind: str, address: str | None, **given: Any) -> None:
-    from server.core.home import Home
     from server.live import musicbrainz, sources
 
-    home = Home()
+    home = open_home()
     name = sources.save(home, kind, address or KINDS[kind].default_address or "", **given).name
     click.echo(f"Saved the source {name}.", err=True)
     _poll(name, to_the_end=KINDS[kind].catches_up_when_added)
@@ -63,10 +63,9 @@ def poll(name: str) -> None:
 
 
 def _poll(name: str, to_the_end: bool) -> None:
-    from server.core.home import Home
     from server.live import hook, polling
 
-    home = Home()
+    home = open_home()
     hook.store_visits(home)
     while True:
         with showing_progress() as progress:
@@ -80,26 +79,16 @@ def _poll(name: str, to_the_end: bool) -> None:
 def list_() -> None:
     """Show each source with its last success and error."""
     from profiles import local_time
-    from server.core.home import Home
     from server.live import sources
 
-    def told(time: int | None, text: str | None) -> str:
+    def when(time: int | None, text: str | None) -> str:
         return f"{local_time.reading(time, 'UTC'):%Y-%m-%d %H:%M:%S}Z {text}" if time else "-"
 
-    echo_table(
-        ("name", "kind", "address", "state", "last success", "last error"),
-        (
-            (
-                s.name,
-                s.kind,
-                s.address,
-                s.status,
-                told(s.succeeded, s.outcome),
-                told(s.failed, s.error),
-            )
-            for s in sources.listed(Home())
-        ),
+    rows = (
+        (s.name, s.kind, s.address, s.status, when(s.succeeded, s.outcome), when(s.failed, s.error))
+        for s in sources.listed(open_home())
     )
+    echo_table(("name", "kind", "address", "state", "last success", "last error"), rows)
 
 
 @command.command("hook")
@@ -107,10 +96,9 @@ def list_() -> None:
 @click.option("--address", required=True, help="Where Icecast reaches Skywave.")
 def hook_(name: str, address: str) -> None:
     """Print the lines for icecast.xml that report listeners, with a new password in them."""
-    from server.core.home import Home
     from server.live import hook
 
-    click.echo(hook.set_up(Home(), name, address))
+    click.echo(hook.set_up(open_home(), name, address))
 
 
 @command.command()
@@ -118,17 +106,15 @@ def hook_(name: str, address: str) -> None:
 @click.option("--undo", is_flag=True, help="Resume it.")
 def pause(name: str, undo: bool) -> None:
     """Stop polling a source, and ignore its hook."""
-    from server.core.home import Home
     from server.live import sources
 
-    sources.pause(Home(), name, not undo)
+    sources.pause(open_home(), name, not undo)
 
 
 @command.command()
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a source. What it brought in stays."""
-    from server.core.home import Home
     from server.live import hook
 
-    hook.remove_source(Home(), name)
+    hook.remove_source(open_home(), name)

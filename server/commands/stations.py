@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from server.commands._output import echo_table, showing_progress
+from graph.errors import SkywaveError
+from server.commands import open_home
+from server.commands._output import echo_table, format_option, showing_progress
 
 if TYPE_CHECKING:
     from server.stations.recommending import StationList
+
+SEARCH_COLUMNS = ["station", "name", "country", "tags"]
 
 
 @click.command("recommend")
@@ -37,7 +41,7 @@ if TYPE_CHECKING:
     default=0.5,
     help="From 0, new stations first, to 1, heard ones first.",
 )
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table")
+@format_option("table", "csv", "json")
 def recommend_command(
     listener: str | None,
     everyone: bool,
@@ -56,41 +60,39 @@ def recommend_command(
     from graph import workers
     from graph.stations.request import Request
     from server.core import spreadsheet
-    from server.core.home import Home
     from server.data.moments import moment_or_newest
     from server.stations import recommending
 
-    home = Home()
+    home = open_home()
     if everyone or model:
         click.get_current_context().with_resource(workers.working(home.settings.scheduler))
     request = Request(**filters)
     context = recommending.Context(model, moment_or_newest(home, at))
     with showing_progress() as progress:
-        loaded = recommending.ready_for(home, model, progress)
-    audiences = recommending.audiences(home, loaded.catalogue)
+        state = recommending.ready_for(home, model, progress)
+    audiences = recommending.audiences(home, state.catalogue)
     lists: Iterable[tuple[str, StationList]]
     if similar_to is not None:
-        lists = [("", recommending.similar(home, similar_to, request, context, loaded))]
+        lists = [("", recommending.similar(home, similar_to, request, context, state))]
     elif listener is not None:
-        lists = [
-            (listener, own := recommending.recommend(home, listener, request, context, loaded))
-        ]
+        own = recommending.recommend(home, listener, request, context, state)
+        lists = [(listener, own)]
         if not own.personal:
             click.echo(
                 f"Nothing is known of {listener!r} yet, so this list is not personal.", err=True
             )
     else:
         lists = (
-            (key, recommending.list_for(loaded, batch.take(np.array([row])), request, context))
+            (key, recommending.list_for(state, batch.take(np.array([row])), request, context))
             for keys, batch in audiences
             for row, key in enumerate(keys)
         )
     if form != "csv":
-        _show(lists, form, everyone)
+        _echo_lists(lists, form, everyone)
         return
     click.echo("listener,rank,station,score")
     if everyone:
-        frames = (recommending.tabulated(loaded, *batch, request, context) for batch in audiences)
+        frames = (recommending.tabulated(state, *batch, request, context) for batch in audiences)
     else:
         frames = (
             pl.DataFrame(
@@ -104,7 +106,7 @@ def recommend_command(
         click.echo(spreadsheet.to_csv(frame, header=False), nl=False)
 
 
-def _show(lists: Iterable[tuple[str, "StationList"]], form: str, several: bool) -> None:
+def _echo_lists(lists: Iterable[tuple[str, "StationList"]], form: str, several: bool) -> None:
     import orjson
 
     for listener, own in lists:
@@ -120,16 +122,13 @@ def _show(lists: Iterable[tuple[str, "StationList"]], form: str, several: bool) 
         echo_table(["rank", "station", "name", "score", "reason"], rows)
 
 
-_COLUMNS = ["station", "name", "country", "tags"]
-
-
 @click.command("search")
 @click.argument("words", nargs=-1)
 @click.option("-n", type=click.IntRange(1), default=20, show_default=True)
 @click.option("--tag", "tags", multiple=True, help="Only stations with all of these tags.")
 @click.option("--country", "countries", multiple=True, help="Only from one of these countries.")
 @click.option("--language", "languages", multiple=True, help="Only in one of these languages.")
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table")
+@format_option("table", "csv", "json")
 @click.option("--keywords", is_flag=True, help="Do not load the model to search by meaning.")
 def search_command(
     words: tuple[str, ...], n: int, form: str, keywords: bool, **filters: Any
@@ -138,13 +137,11 @@ def search_command(
     import orjson
     import polars as pl
 
-    from graph.errors import SkywaveError
     from graph.stations.request import Request
     from server.core import spreadsheet
-    from server.core.home import Home
     from server.stations import searching, semantic
 
-    home, by_meaning = Home(), False
+    home, by_meaning = open_home(), False
     try:
         by_meaning = bool(words) and not keywords and semantic.wait_for_model(home)
     except SkywaveError as error:
@@ -157,11 +154,11 @@ def search_command(
             orjson.dumps({"items": hits, "total": found.total, "by_meaning": bool(found.meaning)})
         )
     elif form == "csv":
-        frame = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row")
+        frame = pl.DataFrame(rows, dict.fromkeys(SEARCH_COLUMNS, pl.String), orient="row")
         click.echo(spreadsheet.to_csv(frame), nl=False)
     else:
         if rows:
-            echo_table(_COLUMNS, rows)
+            echo_table(SEARCH_COLUMNS, rows)
         click.echo(f"{len(hits):,} of {found.total:,}." if hits else "Nothing matches.", err=True)
 
 
@@ -172,13 +169,12 @@ def search_command(
 @click.option("-n", type=click.IntRange(1), default=20, show_default=True)
 def admirers_command(station: str | None, artist: str | None, title: str, n: int) -> None:
     """List the listeners who would most like STATION, or a track."""
-    from server.core.home import Home
     from server.stations import admirers
 
     if station is not None and artist is None:
-        best = admirers.of_station(Home(), station, n)
+        best = admirers.of_station(open_home(), station, n)
     elif artist is not None and station is None:
-        best = admirers.of_track(Home(), artist, title, n)
+        best = admirers.of_track(open_home(), artist, title, n)
     else:
         raise click.UsageError("Name a station, or give --artist.")
     echo_table(["listener", "score"], [(key, f"{score:.4f}") for key, score in best.rows()])

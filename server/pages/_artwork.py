@@ -29,9 +29,9 @@ Motif = Callable[[random.Random, list[str]], Iterator[str]]
 @lru_cache(maxsize=4096)
 def artwork(key: str, name: str | None = None) -> Markup:
     """A square SVG that fills its box. It is decoration: the name must stand beside it."""
-    chance = random.Random(key)
-    ground, *colours = chance.choice(PALETTES)
-    shapes = "".join(chance.choice(MOTIFS)(chance, colours))
+    rng = random.Random(key)
+    ground, *colours = rng.choice(PALETTES)
+    shapes = "".join(rng.choice(_MOTIFS)(rng, colours))
     return Markup(
         '<svg xmlns="http://www.w3.org/2000/svg" class="artwork" viewBox="0 0 100 100" '
         'preserveAspectRatio="xMinYMin slice" aria-hidden="true">'
@@ -42,34 +42,34 @@ def artwork(key: str, name: str | None = None) -> Markup:
 
 def initials(name: str) -> str:
     words = re.findall(r"[^\W_]+", name)
-    telling = [word for word in words if word.lower() not in ("radio", "the", "fm")] or words
-    if len(telling) == 1:
-        return telling[0][:2].title()
-    return "".join(word[0] for word in telling[:2]).upper()
+    distinctive = [word for word in words if word.lower() not in ("radio", "the", "fm")] or words
+    if len(distinctive) == 1:
+        return distinctive[0][:2].title()
+    return "".join(word[0] for word in distinctive[:2]).upper()
 
 
-def _rings(chance: random.Random, colours: list[str]) -> Iterator[str]:
-    x, y = chance.randint(62, 100), chance.randint(84, 104)
+def _rings(rng: random.Random, colours: list[str]) -> Iterator[str]:
+    x, y = rng.randint(62, 100), rng.randint(84, 104)
     for radius, colour in zip((66, 46, 25), colours, strict=True):
         yield f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{colour}"/>'
 
 
-def _waves(chance: random.Random, colours: list[str]) -> Iterator[str]:
-    length, rise = chance.randint(34, 60), chance.randint(14, 24)
+def _waves(rng: random.Random, colours: list[str]) -> Iterator[str]:
+    length, rise = rng.randint(34, 60), rng.randint(14, 24)
     for level, colour in zip((48, 66, 85), colours, strict=True):
-        start = f"M{-chance.randint(0, 60)} {level}q{length / 2} {-rise} {length} 0"
+        start = f"M{-rng.randint(0, 60)} {level}q{length / 2} {-rise} {length} 0"
         yield f'<path d="{start}{f"t{length} 0" * 4}V100H-60z" fill="{colour}"/>'
 
 
-def _levels(chance: random.Random, colours: list[str]) -> Iterator[str]:
+def _levels(rng: random.Random, colours: list[str]) -> Iterator[str]:
     for bar in range(6):
-        top = chance.randint(44, 80) - (22 if bar > 3 else 0)
+        top = rng.randint(44, 80) - (22 if bar > 3 else 0)
         size = f'x="{9 + bar * 14}" y="{top}" width="11" height="90" rx="5.5"'
         yield f'<rect {size} fill="{colours[bar // 2]}"/>'
 
 
-def _sunset(chance: random.Random, colours: list[str]) -> Iterator[str]:
-    x = chance.randint(52, 72)
+def _sunset(rng: random.Random, colours: list[str]) -> Iterator[str]:
+    x = rng.randint(52, 72)
     yield f'<circle cx="{x}" cy="64" r="27" fill="{colours[2]}"/>'
     yield f'<path d="M0 66h100v34H0z" fill="{colours[0]}"/>'
     for row, half in enumerate((25, 17, 9)):
@@ -77,8 +77,8 @@ def _sunset(chance: random.Random, colours: list[str]) -> Iterator[str]:
         yield f'<rect {size} fill="{colours[1]}"/>'
 
 
-def _record(chance: random.Random, colours: list[str]) -> Iterator[str]:
-    centre = f'cx="{chance.randint(64, 76)}" cy="{chance.randint(72, 80)}"'
+def _record(rng: random.Random, colours: list[str]) -> Iterator[str]:
+    centre = f'cx="{rng.randint(64, 76)}" cy="{rng.randint(72, 80)}"'
     yield f'<circle {centre} r="47" fill="{colours[0]}"/>'
     for radius in 39, 32, 25:
         yield f'<circle {centre} r="{radius}" fill="none" stroke="{colours[1]}"/>'
@@ -86,13 +86,13 @@ def _record(chance: random.Random, colours: list[str]) -> Iterator[str]:
     yield f'<circle {centre} r="3" fill="{colours[0]}"/>'
 
 
-def _grille(chance: random.Random, colours: list[str]) -> Iterator[str]:
-    loudest = chance.randint(50, 90), chance.randint(60, 90)
+def _grille(rng: random.Random, colours: list[str]) -> Iterator[str]:
+    loudest = rng.randint(50, 90), rng.randint(60, 90)
     for x in range(14, 100, 18):
         for y in range(50, 100, 18):
-            nearness = max(0.0, 1 - math.dist((x, y), loudest) / 80)
-            colour = colours[min(2, int(nearness * 3.2))]
-            yield f'<circle cx="{x}" cy="{y}" r="{3 + 6 * nearness:.1f}" fill="{colour}"/>'
+            loudness = max(0.0, 1 - math.dist((x, y), loudest) / 80)
+            colour = colours[min(2, int(loudness * 3.2))]
+            yield f'<circle cx="{x}" cy="{y}" r="{3 + 6 * loudness:.1f}" fill="{colour}"/>'
 
 
-MOTIFS: list[Motif] = [_rings, _waves, _levels, _sunset, _record, _grille]
+_MOTIFS: list[Motif] = [_rings, _waves, _levels, _sunset, _record, _grille]

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from server.core import clock
 
 _UNITS = {"year": 31_557_600, "month": 2_629_800, "day": 86_400, "hour": 3600, "minute": 60}
+SHADES = 8
 
 
 def _or_dash(show: Callable[..., str]) -> Callable[..., str]:
@@ -59,17 +60,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-FILTERS = [number, percent, duration, moment, ago, counted]
-
-
-# The shades of a heat map.
-
-
-SHADES = 8
-
-
 def heat_levels(rows: Iterable[Iterable[float | None]]) -> list[list[int]]:
     """Each value's shade: 0 for none or missing, else 1 to `SHADES` by its share of the largest."""
     values = [[value if value and value > 0 else 0 for value in row] for row in rows]
     largest = max((value for row in values for value in row), default=0) or 1
     return [[math.ceil(SHADES * value / largest) for value in row] for row in values]
+
+
+FILTERS = [number, percent, duration, moment, ago, counted]

@@ -15,13 +15,13 @@ from server.accounts.credentials import SHORTEST_PASSWORD
 from server.accounts.viewer import ROLE_NAMES
 from server.pages import Group, Link, Section, _filters
 from server.pages._artwork import artwork
-from server.pages._filters import heat_levels
 from server.web import current_viewer
 from server.web.policy import policy_of
 
 STATIC = Path(__file__).parent.parent / "static"
 ICONS = "vendor/lucide/icons.svg"
 YEAR_SECONDS = 365 * 86_400
+HEADINGS: dict[Group, str] = {"listen": "Listen", "studio": "Broadcast", "admin": "Admin"}
 
 
 def install(app: Flask) -> None:
@@ -38,7 +38,7 @@ def install(app: Flask) -> None:
         static=static,
         url_with=url_with,
         unique_id=lambda: f"e{secrets.token_hex(5)}",
-        heat_levels=heat_levels,
+        heat_levels=_filters.heat_levels,
     )
     app.jinja_env.globals["ui"] = app.jinja_env.get_template("ui.html").module
     vars(app)["get_send_file_max_age"] = lambda _: YEAR_SECONDS if "v" in request.args else None
@@ -67,12 +67,6 @@ def url_with(**changes: Any) -> str:
 def _icons() -> dict[str, str]:
     sprite = (STATIC / ICONS).read_text(encoding="utf-8")
     return dict(re.findall(r'<symbol id="([^"]+)"[^>]*>(.*?)</symbol>', sprite))
-
-
-# The navigation that the sections declare, as the viewer sees it.
-
-
-HEADINGS: dict[Group, str] = {"listen": "Listen", "studio": "Broadcast", "admin": "Admin"}
 
 
 class Entry(NamedTuple):

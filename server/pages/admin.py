@@ -22,6 +22,7 @@ blueprint = Section(
     url_prefix="/admin",
     links=[Link("Overview", "admin.overview", "gauge", "admin", order=0)],
 )
+jobs_section = Section("jobs", __name__, url_prefix="/jobs")
 
 
 @blueprint.get("")
@@ -34,7 +35,7 @@ def overview() -> ResponseReturnValue:
         version=version("skywave"),
         untrusted_proxy="X-Forwarded-For" in request.headers and not home.settings.trusted_proxies,
         jobs=jobs.recent(home, limit=JOBS_SHOWN),
-        turns=schedule.upcoming(home),
+        scheduled=schedule.upcoming(home),
     )
 
 
@@ -58,21 +59,16 @@ def station_options() -> ResponseReturnValue:
 @blueprint.post("/jobs/<kind>")
 @allow.admin
 def run_now(kind: str) -> ResponseReturnValue:
-    if kind not in (turn.kind for turn in schedule.upcoming(current_home())):
+    if kind not in (each.kind for each in schedule.upcoming(current_home())):
         raise NotFound
     jobs.enqueue(current_home(), kind)
     return redirect(url_for(".overview"), 303)
 
 
-# The fragment that follows a job, for `ui.job`.
-
-
-jobs_section = Section("jobs", __name__, url_prefix="/jobs")
-
-
 @jobs_section.get("/<int:job_id>")
 @allow.account
 def progress(job_id: int) -> ResponseReturnValue:
+    """The fragment that follows a job, for `ui.job`."""
     job = _visible(job_id)
     headers = {} if job.active else {"HX-Trigger": "job-finished"}
     return render_template("ui/job_fragment.html", job=job), headers

@@ -16,10 +16,12 @@ from server.pages import Section, sign_in
 from server.web import allow, current_home, embeddable
 from server.web.identity import is_demo
 
+PIECE_BYTES = 2**20
 _LOCAL_HOST = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _PROXY_HEADER = re.compile(r"forwarded|via$|real-ip|client-ip|connecting-ip", re.IGNORECASE)
 
 roles_section = Section("demo_roles", __name__)
+streams_section = Section("demo_streams", __name__)
 
 
 @roles_section.app_template_global()
@@ -47,14 +49,6 @@ def _is_local() -> bool:
         and _LOCAL_HOST.fullmatch(request.host) is not None
         and ipaddress.ip_address(request.remote_addr or "0.0.0.0").is_loopback
     )
-
-
-# What the demo's stations sound like. These addresses exist in demo mode only.
-
-
-streams_section = Section("demo_streams", __name__)
-
-PIECE_BYTES = 2**20
 
 
 @streams_section.get("/demo/streams/<name>.wav")

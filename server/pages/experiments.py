@@ -58,7 +58,7 @@ def result(number: int) -> ResponseReturnValue:
         "experiments/result.html",
         run=run,
         metrics=METRICS,
-        wording=design,
+        design=design,
         now=clock.now(),
         jobs=jobs_to_watch("train") if run["state"] == "preparing" else [],
     )

@@ -26,10 +26,9 @@ from server.stations import admirers
 from server.web import allow, current_home
 from server.web.responses import download
 
-# What the lab's tabs share.
-
-
 FAILURE_SHOWN = timedelta(minutes=30)
+USUAL_HOURS = (1, 3, 6, 12, 24, 168)
+ADMIRERS_SHOWN = 25
 
 blueprint = Section(
     "lab",
@@ -51,9 +50,6 @@ def jobs_to_watch(kind: str) -> list[jobs.Job]:
         or (job.status == "failed" and (job.finished or 0) > lately)
         or (job is latest[0] and job.status != "done")
     ]
-
-
-# Starting an evaluation, following it, and reading its result.
 
 
 @blueprint.get("")
@@ -165,7 +161,7 @@ def _result_page(run_id: int) -> str:
         protocol=PROTOCOLS.get(run["protocol"]),
         of_stations=_ranks_stations(run["protocol"]),
         describe=_describer(run["protocol"]),
-        presenting=reports,
+        reports=reports,
     )
 
 
@@ -179,12 +175,6 @@ def export(run_id: int, ending: str) -> ResponseReturnValue:
         else orjson.dumps(run, option=orjson.OPT_INDENT_2)
     )
     return download(content, f"evaluation-{run_id}.{ending}")
-
-
-# The kept models: training, promoting, rolling back and the schedule.
-
-
-USUAL_HOURS = (1, 3, 6, 12, 24, 168)
 
 
 @blueprint.get("/models")
@@ -207,7 +197,7 @@ def models() -> ResponseReturnValue:
         describe=reports.of_station_model,
         hours=hours,
         hour_choices=sorted({*USUAL_HOURS, hours} - {0}),
-        due=next((turn.due for turn in schedule.upcoming(home) if turn.kind == "train"), None),
+        due=next((each.due for each in schedule.upcoming(home) if each.kind == "train"), None),
         jobs=jobs_to_watch("train"),
     )
 
@@ -233,12 +223,6 @@ def set_schedule() -> ResponseReturnValue:
     retraining.set_hours(current_home(), request.form.get("hours", -1, type=int))
     flash("The schedule is saved.")
     return redirect(url_for(".models"), 303)
-
-
-# What looks like boosting, and who would like a station or a track.
-
-
-ADMIRERS_SHOWN = 25
 
 
 @blueprint.get("/suspicious")

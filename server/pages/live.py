@@ -14,12 +14,17 @@ from server.live.kinds import KINDS
 from server.pages import Link, Section
 from server.web import allow, current_home, current_viewer
 
+LISTENS_SHOWN = 5
+
 blueprint = Section(
     "live",
     __name__,
     url_prefix="/admin/sources",
     links=[Link("Sources", "live.index", "plug", "admin", order=25)],
     styles=["live/live.css"],
+)
+scrobbling_section = Section(
+    "scrobbling", __name__, links=[Link("Scrobbling", "scrobbling.page", "rss", order=85)]
 )
 
 
@@ -111,19 +116,10 @@ def _start_poll(source: Source) -> ResponseReturnValue:
     return redirect(url_for(".one", name=source.name), 303)
 
 
-# How a listener points a scrobbler here.
-
-
-LISTENS_SHOWN = 5
-
-scrobbling_section = Section(
-    "scrobbling", __name__, links=[Link("Scrobbling", "scrobbling.page", "rss", order=85)]
-)
-
-
 @scrobbling_section.route("/scrobbling", methods=["GET", "POST"])
 @allow.account
 def page() -> str:
+    """How a listener points a scrobbler here. A POST makes its token."""
     home, viewer, token = current_home(), current_viewer(), None
     listener = str(viewer.listener)
     if request.method == "POST":

@@ -11,6 +11,13 @@ from server.accounts.viewer import Role
 from server.pages import Link, Section
 from server.web import allow, current_home, current_viewer
 
+blueprint = Section(
+    "admin_tokens",
+    __name__,
+    url_prefix="/admin/tokens",
+    links=[Link("Tokens", "admin_tokens.page", "key-round", "admin", order=90)],
+)
+
 
 def render(template: str, user_id: int | None) -> ResponseReturnValue:
     token = _create() if request.method == "POST" else None
@@ -37,17 +44,6 @@ def _create() -> str:
         label=request.form.get("label", "").strip(),
         by=current_viewer(),
     )
-
-
-# Every API token, for an admin.
-
-
-blueprint = Section(
-    "admin_tokens",
-    __name__,
-    url_prefix="/admin/tokens",
-    links=[Link("Tokens", "admin_tokens.page", "key-round", "admin", order=90)],
-)
 
 
 @blueprint.route("", methods=["GET", "POST"])

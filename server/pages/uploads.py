@@ -35,7 +35,7 @@ COLUMNS = {
 """Those of our columns that each scope may map a header to."""
 
 
-class Uploading:
+class UploadPages:
     """Adds the routes below `path`. `index` is left for the caller to route, as a page or a tab.
 
     `scope` and `render` take the route's own arguments, such as a station's `key`.
@@ -63,7 +63,7 @@ class Uploading:
         for method, rule, action in routes:
             view: Any = partial(action)
             view.__name__ = f"upload_{action.__name__}"
-            if method == "POST" and limits != storage.ADMIN_LIMITS:
+            if method == "POST" and limits != ADMIN_LIMITS:
                 view = rate_limit("120/hour")(view)
             if action == self.send:
                 view = body_limit(limits.sent)(view)
@@ -123,14 +123,14 @@ class Uploading:
         return self._onward(where, [upload_id])
 
     def confirm(self, **where: str) -> ResponseReturnValue:
-        """Each `preview` is an upload's id, with the turn that was looked at."""
+        """Each `preview` is an upload's id, with the revision that was looked at."""
         ids = []
         for preview in request.form.getlist("preview"):
-            upload_id, _, turn = preview.partition(":")
-            if not turn.isdecimal() or len(turn) > 9:
+            upload_id, _, revision = preview.partition(":")
+            if not revision.isdecimal() or len(revision) > 9:
                 raise NotFoundError("There is no such preview.")
             user_id = current_viewer().user_id
-            steps.confirm(current_home(), self._scope(**where), upload_id, int(turn), user_id)
+            steps.confirm(current_home(), self._scope(**where), upload_id, int(revision), user_id)
             ids.append(upload_id)
         return self._onward(where, ids)
 
@@ -169,16 +169,13 @@ def _options(scope: Scope) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-# An admin's uploads, which may hold anything.
-
-
 admin_section = Section(
     "admin_uploads",
     __name__,
     links=[Link("Uploads", "admin_uploads.index", "upload", "admin", order=30)],
     styles=["lab/uploads.css"],
 )
-_admin_pages = Uploading(
+_admin_pages = UploadPages(
     admin_section,
     "/admin/uploads",
     allow.admin,
@@ -191,14 +188,12 @@ _admin_pages = Uploading(
 @admin_section.get("/admin/uploads")
 @allow.admin
 def index() -> str:
+    """An admin's uploads, which may hold anything."""
     return _admin_pages.index()
 
 
-# A listener brings their own history.
-
-
 history_section = Section("history_upload", __name__)
-_history_pages = Uploading(
+_history_pages = UploadPages(
     history_section,
     "/taste/upload",
     allow.account,
@@ -211,4 +206,5 @@ _history_pages = Uploading(
 @history_section.get("/taste/upload")
 @allow.account
 def page() -> str:
+    """A listener brings their own history."""
     return _history_pages.index()

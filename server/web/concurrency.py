@@ -16,36 +16,36 @@ LONGEST_WAIT_SECONDS = 0.05
 
 
 def install(app: Flask) -> None:
-    vars(app)["wsgi_app"] = _Turns(app.wsgi_app)
+    vars(app)["wsgi_app"] = _OneListAtATime(app.wsgi_app)
 
 
-class _Turns:
-    def __init__(self, answer: WSGIApplication) -> None:
-        self._answer, self._turn = answer, threading.Lock()
+class _OneListAtATime:
+    def __init__(self, app: WSGIApplication) -> None:
+        self._app, self._lock = app, threading.Lock()
         self._other_work = threading.Event()
         self._waiting: list[None] = []
         self._last_list = 0.0
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path, method = environ["PATH_INFO"], environ["REQUEST_METHOD"]
-        if method != "GET" or not path.endswith("/recommendations") or not self._take_turn():
+        if method != "GET" or not path.endswith("/recommendations") or not self._acquire():
             self._other_work.set()
-            return self._answer(environ, start_response)
+            return self._app(environ, start_response)
         try:
-            reply = self._answer(environ, start_response)
+            reply = self._app(environ, start_response)
             self._last_list, relieved = time.monotonic(), bool(self._waiting)
         finally:
-            self._turn.release()
-        return ClosingIterator(reply, self._rest) if relieved else reply
+            self._lock.release()
+        return ClosingIterator(reply, self._idle) if relieved else reply
 
-    def _take_turn(self) -> bool:
+    def _acquire(self) -> bool:
         self._waiting.append(None)
         try:
-            return self._turn.acquire(timeout=LONGEST_WAIT_SECONDS)
+            return self._lock.acquire(timeout=LONGEST_WAIT_SECONDS)
         finally:
             self._waiting.pop()
 
-    def _rest(self) -> None:
+    def _idle(self) -> None:
         """Once its reply is sent, keeps a thread from the next request while another one copes."""
         self._other_work.clear()
         while time.monotonic() - self._last_list < LONGEST_WAIT_SECONDS:

@@ -12,6 +12,9 @@ from server.accounts.viewer import Viewer, new_listener_key
 from server.core.home import Home
 
 API_PREFIX = "/api/v1"
+VISITOR_COOKIE_LIFETIME = timedelta(days=365)
+_SESSION_SECRET = "_user_id"
+"""Its key in the cookie. Another key would sign every browser out."""
 
 
 def current_home() -> Home:
@@ -20,14 +23,6 @@ def current_home() -> Home:
 
 def is_demo() -> bool:
     return current_app.config["DEMO"]
-
-
-# Who is asking: the bearer of a token, a signed-in user, or a visitor.
-
-
-VISITOR_COOKIE_LIFETIME = timedelta(days=365)
-_SESSION_SECRET = "_user_id"
-"""Its key in the cookie. Another key would sign every browser out."""
 
 
 def install(app: Flask) -> None:

@@ -31,12 +31,6 @@ from server.core.home import Home
 from server.jobs.queue import ACTIVE, jobs
 from server.jobs.registry import WORKERS
 
-# Counts and times every request, and logs those that fail.
-#
-# Where `PROMETHEUS_MULTIPROC_DIR` is set, as under `serve`, prometheus_client keeps each worker's
-# values in that folder, and whichever worker is asked adds them up.
-
-
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 WORKER = "skywave_worker"
 """A gauge that only tells which processes have served: each has its pid as a value."""
@@ -46,10 +40,10 @@ log = logging.getLogger(__name__)
 
 
 class RequestMetrics:
-    """WSGI middleware, and a collector of what it has counted."""
+    """WSGI middleware that counts and times requests and logs failures, and their collector."""
 
-    def __init__(self, answer: WSGIApplication, log_all: bool) -> None:
-        self._answer, self._log_all = answer, log_all
+    def __init__(self, app: WSGIApplication, log_all: bool) -> None:
+        self._app, self._log_all = app, log_all
         disable_created_metrics()  # multiprocess mode has none
         self._registry = registry = CollectorRegistry()
         requests = Counter(
@@ -81,7 +75,7 @@ class RequestMetrics:
                 _log(route, method, status[:3], seconds)
             return start_response(status, headers, *failure)
 
-        return self._answer(environ, start)
+        return self._app(environ, start)
 
     def collect(self) -> Iterable[Metric]:
         """Of every worker, those that have died included, so that no count ever goes down."""
@@ -102,11 +96,8 @@ def _log(route: str, method: str, status: str, seconds: float) -> None:
     log.log(level, "Request", extra={"fields": fields})
 
 
-# One server's figures, in Prometheus's terms. Every label comes from a fixed set.
-
-
-class Figures:
-    """A collector for `prometheus_client`."""
+class ServerMetrics:
+    """Collects all that `/metrics` shows: requests, workers, the installation and its jobs."""
 
     def __init__(self, home: Home, requests: RequestMetrics) -> None:
         self._home, self._requests = home, requests

@@ -15,9 +15,13 @@ from server.accounts.credentials import digest
 from server.core.home import Home
 from server.stations import recommending
 from server.web import allow, cookieless, current_home
+from server.web.metrics import ServerMetrics
 from server.web.policy import Access
 
 blueprint = APIBlueprint("health", __name__, enable_openapi=False)
+
+_WARM = ("warm-up",)
+_waiting = threading.Lock()
 
 
 def _knows_password() -> bool:
@@ -42,7 +46,7 @@ def alive() -> ResponseReturnValue:
 @cookieless
 def ready() -> ResponseReturnValue:
     try:
-        if not is_ready(current_home()):
+        if not _is_ready(current_home()):
             return {"status": "starting"}, 503
     except UnavailableError:
         return {"status": "unavailable", "message": "The database cannot be read."}, 503
@@ -53,22 +57,14 @@ def ready() -> ResponseReturnValue:
 @monitors
 @cookieless
 def metrics() -> ResponseReturnValue:
-    from server.web.metrics import Figures
-
-    figures = Figures(current_home(), current_app.extensions["metrics"])
-    return generate_latest(figures), {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+    collector = ServerMetrics(current_home(), current_app.extensions["metrics"])
+    return generate_latest(collector), {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
 
 
-# Whether this worker can answer a list at its usual speed.
+def _is_ready(home: Home) -> bool:
+    """Whether this worker can answer a list at its usual speed.
 
-
-_WARM = ("warm-up",)
-_waiting = threading.Lock()
-
-
-def is_ready(home: Home) -> bool:
-    """Waits for the warm-up, unless another caller does: probes must not use up the threads.
-
+    Waits for the warm-up, unless another caller does: probes must not use up the threads.
     Raises `UnavailableError` while the database does not answer.
     """
     if not home.cache.peek(_WARM):

@@ -41,13 +41,32 @@ from server.core.home import Home
 from server.web.identity import current_home, current_viewer, presented_token
 from server.web.policy import View
 
+SWEEP_MILLISECONDS = 60_000
+
+rate_counters = Table(
+    "rate_counters",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("used", BigInteger, nullable=False),
+    Column("ends", BigInteger, nullable=False, index=True),
+)
+
+_ADD = (
+    "INSERT INTO rate_counters AS old (key, used, ends) VALUES (:key, :amount, :ends) "
+    "ON CONFLICT (key) DO UPDATE SET "
+    "used = CASE WHEN old.ends > :now THEN old.used ELSE 0 END + excluded.used, "
+    "ends = CASE WHEN old.ends > :now THEN old.ends ELSE excluded.ends END RETURNING used"
+)
+_WITHOUT_WAITING_FOR_THE_DISK = ", set_config('synchronous_commit', 'off', true)"
+_OWN, _OPEN = rate_counters.c.key == bindparam("key"), rate_counters.c.ends > bindparam("now")
+
 
 def install(app: Flask) -> None:
     home: Home = app.extensions["home"]
     address = home.settings.rate_limit_storage
     storage = storage_from_string(address) if address else Counters(home)
     app.extensions["rates"] = FixedWindowRateLimiter(storage)
-    app.extensions["spare rates"] = FixedWindowRateLimiter(MemoryStorage())
+    app.extensions["fallback rates"] = FixedWindowRateLimiter(MemoryStorage())
 
 
 def rate_limit(rate: str) -> Callable[[View], View]:
@@ -77,25 +96,25 @@ def spend(rate: str, *subject: str) -> None:
     def refused_until(limiter: FixedWindowRateLimiter) -> float | None:
         return None if limiter.hit(limit, key) else limiter.get_window_stats(limit, key).reset_time
 
-    if (until := _counted(refused_until)) is not None:
+    if (until := _with_limiter(refused_until)) is not None:
         seconds = max(1, math.ceil(until - time.time()))
         wait = f"{math.ceil(seconds / 60)} minutes" if seconds > 60 else "a minute"
         raise TooManyRequests(f"Too many tries. Try again in {wait}.", retry_after=seconds)
 
 
 def forgive(rate: str, *subject: str) -> None:
-    _counted(lambda limiter: limiter.clear(limits.parse(rate), _key(subject)))
+    _with_limiter(lambda limiter: limiter.clear(limits.parse(rate), _key(subject)))
 
 
-def _counted(use: Callable[[FixedWindowRateLimiter], float | None]) -> float | None:
+def _with_limiter(use: Callable[[FixedWindowRateLimiter], float | None]) -> float | None:
     """While the counters cannot be written, as on a full disk, each worker counts for itself."""
     try:
         return use(current_app.extensions["rates"])
     except (UnavailableError, SQLAlchemyError, OSError) as error:
-        spare = current_app.extensions["spare rates"]
-        if spare.hit(limits.parse("1/minute"), "warnings"):
+        fallback = current_app.extensions["fallback rates"]
+        if fallback.hit(limits.parse("1/minute"), "warnings"):
             logging.getLogger(__name__).warning("Counting rates in memory for now: %s", error)
-        return use(spare)
+        return use(fallback)
 
 
 def client_network() -> str:
@@ -112,39 +131,20 @@ def _key(subject: tuple[str, ...]) -> str:
     return hmac.new(current_home().secret, repr(subject).encode(), "sha256").hexdigest()
 
 
-# Where rate limits are counted. A count never waits for an import's transaction.
-
-
-rate_counters = Table(
-    "rate_counters",
-    metadata,
-    Column("key", Text, primary_key=True),
-    Column("used", BigInteger, nullable=False),
-    Column("ends", BigInteger, nullable=False, index=True),
-)
-
-
-SWEEP_MILLISECONDS = 60_000
-
-_ADD = (
-    "INSERT INTO rate_counters AS old (key, used, ends) VALUES (:key, :amount, :ends) "
-    "ON CONFLICT (key) DO UPDATE SET "
-    "used = CASE WHEN old.ends > :now THEN old.used ELSE 0 END + excluded.used, "
-    "ends = CASE WHEN old.ends > :now THEN old.ends ELSE excluded.ends END RETURNING used"
-)
-_WITHOUT_WAITING_FOR_THE_DISK = ", set_config('synchronous_commit', 'off', true)"
-_OWN, _OPEN = rate_counters.c.key == bindparam("key"), rate_counters.c.ends > bindparam("now")
-
-
 class Counters(Storage):
-    """For `limits`: in a shared database, or else in an SQLite file of their own."""
+    """For `limits`: in a shared database, or else in an SQLite file of their own.
+
+    A count never waits for an import's transaction.
+    """
 
     base_exceptions = SQLAlchemyError
 
     def __init__(self, home: Home) -> None:
         super().__init__()
         self._connected: Callable[[], AbstractContextManager[Connection]] = (
-            home.database.connected if home.shared else _file(home.folder / "rates.db").connect
+            home.database.connected
+            if home.shared
+            else _sqlite_engine(home.folder / "rates.db").connect
         )
         self._add = text(_ADD + (_WITHOUT_WAITING_FOR_THE_DISK if home.shared else ""))
         self._swept = 0
@@ -177,7 +177,7 @@ class Counters(Storage):
             return (result.scalar() or 0) if result.returns_rows else 0
 
 
-def _file(path: Path) -> Engine:
+def _sqlite_engine(path: Path) -> Engine:
     """It does not wait for the disk, and its journal keeps its room for when that is full."""
     table = CreateTable(rate_counters, if_not_exists=True)
 

@@ -13,6 +13,12 @@ from graph.errors import SkywaveError
 from server.core.escaping import key_from_path, key_to_path
 from server.sources import documents
 
+MAX_VALUES = 20_000
+"""A schema looks at every item of a list before it looks at the length."""
+MAX_VALUES_IN_ROWS = 2_000_000
+FORM_BYTES = 512 << 10
+"""Without files. Werkzeug limits the number of fields only in a form that may hold some."""
+
 
 class KeyConverter(BaseConverter):
     """Any string: `<key:key>`.
@@ -38,17 +44,6 @@ class IdConverter(IntegerConverter):
     regex = r"[0-9]{1,18}"
 
 
-# Refuses what no route can use: a body past its limit, even one sent in chunks without a length,
-# JSON that is nested too deep, and NUL, which PostgreSQL cannot hold or even look for.
-
-
-MAX_VALUES = 20_000
-"""A schema looks at every item of a list before it looks at the length."""
-MAX_VALUES_IN_ROWS = 2_000_000
-FORM_BYTES = 512 << 10
-"""Without files. Werkzeug limits the number of fields only in a form that may hold some."""
-
-
 def _check_json(body: bytes) -> None:
     documents.check(body, MAX_VALUES)
     if b"\\u0000" in body and (at := body.replace(b"\\\\", b"  ").find(b"\\u0000")) >= 0:
@@ -66,6 +61,10 @@ class _Fields(ImmutableMultiDict[str, Any]):
 
 
 class Request(flask.Request):
+    """Refuses what no route can use: a body past its limit, even one sent in chunks without a
+    length, JSON that is nested too deep, and NUL, which PostgreSQL cannot hold or even look for.
+    """
+
     parameter_storage_class = _Fields
     _checked = False
 

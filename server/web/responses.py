@@ -9,6 +9,18 @@ from flask import Response
 from flask.json.provider import JSONProvider
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+_TYPES = {
+    "csv": "text/csv",
+    "graphml": "application/graphml+xml",
+    "json": "application/json",
+    "liq": "text/plain",
+    "m3u": "audio/x-mpegurl",
+    "m3u8": "audio/x-mpegurl",
+    "pls": "audio/x-scpls",
+    "txt": "text/plain",
+    "xspf": "application/xspf+xml",
+    "zip": "application/zip",
+}
 
 
 class _Whole(Response):
@@ -34,25 +46,8 @@ def _encode(value: Any) -> bytes:
     return orjson.dumps(value, default=list, option=_OPTIONS)
 
 
-# Answers that a browser saves as a file.
-
-
-_TYPES = {
-    "csv": "text/csv",
-    "graphml": "application/graphml+xml",
-    "json": "application/json",
-    "liq": "text/plain",
-    "m3u": "audio/x-mpegurl",
-    "m3u8": "audio/x-mpegurl",
-    "pls": "audio/x-scpls",
-    "txt": "text/plain",
-    "xspf": "application/xspf+xml",
-    "zip": "application/zip",
-}
-
-
 def download(content: str | bytes | Iterable[str], name: str) -> Response:
-    """The ending of `name` gives the type."""
+    """An answer that a browser saves as a file. The ending of `name` gives the type."""
     response = Response(content, mimetype=_TYPES[name.rpartition(".")[2]])
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response

@@ -7,8 +7,7 @@ from graph.stations.request import Request
 from profiles import names, places
 from server.pages._templates import url_with
 from server.pages.player.section import BODY_BYTES, blueprint, browser_context, current_client
-from server.player import feedback, quotas, suggesting
-from server.player import lists as player_lists
+from server.player import feedback, lists, quotas, suggesting
 from server.player.cards import cards
 from server.stations import searching, semantic
 from server.stations.recommending import Picks
@@ -23,6 +22,8 @@ DIAL = {
     "New first": 0.0,
 }
 MIDDLE = 2
+PER_PAGE = 24
+TAGS_OFFERED = 12
 
 
 @blueprint.get("/")
@@ -33,10 +34,10 @@ def front() -> str:
         session["dial"] = asked
     home, dial = current_home(), session.get("dial", MIDDLE)
     familiarity = list(DIAL.values())[dial]
-    lists = player_lists.front_page(home, current_viewer().listener, familiarity, browser_context())
-    starters = None if lists.personal else suggesting.starters(home)
+    shelves = lists.front_page(home, current_viewer().listener, familiarity, browser_context())
+    starters = None if shelves.personal else suggesting.starters(home)
     return render_template(
-        "player/front.html", shelves=lists, starters=starters, dial=dial, stops=list(DIAL)
+        "player/front.html", shelves=shelves, starters=starters, dial=dial, stops=list(DIAL)
     )
 
 
@@ -60,12 +61,9 @@ def suggestions() -> str:
 @rate_limit("240/minute")
 def foretaste() -> str:
     chosen = _picks()
-    cards = (
-        []
-        if chosen == Picks([], [], [])
-        else player_lists.for_picks(current_home(), chosen, browser_context())
-    )
-    return render_template("player/foretaste.html", cards=cards)
+    empty = chosen == Picks([], [], [])
+    found = [] if empty else lists.for_picks(current_home(), chosen, browser_context())
+    return render_template("player/foretaste.html", cards=found)
 
 
 @blueprint.post("/picks")
@@ -84,13 +82,6 @@ def _picks() -> Picks:
     return Picks(*(list(dict.fromkeys(request.values.getlist(kind))) for kind in kinds))
 
 
-# The search page.
-
-
-PER_PAGE = 24
-TAGS_OFFERED = 12
-
-
 @blueprint.get("/search")
 @allow.anyone
 @rate_limit("600/minute")
@@ -107,7 +98,7 @@ def search() -> ResponseReturnValue:
     last_page = max(-(-found.total // PER_PAGE), 1)
     page = min(max(request.args.get("page", 1, type=int), 1), last_page)
     hits = found.hits(PER_PAGE, (page - 1) * PER_PAGE)
-    told = [(hit.station, None) for hit in hits]
+    listed = [(hit.station, None) for hit in hits]
     chosen = set(map(names.tag_key, tags))
     offered = found.tags(TAGS_OFFERED + len(tags))
     typing = request.headers.get("HX-Target") == "search-results"
@@ -116,7 +107,9 @@ def search() -> ResponseReturnValue:
         text=text,
         found=found,
         by_meaning=semantic.offered(home),
-        cards=zip(cards(home, found.catalogue, current_viewer().listener, told), hits, strict=True),
+        cards=zip(
+            cards(home, found.catalogue, current_viewer().listener, listed), hits, strict=True
+        ),
         tags=tags,
         more_tags=[facet for facet in offered if names.tag_key(facet.value) not in chosen],
         country=next((places.country(each).partition(":")[2] for each in countries), ""),

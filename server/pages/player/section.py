@@ -21,7 +21,7 @@ blueprint = Section(
     links=[
         Link("Home", "player.front", "house", order=10),
         Link("Search", "player.search", "search", order=20),
-        Link("My taste", "player.taste", "sparkles", order=30),
+        Link("My taste", "player.my_taste", "sparkles", order=30),
     ],
     styles=["player/cards.css", "player/pages.css", "player/player.css"],
     scripts=["player/player.js", "player/reactions.js", "player/picker.js"],

@@ -1,5 +1,7 @@
 """My taste: the profile, its settings, and the listener's data."""
 
+from contextlib import suppress
+
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden
@@ -9,18 +11,17 @@ from server.accounts import users
 from server.admin import erasure
 from server.pages import sign_in
 from server.pages.player.section import BODY_BYTES, blueprint, current_client
-from server.player import downloads, feedback, quotas
-from server.player import taste as tastes
+from server.player import downloads, feedback, quotas, taste
 from server.web import allow, body_limit, current_home, current_viewer, identity, rate_limit
 from server.web.responses import download
 
 
 @blueprint.get("/taste")
 @allow.anyone
-def taste() -> str:
+def my_taste() -> str:
     home, listener = current_home(), current_viewer().listener
     return render_template(
-        "player/taste.html", taste=tastes.of(home, listener), needs_password=_needs_password()
+        "player/taste.html", taste=taste.of(home, listener), needs_password=_needs_password()
     )
 
 
@@ -28,7 +29,7 @@ def taste() -> str:
 @allow.anyone
 @rate_limit("120/minute")
 def movement() -> str:
-    moved = tastes.movement(current_home(), current_viewer().listener)
+    moved = taste.movement(current_home(), current_viewer().listener)
     return render_template("player/movement.html", movement=moved)
 
 
@@ -38,21 +39,17 @@ def movement() -> str:
 def set_tag() -> ResponseReturnValue:
     setting = {request.form["tag"].strip(): request.form["setting"]}
     feedback.set_tags(current_home(), quotas.admit(current_home(), current_client()), setting)
-    return redirect(url_for(".taste"), 303)
+    return redirect(url_for(".my_taste"), 303)
 
 
 @blueprint.post("/taste/unlike")
 @allow.anyone
 @body_limit(BODY_BYTES)
 def unlike() -> ResponseReturnValue:
-    form = request.form
-    feedback.unlike(
-        current_home(),
-        quotas.admit(current_home(), current_client()),
-        form["artist"],
-        form.get("title", ""),
-    )
-    back = url_for(".share", key=form["station"]) if form.get("station") else url_for(".taste")
+    home, form = current_home(), request.form
+    listener = quotas.admit(home, current_client())
+    feedback.unlike(home, listener, form["artist"], form.get("title", ""))
+    back = url_for(".share", key=form["station"]) if form.get("station") else url_for(".my_taste")
     return redirect(back, 303)
 
 
@@ -80,17 +77,15 @@ def my_data() -> Response:
 def erase() -> ResponseReturnValue:
     if identity.presented_token(request.environ) is not None:
         raise Forbidden("A token cannot erase anybody: it is often lent to a scrobbler.")
-    viewer, said = current_viewer(), "Nothing was kept about you."
+    viewer, message = current_viewer(), "Nothing was kept about you."
     if _needs_password():
         sign_in.check_password(str(viewer.name), request.form.get("password", ""))
-    try:
-        if viewer.listener:
+    if viewer.listener:
+        with suppress(NotFoundError):
             erasure.erase(current_home(), viewer.listener)
-            said = "Everything about you is erased."
-    except NotFoundError:
-        pass
+            message = "Everything about you is erased."
     identity.sign_out()
-    flash(said)
+    flash(message)
     return sign_in.load_afresh(url_for(".front"))
 
 

@@ -6,17 +6,18 @@ from typing import Any
 from flask import request
 
 from server.pages.studio.frame import render, tab
-from server.studio import activity, audience
-from server.studio import shows as studio_shows
+from server.studio import activity, audience, shows
 from server.web import allow, current_home
+
+USUAL_SHOW_HOURS = (1, 2, 3, 4)
 
 
 @tab("Overview", "overview", order=10)
 @allow.staff
 def overview(key: str) -> str:
     figures = _figures(key, "growth", "gap", "tune-outs", "likes", "repertoire", "chart")
-    shows = studio_shows.upcoming(current_home(), key, 3)
-    return render("studio/overview.html", key, upcoming=shows, **figures)
+    upcoming = shows.upcoming(current_home(), key, 3)
+    return render("studio/overview.html", key, upcoming=upcoming, **figures)
 
 
 @tab("Taste", "taste", order=20)
@@ -45,12 +46,6 @@ def _figures(key: str, *names: str) -> dict[str, Any]:
             name.replace("-", "_"): audience.report(study, name).to_dicts() for name in names
         }
         return {"audience": audience.summary(study), "heard": len(study.all_visits) > 0, **reports}
-
-
-# The coming week's audience.
-
-
-USUAL_SHOW_HOURS = (1, 2, 3, 4)
 
 
 @tab("Outlook", "outlook", order=35)

@@ -1,4 +1,7 @@
-"""Setting the AutoDJ up: its rotation rules, its library, Liquidsoap and AzuraCast."""
+"""Setting the AutoDJ up: its rotation rules, its library, Liquidsoap and AzuraCast.
+
+Only admins name a folder or an address, because those are the server's to open.
+"""
 
 import re
 from typing import Any
@@ -53,7 +56,7 @@ def save_rules(key: str) -> ResponseReturnValue:
     for name in "audience", "exploration":
         percent = form.get(name, type=int)
         changes[name] = None if percent is None else percent / 100
-    return _saved(key, changes, "The rules are saved. They hold from the next pick.")
+    return _save(key, changes, "The rules are saved. They hold from the next pick.")
 
 
 @blueprint.post("/<key:key>/planner/dayparts")
@@ -71,18 +74,13 @@ def save_dayparts(key: str) -> ResponseReturnValue:
         }
         hours = {"start": form.get("start"), "end": form.get("end"), "days": form.getlist("days")}
         dayparts.append({"name": name, **hours, **lists})
-    return _saved(key, {"dayparts": dayparts}, "The dayparts are saved.")
+    return _save(key, {"dayparts": dayparts}, "The dayparts are saved.")
 
 
-def _saved(key: str, changes: dict[str, Any], message: str) -> ResponseReturnValue:
+def _save(key: str, changes: dict[str, Any], message: str) -> ResponseReturnValue:
     rules.change(current_home(), key, changes)
     flash(message)
     return redirect(url_for(".rotation_rules", key=key), 303)
-
-
-# Getting picks on air: the library, Liquidsoap and AzuraCast.
-#
-# Only admins name a folder or an address, because those are the server's to open.
 
 
 @blueprint.get("/<key:key>/planner/playout")
@@ -110,7 +108,7 @@ def set_folder(key: str) -> ResponseReturnValue:
     library.size(current_home(), key)  # the station must exist
     folder = str(library.checked_folder(request.form.get("folder", "")))
     seen_as = request.form.get("seen_as", "").strip() or folder
-    return _started("library_scan", key, folder=folder, seen_as=seen_as)
+    return _start_job("library_scan", key, folder=folder, seen_as=seen_as)
 
 
 @blueprint.post("/<key:key>/planner/folder/forget")
@@ -125,7 +123,7 @@ def forget_folder(key: str) -> ResponseReturnValue:
 def scan_folder(key: str) -> ResponseReturnValue:
     if library.folder_of(current_home(), key) is None:
         raise NotFoundError("An admin has yet to name the station's folder.")
-    return _started("library_scan", key)
+    return _start_job("library_scan", key)
 
 
 @blueprint.post("/<key:key>/planner/liquidsoap")
@@ -157,7 +155,7 @@ def connect_azuracast(key: str) -> ResponseReturnValue:
         form.get("minutes", 0, type=int),
     )
     flash("AzuraCast is connected.")
-    return _started("azuracast_refresh", key)
+    return _start_job("azuracast_refresh", key)
 
 
 @blueprint.post("/<key:key>/planner/azuracast/refresh")
@@ -165,7 +163,7 @@ def connect_azuracast(key: str) -> ResponseReturnValue:
 def refresh_azuracast(key: str) -> ResponseReturnValue:
     if azuracast.link_of(current_home(), key) is None:
         raise NotFoundError("An admin has yet to connect the station to AzuraCast.")
-    return _started("azuracast_refresh", key)
+    return _start_job("azuracast_refresh", key)
 
 
 @blueprint.post("/<key:key>/planner/azuracast/disconnect")
@@ -176,7 +174,7 @@ def disconnect_azuracast(key: str) -> ResponseReturnValue:
     return _back(key)
 
 
-def _started(kind: str, key: str, **arguments: Any) -> ResponseReturnValue:
+def _start_job(kind: str, key: str, **arguments: Any) -> ResponseReturnValue:
     home, user_id = current_home(), current_viewer().user_id
     jobs.enqueue(home, kind, {"station": key, **arguments}, user_id=user_id)
     return _back(key)

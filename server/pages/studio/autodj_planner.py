@@ -8,8 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from graph.autodj.rules import RULE_NAMES
 from graph.errors import NotFoundError, SkywaveError
-from server.autodj import formats, orders, sound_checks
-from server.autodj import planner as autodj_planner
+from server.autodj import formats, orders, planner, sound_checks
 from server.autodj.context import StationContext
 from server.data.moments import moment_at
 from server.pages.studio.frame import blueprint, render, tab
@@ -28,9 +27,9 @@ blueprint.scripts = [*blueprint.scripts, "autodj/planner.js"]
 
 @tab("Planner", "planner", order=60)
 @allow.staff
-def planner(key: str) -> str:
+def planner_tab(key: str) -> str:
     context = StationContext(current_home(), key)
-    draft = autodj_planner.current(current_home(), key)
+    draft = planner.current(current_home(), key)
     in_draft = {pick.order_id for pick in draft.picks}
     return render(
         "autodj/planner.html",
@@ -52,7 +51,7 @@ def generate_plan(key: str) -> ResponseReturnValue:
     if minutes not in SLOTS:
         raise SkywaveError("Choose how long the slot is.")
     start = moment_at(current_home(), key, request.form.get("start"))
-    autodj_planner.generate(current_home(), key, minutes, start)
+    planner.generate(current_home(), key, minutes, start)
     return _back(key)
 
 
@@ -63,16 +62,14 @@ def edit_plan(key: str) -> ResponseReturnValue:
     action, *numbers = request.form.get("do", "").split(" ")
     if len(numbers) > 2 or not all(each.isdecimal() and len(each) < 9 for each in numbers):
         raise SkywaveError("Say what to do with which row.")
-    autodj_planner.edit(
-        current_home(), key, request.form.get("version", ""), action, *map(int, numbers)
-    )
+    planner.edit(current_home(), key, request.form.get("version", ""), action, *map(int, numbers))
     return _back(key)
 
 
 @blueprint.get("/<key:key>/planner/export")
 @allow.staff
 def export_plan(key: str) -> ResponseReturnValue:
-    draft, form = autodj_planner.current(current_home(), key), request.args.get("format", "")
+    draft, form = planner.current(current_home(), key), request.args.get("format", "")
     if form not in formats.FORMATS or not draft.picks:
         raise NotFoundError("There is no plan to export in that format.")
     return download(*formats.as_file(draft.picks, draft.zone, form))
@@ -85,7 +82,7 @@ def import_plan(key: str) -> ResponseReturnValue:
         raise SkywaveError("Choose a playlist file.")
     with TemporaryDirectory(dir=current_home().folder) as folder:
         upload.save(file := Path(folder, "playlist"))
-        missing = autodj_planner.load(current_home(), key, file)
+        missing = planner.load(current_home(), key, file)
     if missing:
         named = ", ".join(name[:60] for name in missing[:MOST_NAMED])
         flash(f"Left out {len(missing):,} that the station does not have: {named}.", "warning")
@@ -116,7 +113,7 @@ def order_track(key: str) -> ResponseReturnValue:
         orders.veto(context, position)
         flash("It is off the air until you lift the veto.")
     else:
-        autodj_planner.append(current_home(), key, artist, title)
+        planner.append(current_home(), key, artist, title)
         flash("It is at the end of the plan.")
     return _back(key)
 
@@ -136,4 +133,4 @@ def lift_veto(key: str, number: int) -> ResponseReturnValue:
 
 
 def _back(key: str) -> ResponseReturnValue:
-    return redirect(url_for(".planner", key=key), 303)
+    return redirect(url_for(".planner_tab", key=key), 303)

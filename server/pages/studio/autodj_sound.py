@@ -7,8 +7,7 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from profiles.audio import similarity, sizes
-from server.autodj import library, orders, sound_analysis, sound_checks
-from server.autodj import sound as autodj_sound
+from server.autodj import library, orders, sound, sound_analysis, sound_checks
 from server.autodj.context import StationContext
 from server.pages.studio.frame import blueprint, render, tab
 from server.web import allow, current_home, current_viewer
@@ -23,9 +22,9 @@ blueprint.scripts = [*blueprint.scripts, "autodj/sound.js"]
 
 @tab("Sound", "sound", order=65)
 @allow.staff
-def sound(key: str) -> str:
+def sound_tab(key: str) -> str:
     home, viewer = current_home(), current_viewer()
-    known, job = autodj_sound.find(home, key), sound_analysis.latest_job(home, key)
+    known, job = sound.find(home, key), sound_analysis.latest_job(home, key)
     return render(
         "autodj/sound.html",
         key,
@@ -39,7 +38,7 @@ def sound(key: str) -> str:
     )
 
 
-def _findings(key: str, known: autodj_sound.AnalysedLibrary) -> dict[str, Any]:
+def _findings(key: str, known: sound.AnalysedLibrary) -> dict[str, Any]:
     row = known.row_of_track(request.args.get("track", type=int))
     row = int(known.played.argmin()) if row is None else row
     layer, number = request.args.get("layer", "style"), request.args.get("filter", 1, type=int)
@@ -52,7 +51,7 @@ def _findings(key: str, known: autodj_sound.AnalysedLibrary) -> dict[str, Any]:
         "alike": alike,
         "near": [known.point(at) for at in known.rows(track.position for track in alike)],
         "colours": {tag: colour for colour, (tag, _) in enumerate(tags, 1)},
-        "layers": autodj_sound.LAYERS,
+        "layers": sound.LAYERS,
         "layer": layer,
         "number": number,
         "exciting": known.exciting(layer, number, LISTED),
@@ -67,10 +66,7 @@ def _findings(key: str, known: autodj_sound.AnalysedLibrary) -> dict[str, Any]:
 @blueprint.get("/<key:key>/sound/find")
 @allow.staff
 def find_sounds(key: str) -> str:
-    known, context = (
-        autodj_sound.of_station(current_home(), key),
-        StationContext(current_home(), key),
-    )
+    known, context = sound.of_station(current_home(), key), StationContext(current_home(), key)
     text = request.args.get("q", "")[:200]
     songs = (context.pool.songs[at] for at in orders.search(context, text, LISTED))
     found = [song for song in songs if known.row_of_track(song.track_id) is not None]
@@ -82,4 +78,4 @@ def find_sounds(key: str) -> str:
 def analyse_sound(key: str) -> ResponseReturnValue:
     size, retrain = request.form.get("size"), "retrain" in request.form
     sound_analysis.start(current_home(), key, current_viewer(), size, retrain)
-    return redirect(url_for(".sound", key=key), 303)
+    return redirect(url_for(".sound_tab", key=key), 303)

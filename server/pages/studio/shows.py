@@ -7,15 +7,15 @@ from flask.typing import ResponseReturnValue
 
 from graph.errors import SkywaveError
 from server.pages.studio.frame import blueprint, render, tab
-from server.studio import shows as studio_shows
+from server.studio import shows
 from server.web import allow, current_home
 
 
 @tab("Shows", "shows", order=70)
 @allow.staff
-def shows(key: str) -> str:
-    scheduled = studio_shows.of_station(current_home(), key)
-    upcoming = studio_shows.upcoming(current_home(), key, len(scheduled))
+def shows_tab(key: str) -> str:
+    scheduled = shows.of_station(current_home(), key)
+    upcoming = shows.upcoming(current_home(), key, len(scheduled))
     coming = {broadcast.show.id for broadcast in upcoming}
     edited = request.args.get("edit", type=int)
     return render(
@@ -24,7 +24,7 @@ def shows(key: str) -> str:
         upcoming=upcoming,
         past=[show for show in reversed(scheduled) if show.id not in coming],
         editing=next((show for show in scheduled if show.id == edited), None),
-        longest=studio_shows.LONGEST_TEXT,
+        longest=shows.LONGEST_TEXT,
     )
 
 
@@ -36,15 +36,15 @@ def schedule_show(key: str) -> ResponseReturnValue:
     if start is None or minutes is None:
         raise SkywaveError("A show needs a start, with its date and time, and a length in minutes.")
     texts = form.get("host", ""), form.get("description", "")
-    plan = studio_shows.ShowPlan(form.get("title", ""), start, minutes, "weekly" in form, *texts)
-    studio_shows.schedule(current_home(), key, plan, form.get("replacing", type=int))
+    plan = shows.ShowPlan(form.get("title", ""), start, minutes, "weekly" in form, *texts)
+    shows.schedule(current_home(), key, plan, form.get("replacing", type=int))
     flash("The show is on the schedule.")
-    return redirect(url_for(".shows", key=key), 303)
+    return redirect(url_for(".shows_tab", key=key), 303)
 
 
 @blueprint.post("/<key:key>/shows/<int:number>/cancel")
 @allow.staff
 def cancel_show(key: str, number: int) -> ResponseReturnValue:
-    studio_shows.cancel(current_home(), key, number)
+    shows.cancel(current_home(), key, number)
     flash("The show is off the schedule.")
-    return redirect(url_for(".shows", key=key), 303)
+    return redirect(url_for(".shows_tab", key=key), 303)

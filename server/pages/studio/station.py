@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from graph.errors import SkywaveError
 from server.core import spreadsheet
 from server.pages.studio.frame import blueprint, render, tab
-from server.pages.uploads import Uploading
+from server.pages.uploads import UploadPages
 from server.studio import details
 from server.tracks import airplay
 from server.uploads.storage import MEMBER_LIMITS, Scope
@@ -19,6 +19,10 @@ from server.web import allow, current_home, current_viewer
 from server.web.responses import download
 
 MOST_LISTED = 60
+EARLIEST, LATEST = date(1971, 1, 1), date(2999, 1, 1)
+WIDGET_COUNTS = [2, 3, 4, 5, 6, 8]
+WIDGET_THEMES = {"auto": "The reader's own", "light": "Light", "dark": "Dark"}
+HEADING_PIXELS, ROW_PIXELS = 56, 60
 
 
 @blueprint.get("")
@@ -44,15 +48,10 @@ def station(key: str) -> ResponseReturnValue:
     return redirect(url_for(".overview", key=key))
 
 
-# Everything that the station played on one day of its own calendar.
-
-
-EARLIEST, LATEST = date(1971, 1, 1), date(2999, 1, 1)
-
-
 @blueprint.get("/<key:key>/play-log")
 @allow.staff
 def play_log(key: str) -> ResponseReturnValue:
+    """Everything that the station played on one day of its own calendar."""
     day = _day(key)
     plays = airplay.plays_on(current_home(), key, day)
     if request.args.get("format") == "csv":
@@ -75,15 +74,12 @@ def _day(key: str) -> date:
     return day
 
 
-# A DJ's set, or the station's play log.
-
-
 def _scope(key: str) -> Scope:
     details.details(current_home(), key)  # an admin may name one that does not exist
     return Scope("station", key)
 
 
-_pages = Uploading(
+_upload_pages = UploadPages(
     blueprint,
     "/<key:key>/upload",
     allow.staff,
@@ -96,22 +92,17 @@ _pages = Uploading(
 @tab("Upload", "upload", order=80)
 @allow.staff
 def upload(key: str) -> str:
-    return _pages.index(key=key)
-
-
-# What a station can give to its listeners: its pages, and the widget's embed code.
-
-
-COUNTS = [2, 3, 4, 5, 6, 8]
-THEMES = {"auto": "The reader's own", "light": "Light", "dark": "Dark"}
-HEADING_PIXELS, ROW_PIXELS = 56, 60
+    """Takes a DJ's set, or the station's play log."""
+    return _upload_pages.index(key=key)
 
 
 @tab("Share", "share", order=75)
 @allow.staff
 def share(key: str) -> str:
+    """What a station can give to its listeners: its pages, and the widget's embed code."""
     count, theme = request.args.get("n", 4, type=int), request.args.get("theme", "auto")
-    count, theme = count if count in COUNTS else 4, theme if theme in THEMES else "auto"
+    count = count if count in WIDGET_COUNTS else 4
+    theme = theme if theme in WIDGET_THEMES else "auto"
     address = url_for("player.widget", key=key, n=count, theme=theme)
     height = HEADING_PIXELS + ROW_PIXELS * count
     code = (
@@ -126,7 +117,7 @@ def share(key: str) -> str:
         height=height,
         code=code,
         count=count,
-        counts=COUNTS,
+        counts=WIDGET_COUNTS,
         theme=theme,
-        themes=THEMES,
+        themes=WIDGET_THEMES,
     )

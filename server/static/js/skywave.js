@@ -20,15 +20,15 @@ export function onEach(selector, setUp) {
 
 /** Shows a sentence for a while. `action` is `{label, run}`, as for an undo. */
 export function toast(text, { tone = "", action } = {}) {
-  const shelf = document.getElementById("toasts");
+  const toasts = document.getElementById("toasts");
   const element = Object.assign(document.createElement("div"), { className: `toast ${tone}`, textContent: text });
   if (action) {
     const button = Object.assign(document.createElement("button"), { textContent: action.label });
     button.addEventListener("click", () => (element.remove(), action.run()));
     element.append(button);
   }
-  for (const other of [...shelf.children]) if (other.textContent === element.textContent) other.remove();
-  shelf.append(element);
+  for (const other of [...toasts.children]) if (other.textContent === element.textContent) other.remove();
+  toasts.append(element);
   const expire = () => (element.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : element.remove());
   setTimeout(expire, TOAST_MILLISECONDS);
 }

@@ -7,32 +7,32 @@ const REPORT_EVERY_SECONDS = 45;
 const MOST_UNSENT = 30;
 const UNSENT = "skywave-unsent";
 
-let spell = null;
+let session = null;
 
 export function begin(ticket) {
   end();
-  spell = { ticket, seconds: 0, due: FIRST_REPORT_SECONDS, position: null };
+  session = { ticket, seconds: 0, due: FIRST_REPORT_SECONDS, position: null };
 }
 
 /** Follows the audio's own clock, which stands still while it waits for data. */
 export function advance(position) {
-  if (!spell) return;
+  if (!session) return;
   const now = performance.now();
-  if (spell.position !== null) spell.seconds += Math.max(0, Math.min(position - spell.position, (now - spell.at) / 1000 + 0.5));
-  Object.assign(spell, { position, at: now });
-  if (spell.seconds < spell.due) return;
-  spell.due = spell.seconds + REPORT_EVERY_SECONDS;
+  if (session.position !== null) session.seconds += Math.max(0, Math.min(position - session.position, (now - session.at) / 1000 + 0.5));
+  Object.assign(session, { position, at: now });
+  if (session.seconds < session.due) return;
+  session.due = session.seconds + REPORT_EVERY_SECONDS;
   report();
 }
 
 export function end() {
   report();
-  spell = null;
+  session = null;
 }
 
 function report() {
-  if (!spell || spell.seconds < FIRST_REPORT_SECONDS) return;
-  const { ticket, seconds } = spell;
+  if (!session || session.seconds < FIRST_REPORT_SECONDS) return;
+  const { ticket, seconds } = session;
   const others = unsent().filter((entry) => entry.ticket !== ticket);
   keep([...others, { ticket, seconds }]);
   send({ ticket, seconds }).then((taken) => taken && resend());
