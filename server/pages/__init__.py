@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from apiflask import APIBlueprint
+from flask import flash, redirect, url_for
+from flask.typing import ResponseReturnValue
 
 Group = Literal["listen", "studio", "admin"]
 
@@ -37,3 +39,10 @@ class Section(APIBlueprint):
     ) -> None:
         super().__init__(name, import_name, enable_openapi=False, **options)
         self.links, self.styles, self.scripts = links, styles, scripts
+
+
+def see_other(endpoint: str, message: str = "", /, **values: Any) -> ResponseReturnValue:
+    """The answer to a form: the browser goes on to that page, which shows the message."""
+    if message:
+        flash(message)
+    return redirect(url_for(endpoint, **values), 303)

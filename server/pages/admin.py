@@ -2,14 +2,14 @@
 
 from importlib.metadata import version
 
-from flask import redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, NotFound
 
 from server import jobs
 from server.admin import explorer, health
 from server.jobs import schedule
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.web import allow, current_home, current_viewer
 
 DAYS_CHARTED = 28
@@ -62,7 +62,7 @@ def run_now(kind: str) -> ResponseReturnValue:
     if kind not in (each.kind for each in schedule.upcoming(current_home())):
         raise NotFound
     jobs.enqueue(current_home(), kind)
-    return redirect(url_for(".overview"), 303)
+    return see_other(".overview")
 
 
 @jobs_section.get("/<int:job_id>")

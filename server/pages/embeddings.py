@@ -1,12 +1,12 @@
 """The state of search by meaning, and tag merges to accept or turn down."""
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from server import jobs
 from server.core import serving
 from server.data import merging
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.stations import embeddings, synonyms
 from server.web import allow, current_home, current_viewer
 
@@ -39,7 +39,7 @@ def index() -> str:
 @allow.admin
 def embed() -> ResponseReturnValue:
     embeddings.start(current_home(), current_viewer().user_id)
-    return redirect(url_for(".index"), 303)
+    return see_other(".index")
 
 
 @blueprint.post("/merge")
@@ -47,8 +47,7 @@ def embed() -> ResponseReturnValue:
 def merge() -> ResponseReturnValue:
     source, target = (merging.Name(request.form[side]) for side in ("source", "target"))
     merging.merge(current_home(), "tag", source, target)
-    flash(f"{source} now counts as {target}.")
-    return redirect(url_for(".index"), 303)
+    return see_other(".index", f"{source} now counts as {target}.")
 
 
 @blueprint.post("/dismiss")
@@ -56,5 +55,4 @@ def merge() -> ResponseReturnValue:
 def dismiss() -> ResponseReturnValue:
     source, target = request.form["source"], request.form["target"]
     synonyms.dismiss(current_home(), source, target)
-    flash(f"{source} and {target} stay apart.")
-    return redirect(url_for(".index"), 303)
+    return see_other(".index", f"{source} and {target} stay apart.")

@@ -1,6 +1,6 @@
 """Live experiments, for admins."""
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from graph.stations.model import MODELS
@@ -8,7 +8,7 @@ from server.core import clock
 from server.experiments import design, lifecycle, results
 from server.experiments.design import METRICS, Plan
 from server.lab import training
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.pages.lab import jobs_to_watch
 from server.web import allow, current_home
 
@@ -47,7 +47,7 @@ def start() -> ResponseReturnValue:
         days=form.get("days", 0, type=int),
         metric=form["metric"],
     )
-    return redirect(url_for(".result", number=lifecycle.start(current_home(), plan).id), 303)
+    return see_other(".result", number=lifecycle.start(current_home(), plan).id)
 
 
 @blueprint.get("/<int:number>")
@@ -68,13 +68,11 @@ def result(number: int) -> ResponseReturnValue:
 @allow.admin
 def stop(number: int) -> ResponseReturnValue:
     lifecycle.stop(current_home(), number)
-    flash("Everybody gets the usual model again.")
-    return redirect(url_for(".result", number=number), 303)
+    return see_other(".result", "Everybody gets the usual model again.", number=number)
 
 
 @blueprint.post("/<int:number>/delete")
 @allow.admin
 def delete(number: int) -> ResponseReturnValue:
     lifecycle.delete(current_home(), number)
-    flash("The experiment is deleted.")
-    return redirect(url_for(".index"), 303)
+    return see_other(".index", "The experiment is deleted.")

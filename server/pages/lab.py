@@ -21,7 +21,7 @@ from server.jobs import schedule
 from server.lab import evaluations, reports, retraining, training
 from server.lab.protocols import PROTOCOLS
 from server.lab.reports import Metric
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.stations import admirers
 from server.web import allow, current_home
 from server.web.responses import download
@@ -117,7 +117,7 @@ def start() -> ResponseReturnValue:
         _whole(form["seed"], "The seed"),
     )
     job = evaluations.start(current_home(), form["protocol"], settings)
-    return redirect(url_for(".progress", job_id=job.id), 303)
+    return see_other(".progress", job_id=job.id)
 
 
 def _whole(text: str, what: str) -> int:
@@ -206,7 +206,7 @@ def models() -> ResponseReturnValue:
 @allow.admin
 def train() -> ResponseReturnValue:
     training.start(current_home(), request.form.get("model"))
-    return redirect(url_for(".models"), 303)
+    return see_other(".models")
 
 
 @blueprint.post("/models/roll-back")
@@ -214,15 +214,14 @@ def train() -> ResponseReturnValue:
 def roll_back() -> ResponseReturnValue:
     chosen = training.roll_back(current_home(), request.form["version"])
     flash(f"That version now serves {chosen['served']}, until the next training.")
-    return redirect(url_for(".models"), 303)
+    return see_other(".models")
 
 
 @blueprint.post("/models/schedule")
 @allow.admin
 def set_schedule() -> ResponseReturnValue:
     retraining.set_hours(current_home(), request.form.get("hours", -1, type=int))
-    flash("The schedule is saved.")
-    return redirect(url_for(".models"), 303)
+    return see_other(".models", "The schedule is saved.")
 
 
 @blueprint.get("/suspicious")

@@ -11,7 +11,7 @@ from server.data import tagging
 from server.live import hook, mounts, musicbrainz, scrobbles, sources
 from server.live.base import Source
 from server.live.kinds import KINDS
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.web import allow, current_home, current_viewer
 
 LISTENS_SHOWN = 5
@@ -100,20 +100,19 @@ def poll(name: str) -> ResponseReturnValue:
 @allow.admin
 def pause(name: str) -> ResponseReturnValue:
     sources.pause(current_home(), name)
-    return redirect(url_for(".one", name=name), 303)
+    return see_other(".one", name=name)
 
 
 @blueprint.post("/<name>/remove")
 @allow.admin
 def remove(name: str) -> ResponseReturnValue:
     hook.remove_source(current_home(), name)
-    flash("The source is removed. What it brought in stays.")
-    return redirect(url_for(".index"), 303)
+    return see_other(".index", "The source is removed. What it brought in stays.")
 
 
 def _start_poll(source: Source) -> ResponseReturnValue:
     jobs.enqueue(current_home(), f"poll_{source.kind}")
-    return redirect(url_for(".one", name=source.name), 303)
+    return see_other(".one", name=source.name)
 
 
 @scrobbling_section.route("/scrobbling", methods=["GET", "POST"])

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from profiles.identity import Name, NodeKind
 from server.admin import explorer
 from server.data import merging
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.web import allow, current_home
 
 KIND = "/<any(artist, track, tag):kind>"
@@ -56,8 +56,7 @@ def of_kind(kind: NodeKind) -> ResponseReturnValue:
 def merge(kind: NodeKind) -> ResponseReturnValue:
     source, target = _name(request.form), _name(request.form, "into_")
     merging.merge(current_home(), kind, source, target)
-    flash(f"{source} now counts as {target}.")
-    return _showing(kind, target)
+    return _show(kind, target, f"{source} now counts as {target}.")
 
 
 @blueprint.post(f"{KIND}/unmerge")
@@ -65,9 +64,8 @@ def merge(kind: NodeKind) -> ResponseReturnValue:
 def unmerge(kind: NodeKind) -> ResponseReturnValue:
     name = _name(request.form)
     merging.unmerge(current_home(), kind, name)
-    flash(f"{name} now stands apart.")
-    return _showing(kind, name)
+    return _show(kind, name, f"{name} now stands apart.")
 
 
-def _showing(kind: NodeKind, name: Name) -> ResponseReturnValue:
-    return redirect(url_for(".of_kind", kind=kind, name=name.name, title=name.title or None), 303)
+def _show(kind: NodeKind, name: Name, message: str) -> ResponseReturnValue:
+    return see_other(".of_kind", message, kind=kind, name=name.name, title=name.title or None)

@@ -1,12 +1,12 @@
 """How much of each station and listener is tagged."""
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from server.core import serving
 from server.data import tagging
 from server.live import musicbrainz, sources
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.web import allow, current_home
 
 PER_PAGE = 50
@@ -53,4 +53,4 @@ def offer() -> str:
 def decline() -> ResponseReturnValue:
     musicbrainz.decline(current_home())
     flash("No names are sent. You can add MusicBrainz under Sources at any time.")
-    return redirect(url_for("live.index"), 303)
+    return see_other("live.index")

@@ -2,13 +2,13 @@
 
 from typing import cast
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest
 
 from server.accounts import tokens
 from server.accounts.viewer import Role
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.web import allow, current_home, current_viewer
 
 blueprint = Section(
@@ -26,8 +26,7 @@ def render(template: str, user_id: int | None) -> ResponseReturnValue:
 
 def revoke_token(token_id: int, user_id: int | None) -> ResponseReturnValue:
     tokens.revoke(current_home(), token_id, user_id)
-    flash("The token is revoked.")
-    return redirect(url_for(".page"), 303)
+    return see_other(".page", "The token is revoked.")
 
 
 def _create() -> str:

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 import polars as pl
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from graph.errors import NotFoundError, SkywaveError
 from server.core import spreadsheet
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.sources.batch import NOISE
 from server.sources.report import MAX_LINES_PER_REASON
 from server.sources.times import zone_names
@@ -82,8 +82,8 @@ class UploadPages:
 
     def _onward(self, where: dict[str, Any], ids: list[str]) -> ResponseReturnValue:
         if len(ids) == 1:
-            return redirect(url_for(".upload_show", **where, upload_id=ids[0]), 303)
-        return redirect(url_for(".upload_send", **where), 303)
+            return see_other(".upload_show", **where, upload_id=ids[0])
+        return see_other(".upload_send", **where)
 
     def send(self, **where: str) -> ResponseReturnValue:
         sent = [(f.filename, f.stream) for f in request.files.getlist("file") if f.filename]

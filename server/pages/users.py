@@ -1,13 +1,13 @@
 """Accounts, for an admin: roles, stations, linked listeners, resets and sign-up."""
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest
 
 from server.accounts import authentication, users
 from server.accounts.viewer import STATION_ROLES
 from server.admin import linking
-from server.pages import Link, Section
+from server.pages import Link, Section, see_other
 from server.web import allow, current_home, current_viewer
 
 PER_PAGE = 25
@@ -44,8 +44,7 @@ def create() -> ResponseReturnValue:
 def set_sign_up() -> ResponseReturnValue:
     is_open = request.form["open"] == "yes"
     users.SIGN_UP_OPEN.set(current_home(), is_open)
-    flash(f"Sign-up is now {'open' if is_open else 'closed'}.")
-    return redirect(url_for(".index"), 303)
+    return see_other(".index", f"Sign-up is now {'open' if is_open else 'closed'}.")
 
 
 @blueprint.get("/<int:user_id>")
@@ -69,7 +68,7 @@ def reset(user_id: int) -> ResponseReturnValue:
 @allow.admin
 def set_admin(user_id: int) -> ResponseReturnValue:
     users.set_admin(current_home(), user_id, request.form["admin"] == "yes")
-    return _saved(user_id)
+    return see_other(".show", "Saved.", user_id=user_id)
 
 
 @blueprint.post("/<int:user_id>/stations")
@@ -79,31 +78,25 @@ def set_station(user_id: int) -> ResponseReturnValue:
         raise BadRequest("The role at a station is DJ or owner.")
     role = STATION_ROLES[request.form["role"]]
     users.set_station_role(current_home(), user_id, request.form["station"], role)
-    return _saved(user_id)
+    return see_other(".show", "Saved.", user_id=user_id)
 
 
 @blueprint.post("/<int:user_id>/link")
 @allow.admin
 def link(user_id: int) -> ResponseReturnValue:
     linking.link(current_home(), user_id, request.form["listener"])
-    return _saved(user_id)
+    return see_other(".show", "Saved.", user_id=user_id)
 
 
 @blueprint.post("/<int:user_id>/unlink")
 @allow.admin
 def unlink(user_id: int) -> ResponseReturnValue:
     linking.unlink(current_home(), user_id)
-    return _saved(user_id)
+    return see_other(".show", "Saved.", user_id=user_id)
 
 
 @blueprint.post("/<int:user_id>/delete")
 @allow.admin
 def delete(user_id: int) -> ResponseReturnValue:
     users.remove(current_home(), user_id)
-    flash("The account is deleted.")
-    return redirect(url_for(".index"), 303)
-
-
-def _saved(user_id: int) -> ResponseReturnValue:
-    flash("Saved.")
-    return redirect(url_for(".show", user_id=user_id), 303)
+    return see_other(".index", "The account is deleted.")

@@ -1,10 +1,11 @@
 """The home page, the picks that start a visitor's list, and the search page."""
 
-from flask import flash, redirect, render_template, request, session, url_for
+from flask import render_template, request, session
 from flask.typing import ResponseReturnValue
 
 from graph.stations.request import Request
 from profiles import names, places
+from server.pages import see_other
 from server.pages._templates import url_with
 from server.pages.player.section import BODY_BYTES, blueprint, browser_context, current_client
 from server.player import feedback, lists, quotas, suggesting
@@ -73,8 +74,7 @@ def save_picks() -> ResponseReturnValue:
     feedback.check_picks(chosen := _picks())
     listener = quotas.admit_picks(current_home(), current_client(), chosen)
     feedback.pick(current_home(), listener, chosen)
-    flash("Here is your radio. It learns from what you play and like.")
-    return redirect(url_for(".front"), 303)
+    return see_other(".front", "Here is your radio. It learns from what you play and like.")
 
 
 def _picks() -> Picks:

@@ -1,9 +1,10 @@
 """A station's public pages: its own, its widget, and the one that it shares with its audience."""
 
-from flask import Response, make_response, redirect, render_template, request, url_for
+from flask import Response, make_response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from server.core import serving
+from server.pages import see_other
 from server.pages.player.section import BODY_BYTES, blueprint, current_client
 from server.player import cards, downloads, feedback, lists, quotas, suggesting
 from server.studio import shows
@@ -88,7 +89,7 @@ def name_artist(key: str) -> ResponseReturnValue:
     listener = quotas.admit(home, current_client(), [key], artists=1)
     feedback.name_artists(home, listener, [request.form.get("artist", "")])
     feedback.count_visit(home, listener, key)
-    return redirect(url_for(".share", key=key), 303)
+    return see_other(".share", key=key)
 
 
 @blueprint.get("/picks/artists")

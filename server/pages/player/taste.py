@@ -9,7 +9,7 @@ from werkzeug.exceptions import Forbidden
 from graph.errors import NotFoundError
 from server.accounts import users
 from server.admin import erasure
-from server.pages import sign_in
+from server.pages import see_other, sign_in
 from server.pages.player.section import BODY_BYTES, blueprint, current_client
 from server.player import downloads, feedback, quotas, taste
 from server.web import allow, body_limit, current_home, current_viewer, identity, rate_limit
@@ -39,7 +39,7 @@ def movement() -> str:
 def set_tag() -> ResponseReturnValue:
     setting = {request.form["tag"].strip(): request.form["setting"]}
     feedback.set_tags(current_home(), quotas.admit(current_home(), current_client()), setting)
-    return redirect(url_for(".my_taste"), 303)
+    return see_other(".my_taste")
 
 
 @blueprint.post("/taste/unlike")

@@ -6,7 +6,7 @@ Only admins name a folder or an address, because those are the server's to open.
 import re
 from typing import Any
 
-from flask import Response, flash, redirect, request, url_for
+from flask import Response, flash, request
 from flask.typing import ResponseReturnValue
 
 from graph.autodj.rules import DAYS, RULE_NAMES, Daypart
@@ -14,6 +14,7 @@ from graph.errors import NotFoundError
 from server import jobs
 from server.autodj import azuracast, library, liquidsoap, picking, rules
 from server.autodj.context import StationContext
+from server.pages import see_other
 from server.pages.studio.frame import blueprint, render
 from server.web import allow, current_home, current_viewer
 from server.web.responses import download
@@ -79,8 +80,7 @@ def save_dayparts(key: str) -> ResponseReturnValue:
 
 def _save(key: str, changes: dict[str, Any], message: str) -> ResponseReturnValue:
     rules.change(current_home(), key, changes)
-    flash(message)
-    return redirect(url_for(".rotation_rules", key=key), 303)
+    return see_other(".rotation_rules", message, key=key)
 
 
 @blueprint.get("/<key:key>/planner/playout")
@@ -115,7 +115,7 @@ def set_folder(key: str) -> ResponseReturnValue:
 @allow.admin
 def forget_folder(key: str) -> ResponseReturnValue:
     library.forget_folder(current_home(), key)
-    return _back(key)
+    return see_other(".playout", key=key)
 
 
 @blueprint.post("/<key:key>/planner/scan")
@@ -170,14 +170,13 @@ def refresh_azuracast(key: str) -> ResponseReturnValue:
 @allow.owner
 def disconnect_azuracast(key: str) -> ResponseReturnValue:
     azuracast.disconnect(current_home(), key)
-    flash("AzuraCast is disconnected. Its playlist stays as it is.")
-    return _back(key)
+    return see_other(".playout", "AzuraCast is disconnected. Its playlist stays as it is.", key=key)
 
 
 def _start_job(kind: str, key: str, **arguments: Any) -> ResponseReturnValue:
     home, user_id = current_home(), current_viewer().user_id
     jobs.enqueue(home, kind, {"station": key, **arguments}, user_id=user_id)
-    return _back(key)
+    return see_other(".playout", key=key)
 
 
 def _latest_job(kind: str, key: str) -> jobs.Job | None:
@@ -185,7 +184,3 @@ def _latest_job(kind: str, key: str) -> jobs.Job | None:
     viewer = current_viewer()
     ours = (job for job in jobs.recent(current_home(), kind) if job.arguments.get("station") == key)
     return next((job for job in ours if viewer.is_admin or job.user_id == viewer.user_id), None)
-
-
-def _back(key: str) -> ResponseReturnValue:
-    return redirect(url_for(".playout", key=key), 303)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from graph.autodj.rules import RULE_NAMES
@@ -11,6 +11,7 @@ from graph.errors import NotFoundError, SkywaveError
 from server.autodj import formats, orders, planner, sound_checks
 from server.autodj.context import StationContext
 from server.data.moments import moment_at
+from server.pages import see_other
 from server.pages.studio.frame import blueprint, render, tab
 from server.web import allow, current_home
 from server.web.responses import download
@@ -52,7 +53,7 @@ def generate_plan(key: str) -> ResponseReturnValue:
         raise SkywaveError("Choose how long the slot is.")
     start = moment_at(current_home(), key, request.form.get("start"))
     planner.generate(current_home(), key, minutes, start)
-    return _back(key)
+    return see_other(".planner_tab", key=key)
 
 
 @blueprint.post("/<key:key>/planner/edit")
@@ -63,7 +64,7 @@ def edit_plan(key: str) -> ResponseReturnValue:
     if len(numbers) > 2 or not all(each.isdecimal() and len(each) < 9 for each in numbers):
         raise SkywaveError("Say what to do with which row.")
     planner.edit(current_home(), key, request.form.get("version", ""), action, *map(int, numbers))
-    return _back(key)
+    return see_other(".planner_tab", key=key)
 
 
 @blueprint.get("/<key:key>/planner/export")
@@ -86,7 +87,7 @@ def import_plan(key: str) -> ResponseReturnValue:
     if missing:
         named = ", ".join(name[:60] for name in missing[:MOST_NAMED])
         flash(f"Left out {len(missing):,} that the station does not have: {named}.", "warning")
-    return _back(key)
+    return see_other(".planner_tab", key=key)
 
 
 @blueprint.get("/<key:key>/planner/find")
@@ -115,22 +116,18 @@ def order_track(key: str) -> ResponseReturnValue:
     else:
         planner.append(current_home(), key, artist, title)
         flash("It is at the end of the plan.")
-    return _back(key)
+    return see_other(".planner_tab", key=key)
 
 
 @blueprint.post("/<key:key>/planner/orders/<int:number>/withdraw")
 @allow.staff
 def withdraw_order(key: str, number: int) -> ResponseReturnValue:
     orders.withdraw(current_home(), key, number)
-    return _back(key)
+    return see_other(".planner_tab", key=key)
 
 
 @blueprint.post("/<key:key>/planner/vetoes/<int:number>/lift")
 @allow.staff
 def lift_veto(key: str, number: int) -> ResponseReturnValue:
     orders.lift(current_home(), key, number)
-    return _back(key)
-
-
-def _back(key: str) -> ResponseReturnValue:
-    return redirect(url_for(".planner_tab", key=key), 303)
+    return see_other(".planner_tab", key=key)

@@ -3,12 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from flask import redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from profiles.audio import similarity, sizes
 from server.autodj import library, orders, sound, sound_analysis, sound_checks
 from server.autodj.context import StationContext
+from server.pages import see_other
 from server.pages.studio.frame import blueprint, render, tab
 from server.web import allow, current_home, current_viewer
 
@@ -78,4 +79,4 @@ def find_sounds(key: str) -> str:
 def analyse_sound(key: str) -> ResponseReturnValue:
     size, retrain = request.form.get("size"), "retrain" in request.form
     sound_analysis.start(current_home(), key, current_viewer(), size, retrain)
-    return redirect(url_for(".sound_tab", key=key), 303)
+    return see_other(".sound_tab", key=key)

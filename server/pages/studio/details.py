@@ -2,11 +2,12 @@
 
 import re
 
-from flask import flash, redirect, request, url_for
+from flask import flash, request, url_for
 from flask.typing import ResponseReturnValue
 
 from graph.errors import NotFoundError, SkywaveError
 from server.accounts import invitations, users
+from server.pages import see_other
 from server.pages.studio.frame import blueprint, render, tab
 from server.sources.times import zone_names
 from server.studio import details
@@ -33,8 +34,7 @@ def save_details(key: str) -> ResponseReturnValue:
     typed = request.form.get("tags")
     tags = None if typed is None else re.split(r"[,;\r\n]", typed)
     details.edit(current_home(), key, request.form, tags)
-    flash("The station is saved.")
-    return _back(key)
+    return see_other(".settings", "The station is saved.", key=key)
 
 
 @blueprint.post("/<key:key>/settings")
@@ -53,8 +53,7 @@ def invite(key: str) -> str:
 @allow.owner
 def withdraw_invitation(key: str, number: int) -> ResponseReturnValue:
     invitations.withdraw(current_home(), key, number)
-    flash("The invitation is withdrawn.")
-    return _back(key)
+    return see_other(".settings", "The invitation is withdrawn.", key=key)
 
 
 @blueprint.post("/<key:key>/team/<int:user_id>/remove")
@@ -67,8 +66,4 @@ def remove_from_team(key: str, user_id: int) -> ResponseReturnValue:
         raise NotFoundError("That person is not on this station's team.")
     users.set_station_role(current_home(), user_id, key, None)
     flash("They are off the team, and their tokens for the station are revoked.")
-    return _back(key)
-
-
-def _back(key: str) -> ResponseReturnValue:
-    return redirect(url_for(".settings", key=key), 303)
+    return see_other(".settings", key=key)

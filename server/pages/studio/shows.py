@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from flask import flash, redirect, request, url_for
+from flask import request
 from flask.typing import ResponseReturnValue
 
 from graph.errors import SkywaveError
+from server.pages import see_other
 from server.pages.studio.frame import blueprint, render, tab
 from server.studio import shows
 from server.web import allow, current_home
@@ -38,13 +39,11 @@ def schedule_show(key: str) -> ResponseReturnValue:
     texts = form.get("host", ""), form.get("description", "")
     plan = shows.ShowPlan(form.get("title", ""), start, minutes, "weekly" in form, *texts)
     shows.schedule(current_home(), key, plan, form.get("replacing", type=int))
-    flash("The show is on the schedule.")
-    return redirect(url_for(".shows_tab", key=key), 303)
+    return see_other(".shows_tab", "The show is on the schedule.", key=key)
 
 
 @blueprint.post("/<key:key>/shows/<int:number>/cancel")
 @allow.staff
 def cancel_show(key: str, number: int) -> ResponseReturnValue:
     shows.cancel(current_home(), key, number)
-    flash("The show is off the schedule.")
-    return redirect(url_for(".shows_tab", key=key), 303)
+    return see_other(".shows_tab", "The show is off the schedule.", key=key)
