@@ -86,7 +86,7 @@ def audiences(model: activity.ActivityModel, listens: pl.DataFrame, cut: int, en
         }
         for name, forecast in forecasts.items():
             days = zip(forecast.reshape(7, -1), truth.reshape(7, -1), strict=True)
-            best = np.mean([heard[said == said.max()].mean() for said, heard in days])
+            best = np.mean([heard[day == day.max()].mean() for day, heard in days])
             figures.setdefault(name, []).append((((forecast - truth) ** 2).mean(), best))
         figures.setdefault("any hour", []).append((np.nan, truth.mean()))
     print(f"A week ahead at {STATIONS} stations: RMSE, and listeners in each day's best hour")

@@ -22,6 +22,7 @@ import psutil
 from benchmarks import routes
 from benchmarks.command_lines import KINDS
 from benchmarks.network import SIZES, Network, write
+from benchmarks.speed.figures import timed
 from server.core import clock
 from server.core.home import Home
 from server.settings import Settings
@@ -39,12 +40,6 @@ def processor_time() -> float:
         with suppress(psutil.NoSuchProcess):
             spent += sum(child.cpu_times()[:4])
     return spent
-
-
-def timed(timer: Timer, work: Callable[[], object]) -> float:
-    started = timer()
-    work()
-    return timer() - started
 
 
 def commands(home: Home, files: Path, timer: Timer) -> Iterator[tuple[str, float]]:
@@ -68,7 +63,7 @@ def requests(home: Home, network: Network, timer: Timer) -> Iterator[tuple[str, 
     site = routes.Site(home, network)
     for call in site.calls:
         site.ask(call)()
-        yield str(call), min(timed(timer, site.ask(call)) for _ in range(3))
+        yield str(call), min(timed(site.ask(call), timer) for _ in range(3))
 
 
 @click.command()
@@ -83,10 +78,10 @@ def main(size: str, cpu: bool, with_routes: bool) -> None:
         addresses = {"sqlite": None, "postgres": postgres.fresh(migrated=False)}
         homes = [Home(Settings(home=Path(name, k), database_url=v)) for k, v in addresses.items()]
         click.echo("| Work | SQLite, ms | PostgreSQL, ms | Ratio |\n|---|---|---|---|")
-        parts = [[commands(home, files, timer) for home in homes]]
-        parts += [[requests(home, network, timer) for home in homes]] * with_routes
-        for part in parts:
-            for (work, one), (_, other) in zip(*part, strict=True):
+        stages = [[commands(home, files, timer) for home in homes]]
+        stages += [[requests(home, network, timer) for home in homes]] * with_routes
+        for stage in stages:
+            for (work, one), (_, other) in zip(*stage, strict=True):
                 click.echo(
                     f"| {work} | {1000 * one:,.1f} | {1000 * other:,.1f} | {other / one:.1f} |"
                 )

@@ -26,6 +26,7 @@ import httpx
 
 from benchmarks import command_lines, exports, routes
 from benchmarks.network import SIZES, Network, write
+from benchmarks.speed.figures import timed
 from server.core import clock
 from server.core.home import Home
 from server.data import importing
@@ -85,17 +86,12 @@ class Bench:
         site = routes.Site(self._home("site"), self.network)
         _require_none(site.neglected(), "benchmarks/routes.py")
         for call in site.calls:
-            yield f"{call}, first", (first := self._timed(site.ask(call)))
+            yield f"{call}, first", (first := timed(site.ask(call), self._timer))
             repeats = 1 if first > SLOW_SECONDS else REPEATS
-            yield str(call), min(self._timed(site.ask(call)) for _ in range(repeats))
+            yield str(call), min(timed(site.ask(call), self._timer) for _ in range(repeats))
 
     def _home(self, name: str) -> Home:
         return Home(Settings(home=self.folder / name, database_url=None))
-
-    def _timed(self, work: Callable[[], object]) -> float:
-        started = self._timer()
-        work()
-        return self._timer() - started
 
     def _command(self, line: str) -> tuple[str, float]:
         arguments = command_lines.arguments(
@@ -110,7 +106,7 @@ class Bench:
         command = [sys.executable, "-m", "manage", *arguments]
         settings = {"SKYWAVE_HOME": str(self.folder / "home"), "SKYWAVE_DATABASE_URL": ""}
         name = "skywave " + re.sub(r"\{\w+\}/|[{}]", "", line)
-        return name, self._timed(lambda: run(command, os.environ | settings))
+        return name, timed(lambda: run(command, os.environ | settings), self._timer)
 
 
 def _run(command: list[str], environment: dict[str, str]) -> None:

@@ -55,8 +55,8 @@ def reading(home: Home, size: int) -> float:
     """Every list holds ten stations, and one list in five is followed."""
     experiment, shown = lifecycle.start(home, SAME), listens(size, clock.now() + MINUTE)
     others = [str(station) for station in range(9)]
-    for part in shown.iter_slices(impressions.MOST_WAITING):
-        for listener, station, at, _ in part.iter_rows():
+    for chunk in shown.iter_slices(impressions.MOST_WAITING):
+        for listener, station, at, _ in chunk.iter_rows():
             arm, stations = experiment.arm(listener), [station, *others]
             shown_list = impressions.Impression(experiment.id, listener, at, arm, stations, False)
             impressions.record(home, shown_list)

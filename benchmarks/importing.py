@@ -38,8 +38,8 @@ def bare_seconds(listens: pl.DataFrame, path: Path) -> float:
     spent = 0.0
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA cache_size = -65536")  # as Skywave sets it
-        for part in rows.iter_slices(ROWS_PER_CALL):
-            ready = part.rows()
+        for chunk in rows.iter_slices(ROWS_PER_CALL):
+            ready = chunk.rows()
             started = time.perf_counter()
             connection.executemany(statement, ready)
             connection.commit()

@@ -34,7 +34,7 @@ def lines(path: Path) -> list[str]:
     return gzip.decompress(path.read_bytes()).decode(errors="replace").rstrip("\n").split("\n")
 
 
-def load(home: Home, folder: Path, taught: list[list[int]], songs: list[tuple[str, str]]) -> None:
+def load(home: Home, folder: Path, training: list[list[int]], songs: list[tuple[str, str]]) -> None:
     """Songs are tagged whether or not they air, as a library's would be."""
     labels = [line.split(", ", 1)[1] for line in lines(folder / "tag_hash.txt.gz")]
     tags = [
@@ -44,7 +44,7 @@ def load(home: Home, folder: Path, taught: list[list[int]], songs: list[tuple[st
     ]
     plays = [
         (str(index), START + 4 * MINUTE * place, *songs[song])
-        for index, playlist in enumerate(taught)
+        for index, playlist in enumerate(training)
         for place, song in enumerate(playlist)
     ]
     columns = ["station", "time", "artist", "title"]
@@ -110,10 +110,10 @@ def main() -> None:
         list(map(int, line.split())) for line in lines(arguments.folder / "playlists.txt.gz")
     ]
     fifth = int(arguments.validation)
-    taught = [playlist for index, playlist in enumerate(playlists) if index % 5 > fifth]
+    training = [playlist for index, playlist in enumerate(playlists) if index % 5 > fifth]
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Settings(home=Path(folder)))
-        load(home, arguments.folder, taught, songs)
+        load(home, arguments.folder, training, songs)
         forecasting.train(home)
         hidden = [
             known_ids(home, [songs[song] for song in dict.fromkeys(own)])

@@ -68,7 +68,7 @@ EXCUSED = {
 class Call(NamedTuple):
     method: str
     address: str
-    body: Callable[[int], dict[str, Any]] = lambda attempt: {}
+    body: Callable[[int], dict[str, Any]] = lambda nth: {}
     """The test client's `json` or `data`, given a number that no other request has."""
     caller: str = LISTENER
     note: str = ""
@@ -108,8 +108,8 @@ class Site:
 
     def __init__(self, home: Home, network: Network) -> None:
         self.home, self.network, self.app = home, network, create_app(home)
-        self._turns = count(1)
-        self._callers = {name: self._signed_in(name) for name in (LISTENER, DEVOTEE)}
+        self._counter = count(1)
+        self._callers = {name: self._sign_in(name) for name in (LISTENER, DEVOTEE)}
         for name, token in (
             ("admin", tokens.create(home, "admin")),
             ("scrobbler", tokens.create(home, "listener", listener=LISTENER)),
@@ -118,12 +118,12 @@ class Site:
         self._callers["visitor"] = self.app.test_client(), {}
         self.artist = self.song(0)["artist"]
         self.tag = network.stations()["tags"][0].split(";")[0]
-        self._parts = self._furnished()
+        self._arguments = self._fill()
         self.calls = [*self._reads(), *self._writes()]
 
     def ask(self, call: Call) -> Callable[[], TestResponse]:
         """Makes the request ready, so that only sending it is timed."""
-        (client, headers), body = self._callers[call.caller], call.body(next(self._turns))
+        (client, headers), body = self._callers[call.caller], call.body(next(self._counter))
 
         def send() -> TestResponse:
             response = client.open(
@@ -149,16 +149,16 @@ class Site:
         own = np.flatnonzero(self.network.home_of_artist[self.network.artist_of_track] == 0)
         return self.network.tracks.select("artist", "title").row(own[number % len(own)], named=True)
 
-    def _signed_in(self, name: str) -> tuple[FlaskClient, dict[str, str]]:
+    def _sign_in(self, name: str) -> tuple[FlaskClient, dict[str, str]]:
         users.create(self.home, name, PASSWORD, "admin", listener=name)
         client = self.app.test_client()
         form = {"name": name, "password": PASSWORD, "csrf_token": _csrf_token(client)}
         client.post("/sign-in", data=form)
         return client, {"X-CSRFToken": _csrf_token(client)}
 
-    def _furnished(self) -> list[tuple[str, str, str]]:
-        """Makes what pages show beside the graph, and says what stands for a route's <parts>:
-        the first entry whose text is in the route. Any other part is 1."""
+    def _fill(self) -> list[tuple[str, str, str]]:
+        """Makes what pages show beside the graph, and says what stands for a route's arguments:
+        the first entry whose text is in the route. Any other argument is 1."""
         home = self.home
         run = evaluations.evaluate(home, "temporal", Settings(("popular",)))
         experiment = lifecycle.start(home, Plan(a="fusion", b="fusion"))
@@ -191,14 +191,14 @@ class Site:
             ("", "filename", "js/skywave.js"),
         ]
 
-    def _file(self, attempt: int) -> io.BytesIO:
-        song, time = self.song(attempt), self.network.size.end - 1000 * attempt
+    def _file(self, nth: int) -> io.BytesIO:
+        song, time = self.song(nth), self.network.size.end - 1000 * nth
         return io.BytesIO(f"time,artist,title\n{time},{song['artist']},{song['title']}".encode())
 
     def _address(self, rule: str) -> str:
-        def part(match: re.Match[str]) -> str:
+        def argument(match: re.Match[str]) -> str:
             found = (
-                text for place, name, text in self._parts if name == match[1] and place in rule
+                text for place, name, text in self._arguments if name == match[1] and place in rule
             )
             return next(found, "1")
 
@@ -223,7 +223,7 @@ class Site:
             "*/lab/admirers": begun,
         }
         query = next((own for pattern, own in queries.items() if fnmatch(rule, pattern)), None)
-        return re.sub(r"<(\w+)>", part, rule) + (f"?{urlencode(query)}" if query else "")
+        return re.sub(r"<(\w+)>", argument, rule) + (f"?{urlencode(query)}" if query else "")
 
     def _reads(self) -> Iterator[Call]:
         for route in sorted(_routes(self.app)):
@@ -249,16 +249,16 @@ class Site:
         on = {"station": STATION}
 
         def by_token(path: str, body: Callable[[int], Any], note: str = "") -> Call:
-            return Call("POST", path, lambda attempt: {"json": body(attempt)}, "admin", note)
+            return Call("POST", path, lambda nth: {"json": body(nth)}, "admin", note)
 
         def script(path: str, body: Callable[[int], Any]) -> Call:
-            return Call("POST", path, lambda attempt: {"json": body(attempt)})
+            return Call("POST", path, lambda nth: {"json": body(nth)})
 
         def form(path: str, body: Callable[[int], Any]) -> Call:
-            return Call("POST", path, lambda attempt: {"data": body(attempt)})
+            return Call("POST", path, lambda nth: {"data": body(nth)})
 
         def heard(listener: str, what: Callable[[int], Any]) -> Callable[[int], Any]:
-            return lambda attempt: [{"listener": listener, "time": clock.now(), **what(attempt)}]
+            return lambda nth: [{"listener": listener, "time": clock.now(), **what(nth)}]
 
         def crowd(_: int) -> list[dict[str, Any]]:
             now = clock.now()
@@ -266,23 +266,21 @@ class Site:
                 {"listener": f"u{n}", "station": f"s{n % 50}", "time": now} for n in range(1000)
             ]
 
-        def aired(attempt: int, plays: int = 1) -> list[dict[str, Any]]:
+        def aired(nth: int, plays: int = 1) -> list[dict[str, Any]]:
             now = clock.now()
-            return [on | self.song(attempt + n) | {"time": now - 200_000 * n} for n in range(plays)]
+            return [on | self.song(nth + n) | {"time": now - 200_000 * n} for n in range(plays)]
 
-        def scrobble(attempt: int) -> dict[str, Any]:
-            names = dict(
-                zip(("artist_name", "track_name"), self.song(attempt).values(), strict=True)
-            )
+        def scrobble(nth: int) -> dict[str, Any]:
+            names = dict(zip(("artist_name", "track_name"), self.song(nth).values(), strict=True))
             listen = {"listened_at": clock.now() // 1000, "track_metadata": names}
             return {"json": {"listen_type": "single", "payload": [listen]}}
 
-        def after_a_play(attempt: int) -> dict[str, Any]:
-            importing.add_rows(self.home, "plays", aired(attempt))
+        def after_a_play(nth: int) -> dict[str, Any]:
+            importing.add_rows(self.home, "plays", aired(nth))
             return {}
 
-        def after_a_listen(attempt: int) -> dict[str, Any]:
-            importing.add_rows(self.home, "listens", heard(LISTENER, lambda _: on)(attempt))
+        def after_a_listen(nth: int) -> dict[str, Any]:
+            importing.add_rows(self.home, "listens", heard(LISTENER, lambda _: on)(nth))
             return {}
 
         def credentials(_: int) -> dict[str, Any]:
@@ -290,14 +288,14 @@ class Site:
             return {"data": {"name": LISTENER, "password": PASSWORD, "csrf_token": token}}
 
         def on_air(_: int) -> dict[str, Any]:
-            importing.add_rows(self.home, "plays", plays := aired(next(self._turns)))
+            importing.add_rows(self.home, "plays", plays := aired(next(self._counter)))
             return plays[0] | {"like": True}
 
         def swap(_: int) -> dict[str, str]:
             return {"do": "swap 1", "version": planner.current(self.home, STATION).version}
 
-        def upload(attempt: int) -> dict[str, Any]:
-            return {"file": (self._file(attempt), "plays.csv")}
+        def upload(nth: int) -> dict[str, Any]:
+            return {"file": (self._file(nth), "plays.csv")}
 
         for who, note in (LISTENER, "one"), (DEVOTEE, "one by the devotee"):
             yield by_token("/api/v1/listens", heard(who, lambda _: on), f"{note}, to a station")
@@ -307,35 +305,32 @@ class Site:
         unheard_of = {"artist": self.artist}
         yield by_token(
             "/api/v1/plays",
-            lambda attempt: [aired(attempt)[0] | unheard_of | {"title": f"Debut {attempt}"}],
+            lambda nth: [aired(nth)[0] | unheard_of | {"title": f"Debut {nth}"}],
             "one of a new track",
         )
         yield Call("POST", "/1/submit-listens", scrobble, "scrobbler")
         yield Call("GET", f"{api}/forecast", after_a_play, "admin", "after a play")
         yield Call("GET", f"{studio}/overview", after_a_listen, note="after a listen")
         yield Call("POST", f"{api}/next", after_a_play, "admin", "after a play")
-        yield by_token("/api/v1/plays", lambda attempt: aired(attempt, 1000), "a thousand")
+        yield by_token("/api/v1/plays", lambda nth: aired(nth, 1000), "a thousand")
         yield by_token("/api/v1/recommendations", lambda _: {"tags": [self.tag]})
         yield by_token("/api/v1/mixes", lambda _: {"artists": [self.artist]})
         for orders in "pins", "requests", "vetoes":
             yield by_token(f"{api}/{orders}", self.song)
         show = {"title": "Late", "minutes": 60}
         yield by_token(
-            f"{api}/shows",
-            lambda attempt: show | {"start": f"{date.today() + timedelta(attempt)}T20:00"},
+            f"{api}/shows", lambda nth: show | {"start": f"{date.today() + timedelta(nth)}T20:00"}
         )
         yield script("/radio/tune", lambda _: on)
-        yield script(
-            "/radio/react", lambda attempt: on | {"event": ("like", "unlike")[attempt % 2]}
-        )
+        yield script("/radio/react", lambda nth: on | {"event": ("like", "unlike")[nth % 2]})
         yield script("/radio/like-track", on_air)
         yield form("/picks", lambda _: {"tag": self.tag, "artist": self.artist, **on})
-        yield form(f"/stations/{STATION}/share", lambda attempt: self.song(attempt))
+        yield form(f"/stations/{STATION}/share", self.song)
         yield form("/taste/tags", lambda _: {"tag": self.tag, "setting": "boost"})
         yield form("/taste/unlike", lambda _: {"artist": self.artist})
         yield form(f"{studio}/planner", lambda _: {"minutes": 60})
         yield form(f"{studio}/planner/edit", swap)
-        yield form(f"{studio}/planner/order", lambda attempt: self.song(attempt) | {"do": "append"})
+        yield form(f"{studio}/planner/order", lambda nth: self.song(nth) | {"do": "append"})
         for path in (
             f"{studio}/planner/import",
             f"{studio}/upload",
@@ -345,7 +340,7 @@ class Site:
             yield form(path, upload)
         yield Call("PATCH", f"{api}/rules", lambda _: {"json": {"audience": 0.3}}, "admin")
         yield Call("PATCH", f"{api}/details", lambda n: {"json": {"name": f"Radio {n}"}}, "admin")
-        yield form(f"{studio}/details", lambda attempt: {"name": f"Radio {attempt}"})
+        yield form(f"{studio}/details", lambda nth: {"name": f"Radio {nth}"})
         yield Call("POST", "/sign-in", credentials, "visitor")
 
 

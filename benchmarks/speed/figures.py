@@ -45,10 +45,10 @@ def run(*command: object, settings: Mapping[str, str] | None = None) -> Run:
     return Run(float(spent), int(peak) // 1024)
 
 
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def timed(work: Callable[[], object], timer: Callable[[], float] = time.perf_counter) -> float:
+    started = timer()
     work()
-    return time.perf_counter() - started
+    return timer() - started
 
 
 def ratios(larger: Sequence[float], smaller: Sequence[float]) -> str:
