@@ -22,7 +22,7 @@ MODES = "mixed", "new", "cold"
 def top_ten(data: Dataset, rounds: int) -> Iterator[Row]:
     home = data.trained()
     state = serving.state(home)
-    with home.database.scoring() as connection:
+    with home.database.reading() as connection:
         everyone = reader.listeners(connection)["id"].to_numpy()
         ids = np.random.default_rng(0).permutation(everyone)[:LISTENERS]
         histories = Histories.of(state.catalogue, ids, reader.listener_edges(connection, ids))

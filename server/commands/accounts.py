@@ -13,7 +13,7 @@ def user_command() -> None:
     """Manage accounts, starting with the first admin."""
 
 
-@user_command.command()
+@user_command.command("create")
 @click.argument("name")
 @click.option("--role", type=click.Choice(list(ROLE_NAMES)[1:]), default="listener")
 @click.option("--station", "stations", metavar="KEY", multiple=True, help="For a DJ or an owner.")
@@ -101,7 +101,7 @@ def token_command() -> None:
     """Create, list and revoke API tokens."""
 
 
-@token_command.command()
+@token_command.command("create")
 @click.option("--role", type=click.Choice(list(ROLE_NAMES)[1:]))
 @click.option("--listener", metavar="KEY", help="Limit it to this listener.")
 @click.option("--station", metavar="KEY", help="Limit it to this station; as a DJ by default.")
