@@ -16,7 +16,7 @@ blueprint = Section(
     "experiments",
     __name__,
     url_prefix="/admin/experiments",
-    links=[Link("Experiments", "experiments.index", "split", "admin", order=25)],
+    links=[Link("Experiments", "experiments.index", "split", "admin", order=27)],
 )
 
 
