@@ -40,7 +40,7 @@ class _Held(NamedTuple):
 class _Entry:
     def __init__(self) -> None:
         self.held: _Held | None = None
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self.used = time.monotonic()
         self.rebuilding: threading.Thread | None = None
         self.cost = self.paid_until = 0.0
@@ -56,7 +56,9 @@ class _Entry:
 
     def build(self, revisions: Revisions, build: Callable[[], Any]) -> _Held:
         started = time.monotonic()
-        self.held = held = _Held(build(), revisions)
+        held = _Held(build(), revisions)
+        with self.lock:  # or a patch of the old value, under way, could overwrite this one
+            self.held = held
         now = time.monotonic()
         self.cost = now - started
         saved_up = now - BURST_SECONDS / REBUILD_SHARE
@@ -137,7 +139,8 @@ class Cache:
         if held.moved(revisions) & urgent:
             if entry.rebuilding and entry.cost < URGENT_WAIT_SECONDS:
                 entry.rebuilding.join(URGENT_WAIT_SECONDS)  # it may have missed the change
-            entry.rebuild_in_background(revisions, build, URGENT_WAIT_SECONDS)
+            if (entry.held or held).moved(revisions) & urgent:
+                entry.rebuild_in_background(revisions, build, URGENT_WAIT_SECONDS)
         elif entry.can_afford_rebuild():
             cheap = entry.cost < BURST_SECONDS / 4
             entry.rebuild_in_background(revisions, build, BURST_SECONDS if cheap else 0)

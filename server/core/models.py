@@ -37,8 +37,7 @@ class Family(Generic[Restored]):
 
     def members(self, home: Home) -> list[Self]:
         """One for each station that has a model of this family."""
-        pointers = home.models.glob(f"{self.pattern}/current")
-        return [self.of(each) for each in sorted(int(path.parts[-3]) for path in pointers)]
+        return [self.of(each) for each in sorted(self.revisions(home))]
 
     def folder(self, home: Home) -> Path:
         return home.models / self._place
@@ -52,11 +51,16 @@ class Family(Generic[Restored]):
 
     def revision(self, home: Home) -> object:
         """For the cache. It moves with `version`, and is quick enough for every request."""
+        return _stamp(f"{home.models}/{self._place}")
+
+    def revisions(self, home: Home) -> dict[int, object]:
+        """The `revision` of each of the `members`, by station id, at one `stat` for each."""
+        above, _, below = f"{home.models}/{self.pattern}".rpartition("*")
         try:
-            status = os.stat(f"{home.models}/{self._place}/current")  # noqa: PTH116 - 10x as fast
+            names = os.listdir(above)  # noqa: PTH208 - see `_stamp`
         except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_mtime_ns
+            return {}
+        return {int(name): stamp for name in names if (stamp := _stamp(above + name + below))}
 
     def load(self, home: Home) -> Restored | None:
         """The current version or, if that is damaged, the newest that is whole. It is cached."""
@@ -84,6 +88,14 @@ WORDS: "Family[Embeddings]" = Family("words", "graph.embeddings:Embeddings.resto
 SOUND_NETWORK: Family[Saved] = Family("sound/*/network")
 SOUND_LIBRARY: Family[Saved] = Family("sound/*/library")
 FAMILIES: tuple[Family[Any], ...] = STATIONS, TRACKS, ACTIVITY, WORDS, SOUND_NETWORK, SOUND_LIBRARY
+
+
+def _stamp(folder: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(f"{folder}/current")  # noqa: PTH116 - pathlib takes ten times as long
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 def trained(home: Home) -> dict[str, int]:

@@ -30,7 +30,7 @@ def timeline(
     home: Home, connection: Connection, station_id: int, zone: str | None, at: int
 ) -> Timeline:
     """The station's plays before `at`, exactly as they are stored now."""
-    return _held(home, connection, station_id, zone, at).timeline.before(at)
+    return _cached(home, connection, station_id, zone, at).timeline.before(at)
 
 
 def played_tracks(
@@ -46,7 +46,7 @@ def played_tracks(
 
     A play that was logged twice, by two sources or spellings, appears once.
     """
-    rows = _held(home, connection, station_id, zone, at).rows
+    rows = _cached(home, connection, station_id, zone, at).rows
     if not len(rows):
         return rows[:, 1]
     first = int(rows[0, 0])
@@ -65,11 +65,12 @@ def played_tracks(
     return tracks[edges.not_repeated(times, tracks)]
 
 
-def _held(home: Home, connection: Connection, station_id: int, zone: str | None, at: int) -> _Plays:
+def _cached(
+    home: Home, connection: Connection, station_id: int, zone: str | None, at: int
+) -> _Plays:
     """From the start of the timeline that leads up to `at`, and on past `at`."""
-    empty = _Plays(np.zeros((0, 4), np.int64), 0, Timeline(zone))
     if (newest := sequences.newest_play(connection, station_id, at)) is None:
-        return empty
+        return _no_plays(zone)
     start, stored = memory_start(newest), revisions.current(connection)
 
     def patch(held: _Plays, moved: Set[str]) -> _Plays | None:
@@ -81,9 +82,13 @@ def _held(home: Home, connection: Connection, station_id: int, zone: str | None,
     return home.cache.get(
         ("plays", station_id, start),
         followed | {"rewrites": log.rewrites(stored)},
-        lambda: _caught_up(connection, station_id, start, empty, rewritten=True),
+        lambda: _caught_up(connection, station_id, start, _no_plays(zone), rewritten=True),
         patch,
     )
+
+
+def _no_plays(zone: str | None) -> _Plays:
+    return _Plays(np.zeros((0, 4), np.int64), 0, Timeline(zone))
 
 
 def _caught_up(

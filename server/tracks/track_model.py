@@ -22,11 +22,11 @@ def load(home: Home) -> TrackModel:
 
 def space(home: Home) -> Space:
     """Tracks that have no factors from the graph get them from their sound, where it is known."""
-    stored, analysed = revisions.latest(home.database), models.SOUND_LIBRARY.members(home)
+    stored = revisions.latest(home.database)
     catalogue, library = serving.state(home, stored).catalogue, {"library": stored.get("library")}
     trained = {
         "tracks": models.TRACKS.revision(home),
-        "sound": [each.revision(home) for each in analysed],
+        "sound": models.SOUND_LIBRARY.revisions(home),
     }
 
     def in_libraries() -> Array:
@@ -34,7 +34,7 @@ def space(home: Home) -> Space:
             return sequences.library_tracks(connection)
 
     def with_sound() -> by_sound.Completed:
-        found = (each.load(home) for each in analysed)
+        found = (each.load(home) for each in models.SOUND_LIBRARY.members(home))
         predictions = [_predictions(saved.arrays) for saved in found if saved]
         return by_sound.completed(load(home).factors, predictions)
 
@@ -47,14 +47,20 @@ def space(home: Home) -> Space:
 
 
 def _predictions(arrays: dict[str, Array]) -> tuple[Array, Array]:
-    sound = arrays["strangeness"] < ALIEN
-    return arrays["track_ids"][sound], arrays["factors"][sound]
+    inliers = arrays["strangeness"] < ALIEN
+    return arrays["track_ids"][inliers], arrays["factors"][inliers]
 
 
 def artists_of(home: Home, track_ids: Array) -> Array:
     """Each is read once, as a track keeps its artist: a merge moves spellings to another track."""
-    room = 1 << int(track_ids.max(initial=0)).bit_length()
-    artist_of = home.cache.get(("artists of tracks", room), {}, lambda: np.zeros(room, np.int32))
+    held = home.cache.peek(key := ("artists of tracks",))
+    size = max(int(track_ids.max(initial=0)) + 1, 0 if held is None else len(held))
+    artist_of = home.cache.get(
+        key,
+        {"size": size},
+        lambda: np.zeros(size, np.int32),
+        lambda known, _: np.pad(known, (0, max(size - len(known), 0))),
+    )
     if len(unread := track_ids[artist_of[track_ids] == 0]):
         with home.database.reading() as connection:
             artist_of[unread] = sequences.artists_of(connection, unread)

@@ -102,3 +102,26 @@ def test_only_urgent_changes_rebuild_once_the_budget_is_spent(monkeypatch):
     ask(lambda: threading.Event().wait(0.5) or "first", catalogue=1, plays=1)
     assert ask(lambda: "second", catalogue=1, plays=2) == "first"
     assert ask(lambda: "third", catalogue=2, plays=2) == "third"
+
+
+def test_a_rebuild_under_way_that_has_the_urgent_change_is_not_repeated(monkeypatch):
+    held, started, done = Cache(), threading.Event(), threading.Event()
+
+    def ask(build, **revisions):
+        return held.get_or_stale(("x",), revisions, build, urgent={"catalogue"})
+
+    def slow():
+        started.set()
+        return done.wait() and "second"
+
+    def join_once_done(thread, timeout, join=threading.Thread.join):
+        done.set()
+        join(thread)
+
+    ask(lambda: "first", catalogue=1, plays=1)
+    with monkeypatch.context() as patched:
+        patched.setattr(cache, "URGENT_WAIT_SECONDS", 0)
+        assert ask(slow, catalogue=2, plays=1) == "first"
+    started.wait()
+    monkeypatch.setattr(threading.Thread, "join", join_once_done)
+    assert ask(lambda: "third", catalogue=2, plays=2) == "second"
