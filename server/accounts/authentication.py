@@ -15,6 +15,7 @@ from server.core import clock
 from server.core.home import Home
 
 LIFETIME = timedelta(days=30)
+RESET_LIFETIME = timedelta(days=2)
 
 
 def start_session(home: Home, user_id: int) -> str:
@@ -27,22 +28,16 @@ def start_session(home: Home, user_id: int) -> str:
 
 
 def session_user(home: Home, secret: str) -> users.User | None:
-    holder = select(sessions.c.user_id).where(
+    user_id = select(sessions.c.user_id).where(
         sessions.c.digest == credentials.digest(secret), sessions.c.expires > clock.now()
     )
     with home.database.reading() as connection:
-        return next(iter(users.where(connection, user_table.c.id.in_(holder))), None)
+        return next(iter(users.where(connection, user_table.c.id.in_(user_id))), None)
 
 
 def end_session(home: Home, secret: str) -> None:
     with home.database.writing() as connection:
         connection.execute(sessions.delete().where(sessions.c.digest == credentials.digest(secret)))
-
-
-# Checking, changing and resetting a password. A new password ends every session.
-
-
-RESET_LIFETIME = timedelta(days=2)
 
 
 def authenticate(home: Home, name: str, password: str) -> users.User:
@@ -58,38 +53,38 @@ def authenticate(home: Home, name: str, password: str) -> users.User:
 def change_password(home: Home, user_id: int, password: str) -> None:
     password_hash = credentials.hash_password(password)
     with home.database.writing() as connection:
-        _store(connection, user_id, password_hash)
+        _store_password(connection, user_id, password_hash)
 
 
 def start_reset(home: Home, user_id: int) -> str:
     """Ends the old password. Returns the code with which the user chooses a new one, once."""
     code = credentials.new_secret()
     with home.database.writing() as connection:
-        _store(connection, user_id, None, credentials.digest(code))
+        _store_password(connection, user_id, None, credentials.digest(code))
     return code
 
 
 def user_of_reset(home: Home, code: str) -> users.User:
     with home.database.reading() as connection:
-        return _holder(connection, code)
+        return _user_of_reset(connection, code)
 
 
 def finish_reset(home: Home, code: str, password: str) -> users.User:
     password_hash = credentials.hash_password(password)
     with home.database.writing() as connection:
-        user = _holder(connection, code)
-        _store(connection, user.id, password_hash)
+        user = _user_of_reset(connection, code)
+        _store_password(connection, user.id, password_hash)
     return user
 
 
-def _holder(connection: Connection, code: str) -> users.User:
+def _user_of_reset(connection: Connection, code: str) -> users.User:
     matches = user_table.c.reset_digest == credentials.digest(code)
     for user in users.where(connection, matches & (user_table.c.reset_expires > clock.now())):
         return user
     raise NotFoundError("This link has been used or has expired. Ask an admin for a new one.")
 
 
-def _store(
+def _store_password(
     connection: Connection, user_id: int, password_hash: str | None, reset: str | None = None
 ) -> None:
     users.by_id(connection, user_id)

@@ -1,4 +1,7 @@
-"""Accounts, and the roles that they hold."""
+"""Accounts, and the roles that they hold.
+
+The functions that take a connection work within their caller's transaction.
+"""
 
 import unicodedata
 from collections.abc import Iterable
@@ -138,9 +141,6 @@ def remove(home: Home, user_id: int) -> None:
         connection.execute(users.delete().where(users.c.id == user_id))
 
 
-# Within a transaction
-
-
 def folded(name: str) -> str:
     """Names that differ only in case or in the form of a letter are one name."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
@@ -149,10 +149,9 @@ def folded(name: str) -> str:
 def where(connection: Connection, condition: ColumnElement[bool]) -> list[User]:
     columns = users.c["id", "name", "listener", "admin", "demo", "created"]
     query = select(*columns, staff.c.station, staff.c.role).outerjoin(staff).where(condition)
+    query = query.order_by(users.c.folded_name, staff.c.station)
     found: dict[int, User] = {}
-    for *own, station, role in connection.execute(
-        query.order_by(users.c.folded_name, staff.c.station)
-    ):
+    for *own, station, role in connection.execute(query):
         user = found.setdefault(own[0], User(*own))
         if station is not None:
             user.stations[station] = role

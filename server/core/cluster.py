@@ -45,22 +45,21 @@ TRANSIENT = (
     *("uploads", "rate_counters", "job_lanes"),
 )
 """Tables whose rows no backup takes: it has the models and the secret as files."""
-
-
-# Bundles of files in the database, in parts, so that no size needs much memory.
-
-
 PART_BYTES = 2 * 2**20
+"""Files are stored in chunks of this size, so that no file needs much memory."""
+
+Listing = dict[str, bool]
+"""A family's versions, each with whether it is the current one."""
 
 
 def put_file(database: Database, bundle: str, name: str, content: IO[bytes]) -> int:
     """Returns the size. No other writer waits for it: nobody reads a bundle before it is listed."""
     size, part = 0, 0
-    while (piece := content.read(PART_BYTES)) or not part:
+    while (chunk := content.read(PART_BYTES)) or not part:
         with database.connected() as connection:
-            row = {"bundle": bundle, "name": name, "part": part, "content": piece}
+            row = {"bundle": bundle, "name": name, "part": part, "content": chunk}
             connection.execute(file_parts.insert(), row)
-        size, part = size + len(piece), part + 1
+        size, part = size + len(chunk), part + 1
     return size
 
 
@@ -70,7 +69,7 @@ def fetch_bundle(connection: Connection, bundle: str, folder: Path) -> None:
     for name in connection.scalars(select(file_parts.c.name).where(own).distinct()).all():
         path = folder / Path(name).name
         path.touch(mode=0o600)
-        modelfiles.write(path, partial(_copy, _pieces(connection, bundle, name)))
+        modelfiles.write(path, partial(_copy, connection, bundle, name))
 
 
 def bundles(connection: Connection, prefix: str) -> set[str]:
@@ -82,23 +81,16 @@ def delete_bundles(connection: Connection, *bundles: str) -> None:
     connection.execute(file_parts.delete().where(file_parts.c.bundle.in_(bundles)))
 
 
-def _pieces(connection: Connection, bundle: str, name: str) -> Iterator[bytes]:
+def _copy(connection: Connection, bundle: str, name: str, file: IO[bytes]) -> None:
     own = file_parts.c.bundle == bundle, file_parts.c.name == name
     numbers = select(file_parts.c.part).where(*own).order_by(file_parts.c.part)
     for part in connection.scalars(numbers).all():
         query = select(file_parts.c.content).where(*own, file_parts.c.part == part)
-        yield connection.execute(query).scalar_one()
-
-
-def _copy(pieces: Iterator[bytes], file: IO[bytes]) -> None:
-    file.writelines(pieces)
-
-
-# The one secret of all servers on a database, so that each accepts the others' cookies.
+        file.write(connection.execute(query).scalar_one())
 
 
 def settle_secret(database: Database, proposed: bytes, replace: bool = False) -> bytes:
-    """The first one proposed stays."""
+    """The first one proposed stays, so that each server accepts the others' cookies."""
     stored = select(shared_secrets.c.value)
     with database.reading() as connection:
         if not replace and (found := connection.scalar(stored)):
@@ -111,15 +103,11 @@ def settle_secret(database: Database, proposed: bytes, replace: bool = False) ->
     return proposed
 
 
-# Models kept in the database, with a copy on each machine for its workers to map into memory.
-
-
-Listing = dict[str, bool]
-"""A family's versions, each with whether it is the current one."""
-
-
 class ModelMirror:
-    """The `modelfiles.Origin` of the families below `root`."""
+    """This machine's copy of the database's models, for its workers to map into memory.
+
+    It is the `modelfiles.Origin` of the families below `root`.
+    """
 
     def __init__(self, database: Database, root: Path) -> None:
         self._database, self.root = database, root
@@ -132,7 +120,7 @@ class ModelMirror:
             published = _published(connection)
         for family in sorted({*published, *map(self._family, modelfiles.families(self.root))}):
             folder = self.root / family
-            if _held(folder) != published.get(family, {}):
+            if _on_disk(folder) != published.get(family, {}):
                 with modelfiles.locked(folder):
                     self._pull(folder)
 
@@ -172,7 +160,7 @@ class ModelMirror:
 
 def publish_family(database: Database, family: str, folder: Path) -> None:
     """Makes the database's family the same as the folder."""
-    listing = _held(folder)
+    listing = _on_disk(folder)
     with database.reading() as connection:
         known = _published(connection).get(family, {})
     for version in set(listing) - set(known):
@@ -194,7 +182,7 @@ def _bundle(family: str, version: str) -> str:
     return f"model {family} {version}"
 
 
-def _held(folder: Path) -> Listing:
+def _on_disk(folder: Path) -> Listing:
     current = modelfiles.current(folder)
     return {version: version == current for version in modelfiles.versions(folder)}
 

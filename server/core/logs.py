@@ -55,12 +55,12 @@ class Lines(logging.Formatter):
         event: dict[str, object] = {
             "time": time,
             "level": record.levelname.lower(),
-            "message": _whole(message),
+            "message": _encodable(message),
         }
         event |= {"process": record.processName, "pid": record.process, **fields}
-        return orjson.dumps(event | {"error": _whole(error)} if error else event).decode()
+        return orjson.dumps(event | {"error": _encodable(error)} if error else event).decode()
 
 
-def _whole(text: str) -> str:
+def _encodable(text: str) -> str:
     """JSON cannot hold half of a surrogate pair, as a file's name may."""
     return text.encode(errors="backslashreplace").decode()

@@ -43,15 +43,15 @@ def supervise(settings: Settings, works: Mapping[str, Callable[[Home], object]])
     """Runs each in a process of that name, again whenever it ends. The block's end kills them."""
     stop = threading.Event()
     starts = [partial(_start, settings, name, work) for name, work in works.items()]
-    keepers = [threading.Thread(target=_keep, args=(start(), start, stop)) for start in starts]
-    for keeper in keepers:
-        keeper.start()
+    watchers = [threading.Thread(target=_watch, args=(start(), start, stop)) for start in starts]
+    for watcher in watchers:
+        watcher.start()
     try:
         yield
     finally:
         stop.set()
-        for keeper in keepers:
-            keeper.join()
+        for watcher in watchers:
+            watcher.join()
 
 
 def _start(settings: Settings, name: str, work: Callable[[Home], object]) -> BaseProcess:
@@ -61,7 +61,7 @@ def _start(settings: Settings, name: str, work: Callable[[Home], object]) -> Bas
     return process
 
 
-def _keep(process: BaseProcess, start: Callable[[], BaseProcess], stop: threading.Event) -> None:
+def _watch(process: BaseProcess, start: Callable[[], BaseProcess], stop: threading.Event) -> None:
     while True:
         while not stop.wait(_WATCH_SECONDS) and process.is_alive():
             pass

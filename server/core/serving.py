@@ -40,11 +40,10 @@ def catalogue(home: Home) -> Catalogue:
     return state(home).catalogue
 
 
-def history(home: Home, listener: str | None, stations: Catalogue) -> Histories:
+def history(home: Home, listener: str | None, catalogue: Catalogue) -> Histories:
     """One listener, as stored at this moment; blank for somebody unknown."""
-    return Histories.of(
-        stations, *reader.one_listener(home.database, listener, stations.track_count)
-    )
+    stored = reader.one_listener(home.database, listener, catalogue.track_count)
+    return Histories.of(catalogue, *stored)
 
 
 def snapshot(home: Home) -> Snapshot:

@@ -1,1 +1,1 @@
-"""What is stored, as a whole: in, out, corrected, erased and backed up."""
+"""What is stored, as a whole: imported, exported, corrected and summarised."""

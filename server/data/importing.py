@@ -20,6 +20,8 @@ from server.sources.report import SAMPLE_ROWS, Report
 
 __all__ = ["Options", "Report", "add_batches", "add_rows", "import_file"]
 
+ROWS_AT_ONCE = 1_000_000
+_BUCKETS = 64
 _SHARE_FOR_READING = 0.2
 _NOT_GENRES = ["unknown", "other", "none", "genre", "misc", "various", "default", "n/a"]
 
@@ -37,13 +39,13 @@ def import_file(
 
     `name` is what to call the file, if not by its path.
     """
-    intake = _Intake(home, options, Report(name or str(path), dry_run=dry_run), sampling=True)
+    importer = _Importer(home, options, Report(name or str(path), dry_run=dry_run), sampling=True)
     try:
-        with files.opened(path, intake.options) as sources:
-            _read(intake, sources, within(progress, 0, _SHARE_FOR_READING))
+        with files.opened(path, importer.options) as sources:
+            _read(importer, sources, within(progress, 0, _SHARE_FOR_READING))
     except SkywaveError as error:
-        raise SkywaveError(f"Cannot import {intake.report.file}. {error}") from error
-    return intake.store(within(progress, _SHARE_FOR_READING, 1))
+        raise SkywaveError(f"Cannot import {importer.report.file}. {error}") from error
+    return importer.store(within(progress, _SHARE_FOR_READING, 1))
 
 
 def add_rows(
@@ -53,27 +55,27 @@ def add_rows(
 
     Feedback without a time is stamped with the server's clock, in the order given.
     """
-    intake = _Intake(home, options, Report("request"))
+    importer = _Importer(home, options, Report("request"))
     names = {name: name for name in COLUMNS[kind]}
-    intake.take([columns.from_objects(kind, rows, names)], stamp=kind == "listens")
-    report = intake.report
+    importer.take([columns.from_objects(kind, rows, names)], stamp=kind == "listens")
+    report = importer.report
     if report.faults:
         if held_back := report.read - sum(report.rejected.values()):
             report.rejected["sent with a faulty row"] = held_back
         return report
-    return intake.store()
+    return importer.store()
 
 
 def add_batches(
     home: Home, batches: Iterable[Batch], options: Options | None = None, *, name: str = "source"
 ) -> Report:
     """Stores the good rows of what a reader made of a service's reply."""
-    intake = _Intake(home, options, Report(name))
-    intake.take(batches)
-    return intake.store()
+    importer = _Importer(home, options, Report(name))
+    importer.take(batches)
+    return importer.store()
 
 
-def _read(intake: "_Intake", sources: list[files.Source], progress: Progress) -> None:
+def _read(importer: "_Importer", sources: list[files.Source], progress: Progress) -> None:
     total, done = sum(source.size for source in sources) or 1, 0
     skipped = []
     for source in sources:
@@ -81,14 +83,14 @@ def _read(intake: "_Intake", sources: list[files.Source], progress: Progress) ->
         stage = within(progress, done / total, (done + source.size) / total)
         stage(f"Reading {source.name}", 0)
         try:
-            batches = registry.read(source, intake.options)
+            batches = registry.read(source, importer.options)
             if batches is None:
                 skipped.append(source.name)
                 continue
-            intake.take(_watched(batches, source, stage), member)
+            importer.take(_with_progress(batches, source, stage), member)
         except SkywaveError as error:
             raise SkywaveError(f"In {member}: {error}") if member else error from None
-        intake.report.mention("encoding", source.encoding)
+        importer.report.mention("encoding", source.encoding)
         done += source.size
         source.release()
     if len(skipped) == len(sources):
@@ -98,16 +100,18 @@ def _read(intake: "_Intake", sources: list[files.Source], progress: Progress) ->
             else "It is in no format that Skywave knows, and has no header with known columns."
         )
     if skipped:
-        intake.report.note(f"Files not used: {', '.join(skipped)[:500]}.")
+        importer.report.note(f"Files not used: {', '.join(skipped)[:500]}.")
 
 
-def _watched(batches: Iterable[Batch], source: files.Source, progress: Progress) -> Iterable[Batch]:
+def _with_progress(
+    batches: Iterable[Batch], source: files.Source, progress: Progress
+) -> Iterable[Batch]:
     for batch in batches:
         progress(f"Reading {source.name}", source.position / (source.size or 1))
         yield batch
 
 
-class _Intake:
+class _Importer:
     """Checks batches and keeps their good rows, then stores them all."""
 
     def __init__(
@@ -115,7 +119,7 @@ class _Intake:
     ) -> None:
         self.home, self.report, self._sampling = home, report, sampling
         self.options = _checked_options(home, options or Options())
-        self._spools: dict[tuple[Kind, bool], Spool] = {}
+        self._spools: dict[tuple[Kind, bool], _Spool] = {}
         self._unzoned: set[str | None] = set()
 
     def take(
@@ -152,7 +156,7 @@ class _Intake:
             report.mention("format", batch.format)
             report.count(rows, member)
             if self._sampling and len(report.sample) < SAMPLE_ROWS:
-                report.sample += _shown(batch.kind, good.head(SAMPLE_ROWS - len(report.sample)))
+                report.sample += _sample(batch.kind, good.head(SAMPLE_ROWS - len(report.sample)))
         for note in batch.notes:
             report.note(note)
         if "local" in good and good["local"].any():
@@ -167,7 +171,7 @@ class _Intake:
 
     def _keep(self, kind: Kind, counted: bool, rows: pl.DataFrame) -> None:
         if not rows.is_empty():
-            self._spools.setdefault((kind, counted), Spool(kind)).add(rows)
+            self._spools.setdefault((kind, counted), _Spool(kind)).add(rows)
 
     def _stamped(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Each stamp follows the listener's last feedback, whichever worker stamped that."""
@@ -192,14 +196,13 @@ class _Intake:
         report, database = self.report, self.home.database
         total, done = sum(spool.count for spool in self._spools.values()), 0
         # Stations go first, so that their zones are known to the events.
-        for (kind, counted), spool in sorted(
-            self._spools.items(), key=lambda s: s[0][0] != "stations"
-        ):
+        for kind, counted in sorted(self._spools, key=lambda key: key[0] != "stations"):
+            spool = self._spools[kind, counted]
             for rows in spool:
                 stage = within(progress, done / total, (done + len(rows)) / total)
                 done += (sent := len(rows))
-                if kind == "listens" and self.options.speakers and not report.dry_run:
-                    rows = provenance.record_claims(database, rows, self.options.speakers)
+                if kind == "listens" and self.options.claiming_stations and not report.dry_run:
+                    rows = provenance.record_claims(database, rows, self.options.claiming_stations)
                 tally = writer.write(
                     database,
                     kind,
@@ -248,28 +251,21 @@ def _genre_tags(rows: pl.DataFrame) -> pl.DataFrame:
     return tags.filter(~pl.col("tag").str.to_lowercase().is_in(_NOT_GENRES)).drop_nulls("artist")
 
 
-def _shown(kind: Kind, rows: pl.DataFrame) -> list[dict[str, object]]:
+def _sample(kind: Kind, rows: pl.DataFrame) -> list[dict[str, object]]:
     rows = rows.select(pl.col(name) for name in SCHEMAS[kind] if name in rows)
     if "time" in rows:
-        rows = rows.with_columns(times.written(pl.col("time"), pl.col("floating"))).drop(
-            "floating", "fold"
-        )
+        written = times.written(pl.col("time"), pl.col("floating"))
+        rows = rows.with_columns(written).drop("floating", "fold")
     return [
         {name: cell for name, cell in row.items() if cell is not None} for row in rows.to_dicts()
     ]
 
 
-# Holds valid records until their whole file has been understood.
+class _Spool:
+    """Holds valid records until their whole file has been understood.
 
-
-ROWS_AT_ONCE = 1_000_000
-_BUCKETS = 64
-
-
-class Spool:
-    """Past a million events it packs them, and hands them back a few owners at a time.
-
-    The writer then reads each listener's or station's history once, and sees all repeats together.
+    Past a million events it packs them, and hands them back a few owners at a time. The writer
+    then reads each listener's or station's history once, and sees all repeats together.
     """
 
     def __init__(self, kind: Kind) -> None:

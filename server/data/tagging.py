@@ -24,12 +24,14 @@ class Coverage(NamedTuple):
 def of_station(home: Home, key: str) -> Coverage:
     catalogue = serving.catalogue(home)
     position = catalogue.position(key)
-    return Coverage(*(float(part[position]) for part in catalogue.derived(coverage.of_stations)))
+    return Coverage(
+        *(float(shares[position]) for shares in catalogue.derived(coverage.of_stations))
+    )
 
 
 def of_listener(home: Home, key: str | None) -> Coverage:
     history = serving.history(home, key, serving.catalogue(home))
-    return Coverage(*(float(part[0]) for part in coverage.of_listeners(history)))
+    return Coverage(*(float(shares[0]) for shares in coverage.of_listeners(history)))
 
 
 def stations(home: Home) -> pl.DataFrame:

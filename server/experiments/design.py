@@ -12,6 +12,12 @@ from profiles.decay import DAY, HOUR, MINUTE
 
 ARMS = "A", "B"
 METRICS = {"tune-in": "Tune-in rate", "minutes": "Listening time"}
+DEFINITIONS = {
+    "tune-in": "The share of a listener's lists after which they tuned in to one of its stations "
+    "within 30 minutes, averaged over listeners.",
+    "minutes": "The minutes that a listener spent on visits that followed a list, up to three "
+    "hours a visit, averaged over listeners.",
+}
 FOLLOWS_WITHIN = 30 * MINUTE
 LONGEST_VISIT = 3 * HOUR
 """No visit counts for more, so that a player left on overnight decides nothing."""
@@ -64,17 +70,6 @@ class Experiment(Plan):
         """0 or 1: the same in every process, and unrelated to the arm in any other experiment."""
         digest = blake2b(listener.encode(errors="replace"), digest_size=8, key=self.salt.encode())
         return int(int.from_bytes(digest.digest()) < self.share * 2**64)
-
-
-# Figures as the page and the command line print them.
-
-
-DEFINITIONS = {
-    "tune-in": "The share of a listener's lists after which they tuned in to one of its stations "
-    "within 30 minutes, averaged over listeners.",
-    "minutes": "The minutes that a listener spent on visits that followed a list, up to three "
-    "hours a visit, averaged over listeners.",
-}
 
 
 def figure(metric: str, estimate: Mapping[str, float] | None, signed: bool = False) -> list[str]:

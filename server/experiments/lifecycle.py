@@ -27,6 +27,10 @@ from server.core.home import Home
 from server.core.models import STATIONS
 from server.experiments.design import METRICS, Experiment, Plan
 
+LEAST_SHARE = 0.1
+MOST_DAYS = 90
+LONGEST_NAME = 100
+
 # `started` is null until both models are fitted. `stopped` is set only by stopping early.
 experiments = Table(
     "experiments",
@@ -51,8 +55,6 @@ impressions = Table(
     Column("stations", Text, nullable=False),
     Index(None, "experiment_id"),
 )
-
-
 _NEWEST_FIRST = select(experiments).order_by(experiments.c.id.desc())
 
 
@@ -88,12 +90,20 @@ def get(home: Home, number: int) -> Experiment:
         return _numbered(connection, number)
 
 
-def _numbered(connection: Connection, number: int) -> Experiment:
-    query = select(experiments).where(experiments.c.id == number)
-    row = connection.execute(query).first() if 0 < number < 2**31 else None
-    if row is None:
-        raise NotFoundError(f"There is no experiment {number}.")
-    return Experiment(**row._asdict())
+def start(home: Home, plan: Plan, train: Callable[[], object] | None = None) -> Experiment:
+    """It begins once both models are fitted: by a job or, given `train`, here and now."""
+    number = add(home, _checked(plan))
+    begin_if_ready(home, fitted_models(home))
+    if get(home, number).started is None:
+        if train is None:
+            jobs.enqueue(home, "train", title=f"Train the models for experiment {number}")
+        else:
+            train()
+    return get(home, number)
+
+
+def fitted_models(home: Home) -> list[str]:
+    return STATIONS.facts(home, STATIONS.version(home)).get("names", [FUSION])
 
 
 def add(home: Home, plan: Plan) -> int:
@@ -130,34 +140,18 @@ def delete(home: Home, number: int) -> None:
         connection.execute(experiments.delete().where(experiments.c.id == number))
 
 
+def _numbered(connection: Connection, number: int) -> Experiment:
+    query = select(experiments).where(experiments.c.id == number)
+    row = connection.execute(query).first() if 0 < number < 2**31 else None
+    if row is None:
+        raise NotFoundError(f"There is no experiment {number}.")
+    return Experiment(**row._asdict())
+
+
 def _stamp(connection: Connection, experiment: Experiment, column: str) -> None:
     own = experiments.update().where(experiments.c.id == experiment.id)
     connection.execute(own.values({column: clock.now()}))
     revisions.advance(connection, "experiments")
-
-
-# Starts an experiment.
-
-
-LEAST_SHARE = 0.1
-MOST_DAYS = 90
-LONGEST_NAME = 100
-
-
-def start(home: Home, plan: Plan, train: Callable[[], object] | None = None) -> Experiment:
-    """It begins once both models are fitted: by a job or, given `train`, here and now."""
-    number = add(home, _checked(plan))
-    begin_if_ready(home, fitted_models(home))
-    if get(home, number).started is None:
-        if train is None:
-            jobs.enqueue(home, "train", title=f"Train the models for experiment {number}")
-        else:
-            train()
-    return get(home, number)
-
-
-def fitted_models(home: Home) -> list[str]:
-    return STATIONS.facts(home, STATIONS.version(home)).get("names", [FUSION])
 
 
 def _checked(plan: Plan) -> Plan:

@@ -11,8 +11,7 @@ from graph.store import audience, bulk
 from profiles.decay import DAY, MINUTE
 from server.core import clock
 from server.core.home import Home
-from server.experiments import impressions as experiments_impressions
-from server.experiments import lifecycle, significance
+from server.experiments import impressions, lifecycle, significance
 from server.experiments.design import (
     ARMS,
     FOLLOWS_WITHIN,
@@ -21,7 +20,10 @@ from server.experiments.design import (
     SETTLING,
     Experiment,
 )
-from server.experiments.lifecycle import impressions
+
+SAME_SHOWING = MINUTE
+"""Lists that follow each other this closely, as a page's shelves or a reload do, count as one."""
+_KEYS = pl.col("stations").str.json_decode(pl.List(pl.String))
 
 
 def described(experiment: Experiment) -> dict[str, Any]:
@@ -33,10 +35,10 @@ def described(experiment: Experiment) -> dict[str, Any]:
 
 
 def of(home: Home, number: int) -> dict[str, Any]:
-    experiments_impressions.flush(home)
+    impressions.flush(home)
     experiment, now = lifecycle.get(home, number), clock.now()
     with home.database.reading() as connection:
-        listeners = read_outcomes(connection, experiment)
+        listeners = _read_outcomes(connection, experiment)
     values = {metric: listeners[metric].to_numpy() for metric in METRICS}
     judgement = significance.judge(experiment, listeners["arm"].to_numpy(), values, now)
     arms = []
@@ -59,19 +61,10 @@ def of(home: Home, number: int) -> dict[str, Any]:
     return described(experiment) | asdict(judgement) | {"arms": arms, "warnings": warnings}
 
 
-# Credits listens to the lists that came before them.
-
-
-SAME_SHOWING = MINUTE
-"""Lists that follow each other this closely, as a page's shelves or a reload do, count as one."""
-
-
-def read_outcomes(connection: Connection, experiment: Experiment) -> pl.DataFrame:
-    """`by_listener`, from what is stored."""
-    columns = impressions.c["listener", "time", "arm", "stations"]
-    lists = bulk.read(
-        connection, select(*columns).where(impressions.c.experiment_id == experiment.id)
-    )
+def _read_outcomes(connection: Connection, experiment: Experiment) -> pl.DataFrame:
+    logged = lifecycle.impressions.c
+    query = select(*logged["listener", "time", "arm", "stations"])
+    lists = bulk.read(connection, query.where(logged.experiment_id == experiment.id))
     # The day before tells a visit that goes on from one that begins.
     span = (experiment.started or 0) - DAY, (experiment.ends or 0) + SETTLING
     return outcomes_by_listener(lists, audience.at_stations(connection, lists["listener"], *span))
@@ -116,9 +109,6 @@ def outcomes_by_listener(lists: pl.DataFrame, listens: pl.DataFrame) -> pl.DataF
         .with_columns((pl.col("followed") / pl.col("lists")).alias("tune-in"))
         .sort("listener")
     )
-
-
-_KEYS = pl.col("stations").str.json_decode(pl.List(pl.String))
 
 
 def _visits(listens: pl.DataFrame) -> pl.DataFrame:

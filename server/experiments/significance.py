@@ -5,7 +5,7 @@ A listener is the unit: their lists are not independent.
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,15 +15,28 @@ from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
 from profiles.decay import DAY, MINUTE
 from profiles.matrices import Array
-from server.experiments.design import ARMS, LONGEST_VISIT, METRICS, SETTLING, Experiment
+from server.experiments.design import ARMS, LONGEST_VISIT, METRICS, SETTLING, Experiment, Plan
 
 CONFIDENCE = 0.95
 LEAST_LISTENERS = 50
 """In each arm. With fewer, listening time is too skewed for the interval to hold."""
 UNEVEN = 0.001
+SIMULATED_DAYS = 14
+MOST_LISTENERS = 100_000
+MOST_RUNS = 10_000
 _RANGES = {"tune-in": (0, 1), "minutes": (0, np.inf)}
 
 Verdict = Literal["waiting", "stopped", "too-few", "uneven", "no-difference", "winner", "chance"]
+_SUMMARIES: dict[Verdict, str] = {
+    "waiting": "No winner is named before the planned end, since early leads come and go.",
+    "stopped": "It was stopped early, so no winner is named.",
+    "too-few": f"No winner is named: each arm needs {LEAST_LISTENERS} listeners.",
+    "uneven": "No winner is named, because the uneven split puts the figures in doubt.",
+    "no-difference": "The arms' {metric} differs by no more than chance would explain.",
+    "winner": "{model} (arm {arm}) wins on {metric}.",
+    "chance": "Arm {arm} leads on {metric}, though both arms had {model}. Chance does that in one "
+    "run of twenty; if it happens again, look for a fault.",
+}
 
 
 @dataclass(frozen=True)
@@ -70,12 +83,12 @@ def estimate(*samples: Array, limits: tuple[float, float] = (-np.inf, np.inf)) -
     mean = float(samples[-1].mean() - sum(sample.mean() for sample in samples[:-1]))
     if sizes.min() < 2:
         return Estimate(mean)
-    variances, reach = np.array([sample.var(ddof=1) for sample in samples]), 0.0
+    variances, margin = np.array([sample.var(ddof=1) for sample in samples]), 0.0
     if welch := (variances / sizes).sum():
         pooled = np.average(variances, weights=sizes - 1) * (1 / sizes).sum()
         freedoms = welch**2 / ((variances / sizes) ** 2 / (sizes - 1)).sum(), (sizes - 1).sum()
-        reach = float(max(stdtrit(freedoms, (1 + CONFIDENCE) / 2) * np.sqrt([welch, pooled])))
-    return Estimate(mean, max(mean - reach, limits[0]), min(mean + reach, limits[1]))
+        margin = float(max(stdtrit(freedoms, (1 + CONFIDENCE) / 2) * np.sqrt([welch, pooled])))
+    return Estimate(mean, max(mean - margin, limits[0]), min(mean + margin, limits[1]))
 
 
 def split_p(in_a: int, in_b: int, share: float) -> float:
@@ -119,26 +132,6 @@ def _verdict(
     return "chance" if experiment.a == experiment.b else "winner"
 
 
-_SUMMARIES: dict[Verdict, str] = {
-    "waiting": "No winner is named before the planned end, since early leads come and go.",
-    "stopped": "It was stopped early, so no winner is named.",
-    "too-few": f"No winner is named: each arm needs {LEAST_LISTENERS} listeners.",
-    "uneven": "No winner is named, because the uneven split puts the figures in doubt.",
-    "no-difference": "The arms' {metric} differs by no more than chance would explain.",
-    "winner": "{model} (arm {arm}) wins on {metric}.",
-    "chance": "Arm {arm} leads on {metric}, though both arms had {model}. Chance does that in one "
-    "run of twenty; if it happens again, look for a fault.",
-}
-
-
-# Experiments on simulated listeners. They test the assignment and the verdict, not any model.
-
-
-DAYS = 14
-MOST_LISTENERS = 100_000
-MOST_RUNS = 10_000
-
-
 class Shares(NamedTuple):
     """Of the runs."""
 
@@ -160,7 +153,10 @@ def simulate(
     seed: int = 0,
     progress: Progress = quietly,
 ) -> Shares:
-    """In arm B each listener's chance of tuning in is higher by `effect`: 0.1 for a tenth."""
+    """Experiments on simulated listeners. They test the assignment and the verdict, not any model.
+
+    In arm B each listener's chance of tuning in is higher by `effect`: 0.1 for a tenth.
+    """
     if not (1 <= runs <= MOST_RUNS and 1 <= listeners <= MOST_LISTENERS):
         raise SkywaveError(
             f"Simulate 1 to {MOST_RUNS:,} runs of 1 to {MOST_LISTENERS:,} listeners."
@@ -168,17 +164,16 @@ def simulate(
     if not (-1 <= effect <= 10 and 0 < share < 1):
         raise SkywaveError("The effect lies between -1 and 10, and the share between 0 and 1.")
     random, keys = np.random.default_rng(seed), [f"listener-{n}" for n in range(listeners)]
+    plan = Plan(a="a", b="b", share=share, days=SIMULATED_DAYS, metric=metric)
     counts: Counter[str] = Counter()
     for run in range(runs):
         progress("Simulating", run / runs)
         salt = random.bytes(16).hex()
-        experiment = Experiment(
-            id=run, salt=salt, a="a", b="b", share=share, days=DAYS, metric=metric, started=0
-        )
+        experiment = Experiment(id=run, salt=salt, started=0, **asdict(plan))
         arms = np.array([experiment.arm(key) for key in keys])
         lists, followed, minutes = _so_far(random, 1 + effect * arms)
         looks = []
-        for day in range(DAYS):
+        for day in range(SIMULATED_DAYS):
             seen = lists[day] > 0
             values = {
                 "tune-in": followed[day, seen] / lists[day, seen],
@@ -201,8 +196,8 @@ def _so_far(random: np.random.Generator, lift: Array) -> tuple[Array, ...]:
     Listeners differ widely in how often they come, how readily they tune in and how long they stay.
     """
     size = len(lift)
-    lists = random.poisson(random.lognormal(-1, 1.2, size), (DAYS, size))
+    lists = random.poisson(random.lognormal(-1, 1.2, size), (SIMULATED_DAYS, size))
     followed = random.binomial(lists, np.minimum(random.beta(1.5, 4.5, size) * lift, 1))
-    lengths = random.lognormal(random.normal(2.8, 0.7, size), 0.7, (DAYS, size))
+    lengths = random.lognormal(random.normal(2.8, 0.7, size), 0.7, (SIMULATED_DAYS, size))
     minutes = followed * np.minimum(lengths, LONGEST_VISIT / MINUTE)
     return tuple(daily.cumsum(axis=0) for daily in (lists, followed, minutes))

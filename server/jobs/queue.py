@@ -25,6 +25,9 @@ from server.core import clock
 from server.core.home import Home
 from server.jobs.registry import Lane, kind_named
 
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+ACTIVE = ("queued", "running")
+
 jobs = Table(
     "jobs",
     metadata,
@@ -61,13 +64,6 @@ job_lanes = Table(
     Column("machine", Text, nullable=False),
     Column("time", BigInteger, nullable=False),
 )
-
-
-# Asking for a job, following it and cancelling it.
-
-
-Status = Literal["queued", "running", "done", "failed", "cancelled"]
-ACTIVE = ("queued", "running")
 
 
 @dataclass(frozen=True)

@@ -64,9 +64,6 @@ def kind_named(name: str) -> Kind:
     return all_kinds()[name]
 
 
-# A job that does the same for several stations.
-
-
 def for_each_station(
     stations: Sequence[str], work: Callable[[str, Progress], object], progress: Progress
 ) -> dict[str, str]:

@@ -27,8 +27,8 @@ from server.jobs.registry import WORKERS, Lane
 NICENESS = 10
 TICK_SECONDS = 0.25
 SCHEDULE_SECONDS = 1
-PULSE_SECONDS = 15
-SILENCE = timedelta(minutes=1)
+HEARTBEAT_SECONDS = 15
+HEARTBEAT_TIMEOUT = timedelta(minutes=1)
 CANCEL_GRACE_SECONDS = 10
 
 _UNTIL_EXIT = ExitStack()
@@ -38,22 +38,20 @@ _UNTIL_EXIT = ExitStack()
 @contextmanager
 def running(home: Home) -> Iterator[None]:
     """Keeps a process for each lane alive. Work that the block's end cuts short runs next time."""
-    with processes.supervise(
-        home.settings, {f"jobs-{lane}": partial(_work, lane) for lane in WORKERS}
-    ):
+    lanes = {f"jobs-{lane}": partial(_work, lane) for lane in WORKERS}
+    with processes.supervise(home.settings, lanes):
         yield
     for lane in WORKERS:
         with suppress(UnavailableError):
-            _hand_back(home, lane)
+            _requeue_interrupted(home, lane)
 
 
 def machines(home: Home) -> dict[str, str]:
     """The host name behind each lane that has lately been worked."""
-    lately = job_lanes.c.time > clock.now(-SILENCE)
+    lately = job_lanes.c.time > clock.now(-HEARTBEAT_TIMEOUT)
     with home.database.reading() as connection:
-        return {
-            row.lane: row.machine for row in connection.execute(select(job_lanes).where(lately))
-        }
+        rows = connection.execute(select(job_lanes).where(lately))
+        return {row.lane: row.machine for row in rows}
 
 
 def recover(home: Home, lane: Lane, planned: bool = False) -> None:
@@ -77,7 +75,7 @@ def _lock(home: Home, lane: Lane, seconds: float) -> AbstractContextManager[Call
     return locks.held(home.database, f"jobs-{lane}", seconds)
 
 
-def _hand_back(home: Home, lane: Lane) -> None:
+def _requeue_interrupted(home: Home, lane: Lane) -> None:
     """Unless another server has the lane, or has taken it already."""
     with home.database.reading() as connection:
         cut_short = queue.where(connection, jobs.c.lane == lane, jobs.c.status == "running")
@@ -90,23 +88,23 @@ def _work(lane: Lane, home: Home) -> None:
     os.nice(NICENESS)
     confirm = _UNTIL_EXIT.enter_context(_lock(home, lane, float("inf")))
     recover(home, lane)
-    _tend(home, lane, confirm)
+    _dispatch(home, lane, confirm)
 
 
-def _tend(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
+def _dispatch(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
     """Returns after a long job, so that its memory goes back to the system, and when a cancelled
     job will not stop."""
     threads = ThreadPoolExecutor(WORKERS[lane])
     under_way: dict[Future[None], int] = {}
     cancelled_at: dict[int, float] = {}
-    scheduled = pulsed = float("-inf")
+    scheduled = heartbeat = float("-inf")
     while True:
         confirm_lock()
         now = time.monotonic()
         with suppress(UnavailableError):  # the writer that keeps it busy may be this lane's job
-            if now - pulsed >= PULSE_SECONDS:
-                pulsed = now
-                _pulse(home, lane)
+            if now - heartbeat >= HEARTBEAT_SECONDS:
+                heartbeat = now
+                _record_heartbeat(home, lane)
             if now - scheduled >= SCHEDULE_SECONDS:
                 scheduled = now
                 schedule.enqueue_due(home, lane)
@@ -128,7 +126,7 @@ def _tend(home: Home, lane: Lane, confirm_lock: Callable[[], object]) -> None:
                 return
 
 
-def _pulse(home: Home, lane: Lane) -> None:
+def _record_heartbeat(home: Home, lane: Lane) -> None:
     with home.database.writing() as connection:
         connection.execute(job_lanes.delete().where(job_lanes.c.lane == lane))
         row = {"lane": lane, "machine": socket.gethostname(), "time": clock.now()}

@@ -1,4 +1,4 @@
-"""Asks for each periodic job when its turn comes."""
+"""Asks for each periodic job when it is due."""
 
 import logging
 from datetime import timedelta
@@ -16,7 +16,7 @@ from server.jobs.registry import Lane, all_kinds
 SCHEDULED_JOBS_KEPT = 20
 
 
-class Turn(NamedTuple):
+class NextRun(NamedTuple):
     kind: str
     title: str
     every_seconds: float
@@ -24,9 +24,9 @@ class Turn(NamedTuple):
 
 
 def enqueue_due(home: Home, lane: Lane) -> None:
-    """A turn is taken in a transaction, so it is taken once however many servers ask.
+    """A run is claimed in a transaction, so it is queued once however many servers ask.
 
-    The first turn comes one interval after a kind is first seen.
+    The first run comes one interval after a kind is first seen.
     """
     for name, kind in all_kinds().items():
         try:
@@ -38,12 +38,12 @@ def enqueue_due(home: Home, lane: Lane) -> None:
             logging.getLogger(__name__).exception("Cannot schedule %s", name)
 
 
-def upcoming(home: Home) -> list[Turn]:
+def upcoming(home: Home) -> list[NextRun]:
     """The periodic kinds that are switched on."""
     with home.database.reading() as connection:
         last = dict(connection.execute(select(job_turns.c.kind, job_turns.c.time)).all())
     return [
-        Turn(name, kind.title, seconds, last.get(name, clock.now()) + round(seconds * 1000))
+        NextRun(name, kind.title, seconds, last.get(name, clock.now()) + round(seconds * 1000))
         for name, kind in all_kinds().items()
         if (seconds := (kind.interval(home) or timedelta()).total_seconds())
     ]
@@ -55,7 +55,7 @@ def _enqueue_if_due(home: Home, name: str, interval: timedelta) -> None:
             return
     with home.database.writing() as connection:
         if _is_due(connection, name, interval):
-            _take_turn(connection, name)
+            _claim_run(connection, name)
 
 
 def _is_due(connection: Connection, name: str, interval: timedelta) -> bool:
@@ -63,7 +63,7 @@ def _is_due(connection: Connection, name: str, interval: timedelta) -> bool:
     return last is None or last <= clock.now(-interval)
 
 
-def _take_turn(connection: Connection, name: str) -> None:
+def _claim_run(connection: Connection, name: str) -> None:
     seen = connection.execute(job_turns.delete().where(job_turns.c.kind == name)).rowcount
     connection.execute(job_turns.insert().values(kind=name, time=clock.now()))
     own = jobs.c.kind == name, jobs.c.scheduled

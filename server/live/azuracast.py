@@ -13,18 +13,17 @@ from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
 from server.core import clock
-from server.live.base import Kind, Outcome, Setting, mount_settings
+from server.live.base import Kind, Outcome, Setting, Source, mount_settings
 
 if TYPE_CHECKING:
     from server.core.home import Home
     from server.live.azuracast_client import Client
-    from server.live.base import Source
 
 WINDOW = 6 * HOUR
 """AzuraCast clips a connection to the range asked for. Ranges always start at a multiple of this,
 so a connection read twice has one start, and only grows."""
 REPORTS_EVERY = 5 * MINUTE
-SECONDS_IN_A_TURN = 20
+SECONDS_PER_POLL = 20
 
 
 def poll(home: Home, source: Source, progress: Progress) -> Outcome:
@@ -34,7 +33,7 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     from server.sources import azuracast as reports
     from server.sources.batch import Options, dig
 
-    deadline = time.monotonic() + SECONDS_IN_A_TURN
+    deadline = time.monotonic() + SECONDS_PER_POLL
     by_remote = {link.remote_station: link for link in links(home, source.address)}
     any_key = key_for_source(source, next(iter(by_remote.values()), None))
     with Client(source.address, any_key) as client:
@@ -69,13 +68,15 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
                             unfinished = True
                             break
                 except outbound.ServiceError as error:
-                    if error.passing:
+                    if error.transient:
                         raise
                     errors.append(error)  # one report refused must not stop the others
     if errors and not unfinished:
         raise errors[0]
-    said = "Stations: {:,}. New plays: {history:,}. New listens: {listeners:,}."
-    return Outcome(said.format(len(stations), **added) + " Catching up." * unfinished, unfinished)
+    summary = "Stations: {:,}. New plays: {history:,}. New listens: {listeners:,}."
+    return Outcome(
+        summary.format(len(stations), **added) + " Catching up." * unfinished, unfinished
+    )
 
 
 def _catch_up(

@@ -20,7 +20,8 @@ def add_rows(home: Home, sender: Viewer, kind: Kind, rows: list[Any]) -> importi
     rows = [_own_row(sender, kind, row) if isinstance(row, dict) else row for row in rows]
     if kind == "listens":
         _check_listens(home, sender, [row for row in rows if isinstance(row, dict)])
-    return importing.add_rows(home, kind, rows, importing.Options(speakers=sender.stations))
+    options = importing.Options(claiming_stations=sender.stations)
+    return importing.add_rows(home, kind, rows, options)
 
 
 def _own_row(sender: Viewer, kind: Kind, row: dict[str, Any]) -> dict[str, Any]:

@@ -11,16 +11,15 @@ from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import MINUTE, SECOND
 from server.core import clock
-from server.live.base import Kind, Outcome, Setting, mount_settings
+from server.live.base import Kind, Outcome, Setting, Source, mount_settings
 
 if TYPE_CHECKING:
     import polars as pl
 
     from server.core.home import Home
-    from server.live.base import Source
     from server.sources.batch import Batch
 
-PATIENCE_SECONDS = 5
+TIMEOUT_SECONDS = 5
 MAX_BYTES = 4 << 20
 
 
@@ -31,7 +30,7 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     from server.sources.batch import Options, as_list, dig
     from server.sources.files import encoding_of
 
-    limits: dict[str, Any] = {"seconds": PATIENCE_SECONDS, "attempts": 1, "max_bytes": MAX_BYTES}
+    limits: dict[str, Any] = {"seconds": TIMEOUT_SECONDS, "attempts": 1, "max_bytes": MAX_BYTES}
     with outbound.Service("Icecast", source.address, **limits) as service:
         body = service.get("status-json.xsl")
     text = body.decode(encoding_of(body, ("utf-8", "cp1252")), errors="nul")

@@ -12,20 +12,19 @@ from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import DAY, HOUR, MINUTE
 from server.core import clock
-from server.live.base import Kind, Outcome, Setting
+from server.live.base import Kind, Outcome, Setting, Source
 
 if TYPE_CHECKING:
     from server.core.home import Home
-    from server.live.base import Source
     from server.live.outbound import Service
 
-SECONDS_IN_A_TURN = 60
+SECONDS_PER_POLL = 60
 MARGIN = 1.1
 """A pause is this much longer than the rate limit asks."""
 ASK_AGAIN_AFTER = 90 * DAY
 CANDIDATES = 10
 MOST_TAGS = 12
-OTHER_TAG_WORTH = 0.5
+OTHER_TAG_WEIGHT = 0.5
 """For a tag that is no genre to MusicBrainz but leads to a station here, such as "hindi"."""
 OFFER = (
     "To look up artists' genres, which sends their names to MusicBrainz, run: "
@@ -59,8 +58,8 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     from server.live import outbound
     from server.live.tables import tag_lookups
 
-    rate, deadline = source.settings["per_second"], time.monotonic() + SECONDS_IN_A_TURN
-    most = round(rate * SECONDS_IN_A_TURN)
+    rate, deadline = source.settings["per_second"], time.monotonic() + SECONDS_PER_POLL
+    most = round(rate * SECONDS_PER_POLL)
     asked_lately = select(tag_lookups.c.artist).where(
         tag_lookups.c.time > clock.now() - ASK_AGAIN_AFTER
     )
@@ -70,38 +69,37 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     if not waiting:
         return Outcome("Every artist has tags, or has been looked up.")
     agent = f"Skywave/{metadata.version('skywave')} ( {source.settings['contact']} )"
+    headers = {"User-Agent": agent}
     found: dict[str, list[dict[str, Any]]] = {}
     limits: dict[str, Any] = {"max_bytes": 8 << 20, "pace": MARGIN / rate}
-    with outbound.Service(
-        "MusicBrainz", source.address, {"User-Agent": agent}, **limits
-    ) as service:
+    with outbound.Service("MusicBrainz", source.address, headers, **limits) as service:
         listed = service.get("ws/2/genre/all", fmt="txt").decode(errors="replace")
         genres = set(map(names.tag_key, listed.splitlines()))
         if "rock" not in genres:
             raise outbound.ServiceError(f"{source.address} does not answer as MusicBrainz does.")
-        worth = dict.fromkeys(on_stations, OTHER_TAG_WORTH) | dict.fromkeys(genres, 1.0)
+        weights = dict.fromkeys(on_stations, OTHER_TAG_WEIGHT) | dict.fromkeys(genres, 1.0)
         try:
             for key, name in waiting[:most]:
                 if _withdrawn(home, source):
                     break
                 progress("Looking up artists", len(found) / len(waiting))
                 try:
-                    found[key] = list(_tags(name, _search(service, name), worth))
+                    found[key] = list(_tags(name, _search(service, name), weights))
                 except outbound.ServiceError as error:
-                    if not error.passing:  # a name that is refused must not block the others
+                    if not error.transient:  # a name that is refused must not block the others
                         found[key] = []
                     raise
                 if time.monotonic() > deadline:
                     break
         finally:
-            _store(home, found)  # once a turn, since new tags make every worker reload
+            _store(home, found)  # once a poll, since new tags make every worker reload
     tagged = sum(map(bool, found.values()))
-    said = f"Artists looked up: {len(found):,}. Tagged: {tagged:,}."
-    return Outcome(said, unfinished=len(found) < len(waiting) and not _withdrawn(home, source))
+    summary = f"Artists looked up: {len(found):,}. Tagged: {tagged:,}."
+    return Outcome(summary, unfinished=len(found) < len(waiting) and not _withdrawn(home, source))
 
 
 def _withdrawn(home: Home, source: Source) -> bool:
-    """Whether the admin has stopped the lookup during this turn."""
+    """Whether the admin has stopped the lookup during this poll."""
     from server.live import sources
 
     now = sources.find(home, source.name)
@@ -117,12 +115,12 @@ def _search(service: Service, name: str) -> list[Any]:
     reply = service.get_json("ws/2/artist", query=query, limit=CANDIDATES, fmt="json")
     if not isinstance(artists := dig(reply, "artists"), list):
         raise outbound.ServiceError(
-            "MusicBrainz's answer is not in the form expected.", passing=True
+            "MusicBrainz's answer is not in the form expected.", transient=True
         )
     return artists
 
 
-def _tags(name: str, candidates: list[Any], worth: dict[str, float]) -> Iterator[dict[str, Any]]:
+def _tags(name: str, candidates: list[Any], weights: dict[str, float]) -> Iterator[dict[str, Any]]:
     """The genres of the artist so named. Of namesakes, one must have twice the others' votes."""
     from profiles import names
     from server.sources.batch import as_list, dig
@@ -133,21 +131,21 @@ def _tags(name: str, candidates: list[Any], worth: dict[str, float]) -> Iterator
     matches = list(filter(is_named, candidates)) or [
         each for each in candidates if any(map(is_named, as_list(dig(each, "aliases"))))
     ]
-    voted = sorted((_votes(each, worth) for each in matches), key=lambda v: -sum(v.values()))
+    voted = sorted((_votes(each, weights) for each in matches), key=lambda v: -sum(v.values()))
     best, second = [*voted, {}, {}][:2]
     if sum(best.values()) >= 2 * sum(second.values()):
         for tag in sorted(best, key=lambda tag: -best[tag])[:MOST_TAGS]:
             yield {"artist": name, "tag": tag, "weight": best[tag]}
 
 
-def _votes(artist: Any, worth: dict[str, float]) -> dict[str, float]:
+def _votes(artist: Any, weights: dict[str, float]) -> dict[str, float]:
     """Tags are free text, such as "seen live", and can be voted below zero."""
     from profiles import names
     from server.sources.batch import as_list, dig
 
     given = ((str(dig(tag, "name")), dig(tag, "count")) for tag in as_list(dig(artist, "tags")))
     weighed = {
-        tag: votes * (1 if _DECADE.fullmatch(tag) else worth.get(names.tag_key(tag), 0))
+        tag: votes * (1 if _DECADE.fullmatch(tag) else weights.get(names.tag_key(tag), 0))
         for tag, votes in given
         if isinstance(votes, int)
     }

@@ -12,13 +12,13 @@ from graph.errors import SkywaveError
 from server.sources import documents
 
 LONGEST_PAUSE_SECONDS = 30
-_PASSING = {429, 500, 502, 503, 504}
+_TRANSIENT = {429, 500, 502, 503, 504}
 
 
 class ServiceError(SkywaveError):
-    def __init__(self, message: str, *, passing: bool = False, wait: float = 0) -> None:
+    def __init__(self, message: str, *, transient: bool = False, wait: float = 0) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.transient = transient
         """Whether trying again may help."""
         self.wait = wait
         """The seconds that the service asked for."""
@@ -85,12 +85,12 @@ class Service:
             raise ServiceError(f"{self.name} at {self.address} did not answer in JSON.") from None
 
     def patiently(self, calls: Callable[[], bytes]) -> bytes:
-        """Makes the calls again, after a growing pause, while they fail in a way that may pass."""
+        """Makes the calls again, after a growing pause, while they fail in a transient way."""
         for failures in range(1, self._attempts):
             try:
                 return calls()
             except ServiceError as error:
-                if not error.passing or error.wait > LONGEST_PAUSE_SECONDS:
+                if not error.transient or error.wait > LONGEST_PAUSE_SECONDS:
                     raise
                 pause = back_off(failures, self._first_pause, LONGEST_PAUSE_SECONDS)
                 time.sleep(max(pause, error.wait))
@@ -113,9 +113,9 @@ class Service:
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("The answer trickles.")
         except httpx.TimeoutException:
-            raise ServiceError(f"{who} did not answer in time.", passing=True) from None
+            raise ServiceError(f"{who} did not answer in time.", transient=True) from None
         except httpx.HTTPError:
-            raise ServiceError(f"{who} cannot be reached.", passing=True) from None
+            raise ServiceError(f"{who} cannot be reached.", transient=True) from None
         return bytes(body)
 
 
@@ -127,6 +127,6 @@ def _refusal(who: str, path: str, response: httpx.Response) -> ServiceError:
         return ServiceError(f"{who} refused the key for {path}.")
     return ServiceError(
         f"{who} answered {status} for {path}.",
-        passing=status in _PASSING,
+        transient=status in _TRANSIENT,
         wait=float(wait) if wait.isdecimal() else 0,
     )

@@ -1,4 +1,4 @@
-"""Gives a source its turn, and records how that went."""
+"""Polls a source, and records how that went."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +18,7 @@ AT_ONCE = 8
 
 def poll(home: Home, name: str, progress: Progress = quietly) -> Outcome:
     with locks.held(home.database, f"source-{sources.named(home, name).id}"):
-        source = sources.named(home, name)  # as the turn that held the lock left it
+        source = sources.named(home, name)  # as the poll that held the lock left it
         kind = KINDS[source.kind]
         try:
             outcome = kind.poll(home, source, progress)
@@ -53,7 +53,7 @@ def pause_after(failures: int, every: int, longest: int) -> int:
 def poll_due(home: Home, kind: str, progress: Progress = quietly) -> dict[str, str]:
     """Side by side, so that one server that is down does not hold up the others."""
 
-    def turn(name: str) -> str:
+    def attempt(name: str) -> str:
         try:
             return poll(home, name, progress).sentence
         except SkywaveError as error:
@@ -61,4 +61,4 @@ def poll_due(home: Home, kind: str, progress: Progress = quietly) -> dict[str, s
 
     names = [source.name for source in sources.due(home, kind)]
     with ThreadPoolExecutor(AT_ONCE) as threads:
-        return dict(zip(names, threads.map(turn, names), strict=True))
+        return dict(zip(names, threads.map(attempt, names), strict=True))

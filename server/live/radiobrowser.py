@@ -9,11 +9,10 @@ from graph.errors import SkywaveError
 from graph.progress import Progress
 from profiles.decay import DAY, HOUR
 from server.core import clock
-from server.live.base import Kind, Outcome, Setting
+from server.live.base import Kind, Outcome, Setting, Source
 
 if TYPE_CHECKING:
     from server.core.home import Home
-    from server.live.base import Source
     from server.sources.batch import Batch
 
 ROWS_PER_PAGE = 5000
@@ -45,7 +44,7 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
             if not (new := [entry for key, entry in keyed.items() if key not in seen]):
                 break
             seen.update(keyed)
-            report = importing.add_batches(home, [_news(home, new, source.state.get("synced"))])
+            report = importing.add_batches(home, [_changes(home, new, source.state.get("synced"))])
             stored, changed = stored + report.added + report.duplicate, changed + report.added
             if len(page) < limit:
                 break
@@ -68,7 +67,7 @@ def _query(settings: dict[str, Any]) -> dict[str, str]:
     return query
 
 
-def _news(home: Home, entries: list[Any], synced: str | None) -> Batch:
+def _changes(home: Home, entries: list[Any], synced: str | None) -> Batch:
     """Of a station whose entry is as it was, only the votes: an edit made here then lasts."""
     import polars as pl
 

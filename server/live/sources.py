@@ -47,7 +47,7 @@ def due(home: Home, kind: str) -> list[Source]:
 
 
 def job_interval(home: Home, kind: str) -> timedelta | None:
-    """For a job's `every`: it has no turns while no source is due."""
+    """For a job's `every`: it does not run while no source is due."""
     return BETWEEN_TURNS if due(home, kind) else None
 
 

@@ -1,4 +1,4 @@
-"""What a reader is told, and what it hands back."""
+"""A reader's options, and the batches that it returns."""
 
 import codecs
 from collections.abc import Iterable, Mapping
@@ -56,8 +56,8 @@ class Options:
     """A stream's mount to its station's key."""
     confined: bool = False
     """Accept only what belongs to `listener`, or else to `station`: for anyone but an admin."""
-    speakers: frozenset[str] = frozenset()
-    """The stations whose own word the listens at them are: see `graph.store.provenance`."""
+    claiming_stations: frozenset[str] = frozenset()
+    """Listens at these stations are the stations' own claims: see `graph.store.provenance`."""
     max_bytes: int = 4 << 30
     """The most that a file may hold once unpacked."""
     secret: bytes = field(default=b"", repr=False)

@@ -14,14 +14,25 @@ from server.sources.files import Source
 from server.sources.tracklists import tracklist
 
 _MIXXX_COLUMNS = ("artist", "title", "time", "seconds", "path", "album", "tags")
-_TEXT_LINE = re.compile(r"\d+\. +(\d+:\d\d:\d\d) +(.*)")
+_MIXXX_LINE = re.compile(r"\d+\. +(\d+:\d\d:\d\d) +(.*)")
+_SERATO_COLUMNS = {
+    "title": "name",
+    "artist": "artist",
+    "time": "starttime",
+    "seconds": "playtime",
+    "genres": "genre",
+}
+_SERATO_SESSION = re.compile(r"\s*(\d+[-./] ?\d+[-./] ?\d+\.?),? +(?:\w+ )?(\d\d?[:.]\d\d.*)")
+_CUE_FRAMES_PER_SECOND = 75
+_CUE_INDEX = re.compile(r"0?1 +(\d{1,5}):(\d\d):(\d\d)")
+_CUE_START = re.compile(r"(\d{4}-\d\d-\d\d)[ _](\d\d?[:h]\d\d(?:[:m]\d\d)?(?: ?[AP]M)?)")
 
 
 def read_mixxx(source: Source, options: Options) -> list[Batch] | None:
-    if _TEXT_LINE.match(source.head.lstrip()):
+    if _MIXXX_LINE.match(source.head.lstrip()):
         tracks = (
             {"line": number, "offset": found[1], "title": found[2]}
-            if (found := _TEXT_LINE.match(line))
+            if (found := _MIXXX_LINE.match(line))
             else {"line": number, "problem": "not a numbered track"}
             for number, line in source.lines()
         )
@@ -32,24 +43,18 @@ def read_mixxx(source: Source, options: Options) -> list[Batch] | None:
     if "title" not in matched or matched.keys() & {"listener", "station"}:
         return None
     wanted = {ours: name for ours, name in matched.items() if ours in _MIXXX_COLUMNS}
-    return [
-        tracklist("mixxx", sheet.whole(wanted).rename({"tags": "genres"}, strict=False), options)
-    ]
-
-
-# Rekordbox's text export. It has no times of play: `Time` is the track's length.
+    rows = sheet.whole(wanted).rename({"tags": "genres"}, strict=False)
+    return [tracklist("mixxx", rows, options)]
 
 
 def read_rekordbox(source: Source, options: Options) -> list[Batch] | None:
+    """The text export. It has no times of play: `Time` is the track's length."""
     sheet = sheets.with_headings(source, ("tracktitle", "bpm")) or sheets.with_headings(source, "#")
     if sheet is None or not ("tracktitle" in sheet.names or sheet.separator == "\t"):
         return None
     found = columns.matched(sheet.names, options)
-    if (
-        "title" not in found
-        or found.keys() & {"listener", "station", "date"}
-        or "timestamp" in sheet.names
-    ):
+    is_a_log = found.keys() & {"listener", "station", "date"} or "timestamp" in sheet.names
+    if "title" not in found or is_a_log:
         return None
     renamed = {"time": "seconds", "tags": "genres"}
     wanted = {renamed.get(ours, ours): name for ours, name in found.items() if ours != "count"}
@@ -64,20 +69,21 @@ def read_rekordbox(source: Source, options: Options) -> list[Batch] | None:
     return [tracklist("rekordbox", rows, options)]
 
 
-# Serato histories, as CSV or as text in fixed columns. The first row describes the session.
+def read_serato(source: Source, options: Options) -> list[Batch] | None:
+    """A history, as CSV or as text in fixed columns. The first row describes the session."""
+    rows = _serato_text(source)
+    sheet = sheets.with_headings(source, ("name", "starttime"))
+    if rows is None and sheet and not {"station", "listener"} & set(sheet.names):
+        rows = sheet.whole(_SERATO_COLUMNS)
+    if rows is None or rows.is_empty() or "time" not in rows:
+        return None
+    session = _SERATO_SESSION.fullmatch(rows["time"][0] or "")
+    if not session or ("artist" in rows and (rows["artist"][0] or "").strip()):
+        return None
+    return [tracklist("serato", _serato_times(rows, session, options).slice(1), options)]
 
 
-_SERATO_COLUMNS = {
-    "title": "name",
-    "artist": "artist",
-    "time": "starttime",
-    "seconds": "playtime",
-    "genres": "genre",
-}
-_SESSION = re.compile(r"\s*(\d+[-./] ?\d+[-./] ?\d+\.?),? +(?:\w+ )?(\d\d?[:.]\d\d.*)")
-
-
-def _fixed_columns(source: Source) -> pl.DataFrame | None:
+def _serato_text(source: Source) -> pl.DataFrame | None:
     top = "  \n".join(source.head[:3000].replace("\xa0", " ").splitlines())
     if not re.match(r"(?i)\s*[^\n]*\bstart time  [^\n]*\n\s*-{20}", top):
         return None
@@ -93,37 +99,20 @@ def _fixed_columns(source: Source) -> pl.DataFrame | None:
         sheets.heading(cell[0]): slice(cell.start(), end)
         for cell, end in zip(cells, ends, strict=True)
     }
+    wanted = {ours: spans[name] for ours, name in _SERATO_COLUMNS.items() if name in spans}
     rows = (
-        {"line": number}
-        | {
-            ours: line[spans[name]].strip()
-            for ours, name in _SERATO_COLUMNS.items()
-            if name in spans
-        }
+        {"line": number} | {ours: line[span].strip() for ours, span in wanted.items()}
         for number, line in lines
     )
     return from_records("", "plays", rows).rows
 
 
-def read_serato(source: Source, options: Options) -> list[Batch] | None:
-    rows = _fixed_columns(source)
-    sheet = sheets.with_headings(source, ("name", "starttime"))
-    if rows is None and sheet and not {"station", "listener"} & set(sheet.names):
-        rows = sheet.whole(_SERATO_COLUMNS)
-    if rows is None or rows.is_empty() or "time" not in rows:
-        return None
-    session = _SESSION.fullmatch(rows["time"][0] or "")
-    if not session or ("artist" in rows and (rows["artist"][0] or "").strip()):
-        return None
-    return [tracklist("serato", _dated(rows, session, options).slice(1), options)]
-
-
-def _dated(rows: pl.DataFrame, session: re.Match[str], options: Options) -> pl.DataFrame:
+def _serato_times(rows: pl.DataFrame, session: re.Match[str], options: Options) -> pl.DataFrame:
     # Serato follows the computer's locale, which the way it writes the time gives away.
     american = re.search(r"[AP]M (?:[ECMP]|AK|H)[SD]T$", session[2].strip())
     order = options.date_order or ("mdy" if american else "dmy" if "BST" in session[2] else None)
     text = pl.col("time").str.strip_chars()
-    has_date = text.str.contains(f"^{_SESSION.pattern}")
+    has_date = text.str.contains(f"^{_SERATO_SESSION.pattern}")
     texts = rows.select(pl.when(has_date).then(text).otherwise(session[1] + " " + text)).to_series()
     read = times.Clock(order, zone_given=bool(options.timezone)).read(texts, rows["line"])
     moment = pl.col("moment")
@@ -133,25 +122,8 @@ def _dated(rows: pl.DataFrame, session: re.Match[str], options: Options) -> pl.D
     return rows.with_columns(time=written.fill_null(text))
 
 
-# Traktor's NML histories and playlists.
-
-
-def _attributes(entry: Element, child: str) -> dict[str, str]:
-    found = entry.find(child)
-    return {} if found is None else found.attrib
-
-
-def _start(played: dict[str, str]) -> str | None:
-    """The date is packed as year * 65536 + month * 256 + day; the time is seconds into it."""
-    try:
-        date, second = int(played["STARTDATE"]), int(played["STARTTIME"])
-    except (KeyError, ValueError):
-        return None
-    day = f"{date >> 16}-{date >> 8 & 255:02}-{date & 255:02}"
-    return f"{day}T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
-
-
 def read_traktor(source: Source, options: Options) -> list[Batch] | None:
+    """An NML history or playlist."""
     if (root := source.xml("NML")) is None:
         return None
     collection: dict[str | None, dict[str, Any]] = {}
@@ -167,11 +139,9 @@ def read_traktor(source: Source, options: Options) -> list[Batch] | None:
         }
     tracks = []
     for entry in as_list(root.findall("PLAYLISTS//PLAYLIST/ENTRY")):
-        key, played = (
-            _attributes(entry, "PRIMARYKEY").get("KEY"),
-            _attributes(entry, "EXTENDEDDATA"),
-        )
-        track = collection.get(key, {}) | {"time": _start(played)}
+        key = _attributes(entry, "PRIMARYKEY").get("KEY")
+        played = _attributes(entry, "EXTENDEDDATA")
+        track = collection.get(key, {}) | {"time": _traktor_time(played)}
         if "DURATION" in played:
             track["seconds"] = played["DURATION"]
         if played.get("PLAYEDPUBLIC") == "0":
@@ -180,14 +150,23 @@ def read_traktor(source: Source, options: Options) -> list[Batch] | None:
     return [tracklist("traktor", tracks or collection.values(), options)]
 
 
-# Cue sheets, as Mixxx and Rekordbox write them beside a recording.
+def _attributes(entry: Element, child: str) -> dict[str, str]:
+    found = entry.find(child)
+    return {} if found is None else found.attrib
 
 
-FRAMES_PER_SECOND = 75
-_START = re.compile(r"(\d{4}-\d\d-\d\d)[ _](\d\d?[:h]\d\d(?:[:m]\d\d)?(?: ?[AP]M)?)")
+def _traktor_time(played: dict[str, str]) -> str | None:
+    """The date is packed as year * 65536 + month * 256 + day; the time is seconds into it."""
+    try:
+        date, second = int(played["STARTDATE"]), int(played["STARTTIME"])
+    except (KeyError, ValueError):
+        return None
+    day = f"{date >> 16}-{date >> 8 & 255:02}-{date & 255:02}"
+    return f"{day}T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
 
 
 def read_cue(source: Source, options: Options) -> list[Batch] | None:
+    """A cue sheet, as Mixxx and Rekordbox write one beside a recording."""
     if not re.search(r"(?im)(^|\r)[ \t\xa0]*TRACK\s+\d+\s+AUDIO", source.head):
         return None
     tracks: list[dict[str, Any]] = []
@@ -203,21 +182,14 @@ def read_cue(source: Source, options: Options) -> list[Batch] | None:
             tracks.append({"line": number})
         elif field:
             (tracks[-1] if tracks else whole)[field] = value
-        elif not tracks and (found := _START.search(value)):
+        elif not tracks and (found := _CUE_START.search(value)):
             start = start or f"{found[1]} {found[2]}"
-        elif (
-            tracks
-            and command == "INDEX"
-            and (at := re.fullmatch(r"0?1 +(\d{1,5}):(\d\d):(\d\d)", value))
-        ):
+        elif tracks and command == "INDEX" and (at := _CUE_INDEX.fullmatch(value)):
             a, b, c = map(int, at.groups())
             tracks[-1]["offset"] = (
-                a * 3600 + b * 60 + c if in_hours else a * 60 + b + c // FRAMES_PER_SECOND
+                a * 3600 + b * 60 + c if in_hours else a * 60 + b + c // _CUE_FRAMES_PER_SECOND
             )
     # An album's sheet names its artist once; a recording's names the DJ there.
-    shared = {
-        name: value
-        for name, value in whole.items()
-        if name == "genres" or (name == "artist" and not start)
-    }
+    inherited = ("genres",) if start else ("genres", "artist")
+    shared = {name: value for name, value in whole.items() if name in inherited}
     return [tracklist("cue", (shared | track for track in tracks), options, start)]

@@ -24,6 +24,7 @@ def listens(reply: Any, listener: str, station_of: StationFinder | None = None) 
         score, time = number(dig(entry, "score")), dig(entry, "listened_at")
         if score in (1, -1):
             time = dig(entry, "created")
+        unplayed = Noise.NOT_PLAYED if time is None else None
         rows.append(
             {
                 "listener": listener,
@@ -34,11 +35,7 @@ def listens(reply: Any, listener: str, station_of: StationFinder | None = None) 
                 "seconds": dig(extra, "duration_played"),
                 "event": "like" if score == 1 else "dislike" if score == -1 else None,
                 "genres": joined(dig(extra, "tags")),
-                "problem": "not a listen"
-                if not track
-                else Noise.NOT_PLAYED
-                if time is None
-                else None,
+                "problem": unplayed if track else "not a listen",
             }
         )
     return from_records("listenbrainz", "listens", rows)

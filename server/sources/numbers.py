@@ -44,8 +44,8 @@ def lengths(texts: pl.Series) -> pl.Series:
     """Seconds, from a number, `3:45` or `1:03:45`."""
     if not texts.str.contains(":", literal=True).any():
         return numbers(texts)
-    parts = texts.str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)$").struct.unnest()
+    fields = texts.str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)$").struct.unnest()
     hours, minutes, seconds = (
-        part.str.replace(",", ".").cast(pl.Float64, strict=False) for part in parts
+        field.str.replace(",", ".").cast(pl.Float64, strict=False) for field in fields
     )
     return (hours.fill_null(0) * 3600 + minutes * 60 + seconds).fill_null(numbers(texts))

@@ -83,9 +83,8 @@ class Sheet:
             rows = rows.filter(pl.col("line") > taken, ~text.str.contains(blank))
             found: list[tuple[int, str | None]] = []
             continued: list[int] = []
-            for line in rows.filter(text.str.contains('"', literal=True) & quoted)[
-                "line"
-            ].to_list():
+            with_quotes = rows.filter(text.str.contains('"', literal=True) & quoted)
+            for line in with_quotes["line"].to_list():
                 if line > taken:
                     cells, used = self._quoted_row(lines, line - first)
                     found.append((line, None if cells is None else "\0".join(cells)))

@@ -93,18 +93,18 @@ class Clock:
         text = text.str.replace(r"^(.* \d\d?) (\d\d:\d\d:\d\d(?: [a-z]+)?) (\d{4})$", "$1 $3 $2")
         # `Mar 13 24 20:05` is not a weekday and then 13 24 20.
         text = text.str.replace(_SHORT_YEAR, "$1-$2")
-        parts = rows.select(
+        fields = rows.select(
             "text",
             "line",
-            text.str.extract_groups(_SPELLING).alias("parts"),
+            text.str.extract_groups(_SPELLING).alias("fields"),
             number=pl.when(text.str.contains(_GROUPED_NUMBER))
             .then(text.str.replace_all(r"\D", ""))
             .otherwise(text.str.replace(",", "."))
             .cast(pl.Float64, strict=False),
-        ).unnest("parts")
-        months = self._months(parts)
-        weekdays = date_names.weekdays(parts["weekday"].drop_nulls().unique())
-        parts = parts.with_columns(
+        ).unnest("fields")
+        months = self._months(fields)
+        weekdays = date_names.weekdays(fields["weekday"].drop_nulls().unique())
+        fields = fields.with_columns(
             pl.col("a", "b", "c", "hour", "minute", "east", "east_minutes").cast(
                 pl.Int64, strict=False
             ),
@@ -114,7 +114,7 @@ class Clock:
         )
         offset = self._offset()
         known_weekday = pl.col("weekday").is_null() | pl.col("weekday").is_in(weekdays)
-        wall = pl.when(known_weekday).then(self._date(parts) + _time_of_day())
+        wall = pl.when(known_weekday).then(self._date(fields) + _time_of_day())
         number = pl.col("number")
         is_serial = number.is_between(*_SERIALS)
         counted = (
@@ -130,21 +130,21 @@ class Clock:
             .otherwise(number / 1000)
         )
         known_zone = pl.col("zone").is_null() | offset.is_not_null() | self._zone_given
-        return parts.select(
+        return fields.select(
             time=pl.coalesce(
                 counted.round().cast(pl.Int64), pl.when(known_zone).then(wall - offset.fill_null(0))
             ),
             floating=pl.coalesce(is_serial, offset.is_null()),
         )
 
-    def _months(self, parts: pl.DataFrame) -> dict[str, int]:
+    def _months(self, fields: pl.DataFrame) -> dict[str, int]:
         """The number of each month that these rows name."""
-        words = pl.concat([parts["a"].unique(), parts["b"].unique()])
+        words = pl.concat([fields["a"].unique(), fields["b"].unique()])
         words = words.filter(words.str.contains(r"\pL"))
         meanings = date_names.months({*words, *self._month_names})
         self._month_names = set(meanings)
         unsure = [word for word, numbers in meanings.items() if len(numbers) > 1]
-        rows = parts.filter(pl.col("a").is_in(unsure) | pl.col("b").is_in(unsure))
+        rows = fields.filter(pl.col("a").is_in(unsure) | pl.col("b").is_in(unsure))
         if not rows.is_empty():
             raise AmbiguousDateError(
                 f"Line {rows['line'][0]}: the date {rows['text'][0]!r} is ambiguous, as that name "
@@ -163,9 +163,9 @@ class Clock:
         zone = pl.col("zone").replace_strict(named, default=None, return_dtype=pl.Int64)
         return pl.when(east > 18 * HOUR).then(1 << 60).otherwise(pl.coalesce(signed, zone))
 
-    def _date(self, parts: pl.DataFrame) -> pl.Expr:
+    def _date(self, fields: pl.DataFrame) -> pl.Expr:
         a, b, c, year_first = map(pl.col, ("a", "b", "c", "year_first"))
-        self._settle(parts.filter(~year_first, a.is_not_null(), b.is_not_null()))
+        self._settle(fields.filter(~year_first, a.is_not_null(), b.is_not_null()))
         if self.order is None:  # no country puts the month first between dots
             swapped = pl.lit(False)
         else:

@@ -27,11 +27,11 @@ def split_label(label: str) -> tuple[str | None, str | None]:
 
 def with_artists(rows: pl.DataFrame) -> pl.DataFrame:
     """Splits the titles that hold the artist too."""
-    parts = pl.col("title").str.extract_groups(rf"^(.*?){_DASH}(.*)$").struct
-    both = pl.col("artist").str.strip_chars().fill_null("").eq("") & parts[0].is_not_null()
+    halves = pl.col("title").str.extract_groups(rf"^(.*?){_DASH}(.*)$").struct
+    both = pl.col("artist").str.strip_chars().fill_null("").eq("") & halves[0].is_not_null()
     return rows.with_columns(
-        artist=pl.when(both).then(parts[0]).otherwise("artist"),
-        title=pl.when(both).then(parts[1]).otherwise("title"),
+        artist=pl.when(both).then(halves[0]).otherwise("artist"),
+        title=pl.when(both).then(halves[1]).otherwise("title"),
     )
 
 
@@ -85,24 +85,24 @@ def comparable(path: str) -> str:
 def named_from(library: pl.DataFrame, batch: Batch) -> Batch:
     """Takes names from the library wherever one path is the other, or is how the other ends."""
 
-    def parts(path: str) -> tuple[str, ...]:
+    def segments(path: str) -> tuple[str, ...]:
         names = comparable(path.strip()).split("/")
         return tuple(name for name in names if name not in ("", ".", ".."))
 
     held = library.select("path", "artist", "title").rows()
     by_file = defaultdict(list)
     for entry in held:
-        by_file[parts(entry[0])[-1:]].append(entry)
+        by_file[segments(entry[0])[-1:]].append(entry)
     exact = {entry[0]: entry for entry in held}
 
     def matched(path: str | None) -> tuple[str | None, ...]:
         if not path or path in exact:
             return exact.get(path, (None, None, None))
-        ours = parts(path)[::-1]
+        ours = segments(path)[::-1]
         found = [
             entry
             for entry in by_file.get(ours[:1], ())
-            if all(a == b for a, b in zip(ours, parts(entry[0])[::-1], strict=False))
+            if all(a == b for a, b in zip(ours, segments(entry[0])[::-1], strict=False))
         ]
         return found[0] if len(found) == 1 else (None, None, None)
 

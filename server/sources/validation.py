@@ -3,7 +3,7 @@
 import hashlib
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -34,6 +34,13 @@ _REQUIRED: dict[Kind, list[tuple[str, ...]]] = {
     "library": [("station",), ("artist",), ("title",), ("path",)],
 }
 _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-", "\\N"]
+# What a station's log holds besides music. The patterns are narrow, so that songs survive.
+_FILLER = (
+    r"jingles?|sweepers?|station ?id(ent)?s?|legal id|adverts?|advertisements?|ad ?break\w*|"
+    r"adwtag\w*|werbung|reclame|publicit[eé]|publicidad|station offline|stream offline"
+)
+_NOBODY = r"[\[<(]?(unknown|unknown artist|no artist|n/a|null|undefined)[\]>)]?|[-\s?]+"
+_NUMBERED = r"([\s_#-]*\d+)?"
 
 Check = tuple[pl.Expr, str]
 
@@ -66,7 +73,7 @@ def _trimmed(name: str) -> pl.Expr:
     return pl.when(~empty).then(text)
 
 
-def _flagged(rows: pl.DataFrame, checks: Iterator[Check] | list[Check]) -> pl.DataFrame:
+def _flagged(rows: pl.DataFrame, checks: Iterable[Check]) -> pl.DataFrame:
     listed = list(checks)
     failed = rows.select(wrong.any().alias(str(at)) for at, (wrong, _) in enumerate(listed))
     reasons = [
@@ -184,10 +191,11 @@ def _row_checks(rows: pl.DataFrame, batch: Batch, options: Options) -> Iterator[
     if kind in ("listens", "tags"):
         yield cell("title").is_not_null() & cell("artist").is_null(), "title without an artist"
     if options.confined:
-        owner, key = (
-            ("listener", options.listener) if options.listener else ("station", options.station)
+        owner = "listener" if options.listener else "station"
+        yield (
+            cell(owner).ne_missing(options.listener or options.station),
+            f"belongs to another {owner}",
         )
-        yield cell(owner).ne_missing(key), f"belongs to another {owner}"
 
 
 def station_key(name: str, url: str | None) -> str:
@@ -206,17 +214,6 @@ def _with_station_keys(rows: pl.DataFrame) -> pl.DataFrame:
         for key, name, url in rows.select("station", "name", "url").iter_rows()
     ]
     return rows.with_columns(station=pl.Series(keys, dtype=pl.String))
-
-
-# What a station's log holds besides music. The patterns are narrow, so that songs survive.
-
-
-_FILLER = (
-    r"jingles?|sweepers?|station ?id(ent)?s?|legal id|adverts?|advertisements?|ad ?break\w*|"
-    r"adwtag\w*|werbung|reclame|publicit[eé]|publicidad|station offline|stream offline"
-)
-_NOBODY = r"[\[<(]?(unknown|unknown artist|no artist|n/a|null|undefined)[\]>)]?|[-\s?]+"
-_NUMBERED = r"([\s_#-]*\d+)?"
 
 
 def is_nobody(artist: pl.Expr) -> pl.Expr:

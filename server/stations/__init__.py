@@ -1,1 +1,1 @@
-"""Station lists, search, and the station model in memory."""
+"""Station lists, and search by keywords and by meaning."""

@@ -21,29 +21,29 @@ SHORTLIST = 2_000
 
 def of_station(home: Home, station: str, n: int) -> pl.DataFrame:
     """`listener` and `score`, best first, among those who have not heard it."""
-    loaded = serving.state(home)
-    position = loaded.catalogue.position(station)
+    model, catalogue = serving.state(home)
+    position = catalogue.position(station)
     nearest = _best(
-        recommending.audiences(home, loaded.catalogue),
+        recommending.audiences(home, catalogue),
         max(SHORTLIST, 2 * n),
-        lambda histories: admirers.rough_scores(loaded.model, histories, position),
+        lambda histories: admirers.rough_scores(model, histories, position),
         -np.inf,
     )
     return _best(
-        recommending.audiences(home, loaded.catalogue, nearest["listener"]),
+        recommending.audiences(home, catalogue, nearest["listener"]),
         n,
-        lambda own: admirers.of_station(loaded.model, Query(own, clock.now()), position),
+        lambda own: admirers.of_station(model, Query(own, clock.now()), position),
     )
 
 
 def of_track(home: Home, artist: str, title: str, n: int) -> pl.DataFrame:
     """A title that is not known is judged by its artist."""
-    loaded = serving.state(home)
+    catalogue = serving.catalogue(home)
     with home.database.reading() as connection:
         tracks = reader.tracks_named(connection, [(artist, title)])
-    if not tracks or tracks[0] >= loaded.catalogue.track_count:
+    if not tracks or tracks[0] >= catalogue.track_count:
         raise NotFoundError(f"Nothing is known about {artist!r}.")
-    everyone = recommending.audiences(home, loaded.catalogue)
+    everyone = recommending.audiences(home, catalogue)
     return _best(everyone, n, lambda own: admirers.of_track(Query(own, clock.now()), tracks[0]))
 
 

@@ -11,6 +11,10 @@ from profiles.decay import DAY, MINUTE
 from server.core import clock
 from server.core.home import Home
 
+WITNESSES = 3
+REMEMBERED_FOR = 3 * DAY
+EXPIRY_STEP = MINUTE
+
 # `witness` is a keyed digest that is equal for reports which may all be one person's.
 stream_faults = Table(
     "stream_faults",
@@ -21,15 +25,6 @@ stream_faults = Table(
     Column("url", Text, nullable=False),
     Column("time", BigInteger, nullable=False, index=True),
 )
-
-
-# Dead streams: they sink once several people have met them, and rise again.
-
-
-WITNESSES = 3
-REMEMBERED_FOR = 3 * DAY
-EXPIRY_STEP = MINUTE
-
 _fault = stream_faults.c
 
 
@@ -48,12 +43,8 @@ def demoted(home: Home, stored: Mapping[str, int] | None = None) -> frozenset[st
         with home.database.reading() as connection:
             return frozenset(connection.scalars(query))
 
-    followed = {
-        "outages": stored.get("outages"),
-        "catalogue": stored.get("catalogue"),
-        "clock": now // EXPIRY_STEP,
-    }
-    return home.cache.get(("dead streams",), followed, read)
+    followed = {name: stored.get(name) for name in ("outages", "catalogue")}
+    return home.cache.get(("dead streams",), followed | {"clock": now // EXPIRY_STEP}, read)
 
 
 def report(home: Home, station: str, listener: str, witness: str) -> None:

@@ -49,7 +49,7 @@ class Status:
 
 
 def status(home: Home, catalogue: Catalogue | None = None) -> Status:
-    catalogue, embeddings = catalogue or _catalogue(home), _own(home, MODEL.get(home))
+    catalogue, embeddings = catalogue or _catalogue(home), _stored(home, MODEL.get(home))
     tags, stations = (catalogue.derived(texts) for texts in (tag_texts, station_texts))
     return Status(
         embeddings.model,
@@ -70,8 +70,8 @@ def embed(home: Home, progress: Progress = quietly, model: str | None = None) ->
     require_extra()
     if model and Path(model).is_dir():
         model = str(Path(model).absolute())
-    with _alone(home):
-        embeddings = _own(home, model or MODEL.get(home))
+    with _lock(home):
+        embeddings = _stored(home, model or MODEL.get(home))
         catalogue = _catalogue(home)
         # Tags come first, as they alone reach most stations. Like lengths make quick batches.
         groups = (sorted(of(catalogue).texts, key=len) for of in (tag_texts, station_texts))
@@ -88,22 +88,17 @@ def embed(home: Home, progress: Progress = quietly, model: str | None = None) ->
 def _extend(
     home: Home, saved: Embeddings, embeddings: Embeddings, texts: list[str], progress: Progress
 ) -> None:
-    save_at = time.monotonic() + SECONDS_BETWEEN_SAVES
-    fresh = Embeddings(embeddings.model)  # apart, so that a step does not copy all that came before
+    model, save_at = embeddings.model, time.monotonic() + SECONDS_BETWEEN_SAVES
+    fresh = Embeddings(model)  # apart, so that a step does not copy all that came before
     try:
         for start in range(0, len(texts), TEXTS_IN_A_STEP):
             progress(f"Embedding: {start:,} of {len(texts):,} texts", start / len(texts))
             step = texts[start : start + TEXTS_IN_A_STEP]
-            fresh += Embeddings.of(
-                embeddings.model, step, encoders.load(embeddings.model).texts(step)
-            )
+            fresh += Embeddings.of(model, step, encoders.load(model).texts(step))
             if time.monotonic() > save_at:
                 saved = embeddings = embeddings + fresh
                 saved.save(WORDS.folder(home))
-                fresh, save_at = (
-                    Embeddings(embeddings.model),
-                    time.monotonic() + SECONDS_BETWEEN_SAVES,
-                )
+                fresh, save_at = Embeddings(model), time.monotonic() + SECONDS_BETWEEN_SAVES
     finally:
         if (embeddings := embeddings + fresh) is not saved:
             embeddings.save(WORDS.folder(home))
@@ -132,7 +127,7 @@ def start_if_behind(home: Home) -> jobs.Job | None:
 
 def switch_off(home: Home) -> None:
     """Deletes the vectors, and makes no more until asked to."""
-    with _alone(home):
+    with _lock(home):
         SWITCHED_ON.set(home, False)
         modelfiles.remove(WORDS.folder(home))
 
@@ -146,12 +141,12 @@ def require_extra() -> None:
         raise SkywaveError(line)
 
 
-def _alone(home: Home) -> AbstractContextManager[object]:
+def _lock(home: Home) -> AbstractContextManager[object]:
     busy = "Texts are being embedded now. Wait for that, or cancel it."
     return locks.held(home.database, "words", 0, busy)
 
 
-def _own(home: Home, model: str) -> Embeddings:
+def _stored(home: Home, model: str) -> Embeddings:
     saved = WORDS.load(home)
     return saved if saved and saved.model == model else Embeddings(model)
 

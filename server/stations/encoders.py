@@ -1,7 +1,8 @@
-"""The one text model that a process keeps, in a process of its own.
+"""The one text model that a process uses, run in a child process.
 
 Loading it holds Python's lock for seconds at a time, which would stall every request of a worker.
-A line of JSON goes in, and a line comes back. The process ends when its input closes.
+A line of JSON goes in, and a line comes back. The process ends when its input closes, and its
+memory goes with it.
 """
 
 import json
@@ -24,13 +25,8 @@ from graph.errors import SkywaveError
 from profiles.embedding import Encoder
 from profiles.matrices import Array
 
-# The model in a process of its own: a line of JSON goes in, and a line comes back.
-#
-# Loading it holds Python's lock for seconds at a time, which would stall every request of a worker.
-# The process ends when its input closes, and its memory goes with it.
-
-
 QUERIES_KEPT = 1_024
+SECONDS_BETWEEN_TRIES = 600
 
 
 class EncoderProcess:
@@ -84,33 +80,6 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _serve() -> None:
-    with suppress(BrokenPipeError), os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)  # whatever a library prints stays out of the replies
-        for line in sys.stdin:
-            action, *arguments = json.loads(line)
-            reply: object = []
-            try:
-                if action == "load":
-                    encoder = Encoder(*arguments)
-                else:
-                    reply = getattr(encoder, action)(*arguments).tolist()
-            except Exception as error:  # the hub, the network and the files each raise their own
-                reply = str(error).strip().partition("\n")[0]
-            replies.write(orjson.dumps(reply) + b"\n")
-            replies.flush()
-
-
-if __name__ == "__main__":
-    _serve()
-
-
-# The one model that a process keeps running.
-
-
-SECONDS_BETWEEN_TRIES = 600
-
-
 @dataclass
 class _Slot:
     model: str
@@ -162,3 +131,24 @@ def _load_quietly(model: str) -> None:
         load(model, threads=1)  # a query is short, and the other cores serve other requests
     except SkywaveError as error:
         logging.getLogger("skywave").error("%s Keyword search serves meanwhile.", error)
+
+
+def _serve() -> None:
+    with suppress(BrokenPipeError), os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)  # whatever a library prints stays out of the replies
+        for line in sys.stdin:
+            action, *arguments = json.loads(line)
+            reply: object = []
+            try:
+                if action == "load":
+                    encoder = Encoder(*arguments)
+                else:
+                    reply = getattr(encoder, action)(*arguments).tolist()
+            except Exception as error:  # the hub, the network and the files each raise their own
+                reply = str(error).strip().partition("\n")[0]
+            replies.write(orjson.dumps(reply) + b"\n")
+            replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -91,42 +91,40 @@ def recommend(
     listener: str | None,
     request: Request,
     context: Context | None = None,
-    loaded: Recommender | None = None,
+    state: Recommender | None = None,
 ) -> StationList:
-    """With a `loaded` of the caller's own it is only a look, and no part of any experiment."""
+    """With a `state` of the caller's own it is a preview, and no part of any experiment."""
     context = context or Context()
-    if loaded:
-        return list_for(loaded, serving.history(home, listener, loaded.catalogue), request, context)
-    loaded = recommender(home)
-    own = serving.history(home, listener, loaded.catalogue)
-    return shown_to(home, listener, loaded, own, request, context)
+    if state:
+        return list_for(state, serving.history(home, listener, state.catalogue), request, context)
+    state = recommender(home)
+    own = serving.history(home, listener, state.catalogue)
+    return shown_to(home, listener, state, own, request, context)
 
 
 def shown_to(
     home: Home,
     listener: str | None,
-    loaded: Recommender,
+    state: Recommender,
     own: Histories,
     request: Request,
     context: Context,
 ) -> StationList:
     """`list_for`, but during an experiment by the model of the listener's arm, and logged."""
-    experiment, now = loaded.experiment, clock.now()
+    experiment, now = state.experiment, clock.now()
     if (
         experiment is None
         or listener is None
         or context.model
         or experiment.state(now) != "running"
-        or not set(experiment.models) <= set(loaded.model.names)
+        or not set(experiment.models) <= set(state.model.names)
     ):
-        return list_for(loaded, own, request, context)
+        return list_for(state, own, request, context)
     arm = experiment.arm(listener)
-    ranked = list_for(loaded, own, request, replace(context, model=experiment.models[arm]))
+    ranked = list_for(state, own, request, replace(context, model=experiment.models[arm]))
     stations = [item.station for item in ranked.items[: impressions.PLACES_LOGGED]]
-    known = bool(own.ids[0])
-    impressions.record(
-        home, impressions.Impression(experiment.id, listener, now, arm, stations, known)
-    )
+    shown = impressions.Impression(experiment.id, listener, now, arm, stations, bool(own.ids[0]))
+    impressions.record(home, shown)
     return ranked
 
 
@@ -134,8 +132,8 @@ def from_picks(
     home: Home, picks: Picks, request: Request, context: Context | None = None
 ) -> StationList:
     """A list for somebody known only by their picks. Nothing is stored."""
-    loaded = recommender(home)
-    return list_for(loaded, _picked(home, loaded.catalogue, picks), request, context or Context())
+    state = recommender(home)
+    return list_for(state, _picked(home, state.catalogue, picks), request, context or Context())
 
 
 def similar(
@@ -143,14 +141,13 @@ def similar(
     station: str,
     request: Request,
     context: Context | None = None,
-    loaded: Recommender | None = None,
+    state: Recommender | None = None,
 ) -> StationList:
     """What a fan of this station alone would be offered, with reasons that speak of the station."""
-    loaded = loaded or recommender(home)
-    fan = _picked(home, loaded.catalogue, Picks(stations=[station]))
-    return list_for(
-        loaded, fan, replace(request, mode="new"), context or Context(), reasons.OF_A_STATION
-    )
+    state = state or recommender(home)
+    fan = _picked(home, state.catalogue, Picks(stations=[station]))
+    request = replace(request, mode="new")
+    return list_for(state, fan, request, context or Context(), reasons.OF_A_STATION)
 
 
 def _picked(home: Home, stations: Catalogue, picks: Picks) -> Histories:
@@ -159,41 +156,40 @@ def _picked(home: Home, stations: Catalogue, picks: Picks) -> Histories:
         with home.database.reading() as connection:
             tracks = reader.tracks_named(connection, [(name, "") for name in picks.artists])
     tags = [tag for tag in stations.find_tags(picks.tags) if tag is not None]
-    return Histories.picked(
-        stations, [stations.position(key) for key in picks.stations], tracks, tags
-    )
+    positions = [stations.position(key) for key in picks.stations]
+    return Histories.picked(stations, positions, tracks, tags)
 
 
 def _ranked(
-    loaded: Recommender, histories: Histories, request: Request, context: Context
+    state: Recommender, histories: Histories, request: Request, context: Context
 ) -> tuple[str, Query, ranking.Lists]:
     if not 1 <= request.n <= LONGEST_LIST:
         raise SkywaveError(f"A list holds from 1 to {LONGEST_LIST:,} stations.")
-    name = context.model or loaded.model.facts.get("served", FUSION)
-    if name not in loaded.model.names:
+    name = context.model or state.model.facts.get("served", FUSION)
+    if name not in state.model.names:
         raise SkywaveError(
             f"The model {check_name(name)} is not ready; run `skywave train --model {name}`."
         )
-    if loaded.demoted:
-        request = replace(request, demoted=loaded.demoted.union(request.demoted))
+    if state.demoted:
+        request = replace(request, demoted=state.demoted.union(request.demoted))
     query = Query(histories, context.at, context.languages, context.country)
-    return name, query, ranking.rank(loaded.model, name, query, request)
+    return name, query, ranking.rank(state.model, name, query, request)
 
 
 def list_for(
-    loaded: Recommender,
+    state: Recommender,
     histories: Histories,
     request: Request,
     context: Context,
     wording: reasons.Wording = reasons.TO_A_LISTENER,
 ) -> StationList:
     """The list for the only listener in `histories`."""
-    name, query, lists = _ranked(loaded, histories, request, context)
-    stations = loaded.catalogue
-    told = reasons.explain(loaded.model, query, lists, wording)
+    name, query, lists = _ranked(state, histories, request, context)
+    stations = state.catalogue
+    explanations = reasons.explain(state.model, query, lists, wording)
     used = lists.parts[0].any(axis=0)
     names, keys, titles = list(compress(lists.names, used.tolist())), stations.keys, stations.names
-    each = lists.stations[0].tolist(), lists.parts[0].compress(used, axis=1).tolist(), told
+    each = lists.stations[0].tolist(), lists.parts[0].compress(used, axis=1).tolist(), explanations
     items = [
         Item(
             keys[at],
@@ -209,23 +205,22 @@ def list_for(
 
 def warm_up(home: Home) -> None:
     """Loads what lists need, by learned weights and by default ones, so that no listener waits."""
-    loaded = recommender(home)
-    stations = loaded.catalogue
+    state = recommender(home)
+    stations = state.catalogue
     for count in ranking.MIN_STATIONS_FOR_LEARNED, 0:
-        fan = Histories.picked(
-            stations, [*range(stations.size)[:count]], [stations.track_count - 1], []
-        )
-        list_for(loaded, fan, Request(), Context())
+        first = list(range(min(count, stations.size)))
+        fan = Histories.picked(stations, first, [stations.track_count - 1], [])
+        list_for(state, fan, Request(), Context())
 
 
 def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Recommender:
-    """What is loaded or, for a model that training left out, one fitted now and not kept."""
-    loaded = recommender(home)
-    if model is None or model in loaded.model.names:
-        return loaded
+    """What is serving or, for a model that training left out, one fitted now and not kept."""
+    state = recommender(home)
+    if model is None or model in state.model.names:
+        return state
     snapshot = serving.snapshot(home)
     fitted = training.train(snapshot, [check_name(model)], progress=progress)
-    return loaded._replace(model=fitted, catalogue=snapshot.catalogue)
+    return state._replace(model=fitted, catalogue=snapshot.catalogue)
 
 
 def audiences(
@@ -239,18 +234,16 @@ def audiences(
             everyone = everyone.filter(pl.col("key").is_in(only.implode()))
         for listeners in everyone.iter_slices(at_once):
             ids = listeners["id"].to_numpy()
-            yield (
-                listeners["key"],
-                Histories.of(stations, ids, reader.listener_edges(connection, ids)),
-            )
+            edges = reader.listener_edges(connection, ids)
+            yield listeners["key"], Histories.of(stations, ids, edges)
 
 
 def tabulated(
-    loaded: Recommender, keys: pl.Series, histories: Histories, request: Request, context: Context
+    state: Recommender, keys: pl.Series, histories: Histories, request: Request, context: Context
 ) -> pl.DataFrame:
     """Many listeners' lists at once, as `listener`, `rank`, `station` and `score`."""
-    lists = _ranked(loaded, histories, request, context)[2]
+    lists = _ranked(state, histories, request, context)[2]
     rows, places = np.nonzero(lists.stations >= 0)
-    stations = loaded.catalogue.stations["key"].gather(lists.stations[rows, places])
+    stations = state.catalogue.stations["key"].gather(lists.stations[rows, places])
     columns = {"listener": keys.gather(rows), "rank": places + 1, "station": stations}
     return pl.DataFrame(columns | {"score": lists.scores[rows, places].astype(np.float32)})

@@ -12,8 +12,8 @@ from graph.search import keywords
 from graph.search.semantic import Meaning
 from graph.stations.request import Request, allowed, station_mask, stations_by_tag
 from graph.stations.scorers.context import station_places
-from profiles import places as profiles_places
 from profiles.matrices import Array
+from profiles.places import english_name
 from server.core import serving
 from server.core.home import Home
 from server.stations import dead_streams, semantic
@@ -107,7 +107,7 @@ class Search:
         columns, places = self.catalogue.derived(station_places)
         counts = self._marked(found.positions) @ places
         facets = [
-            Facet(place.partition(":")[2], profiles_places.english_name(place), int(counts[column]))
+            Facet(place.partition(":")[2], english_name(place), int(counts[column]))
             for place, column in columns.items()
             if place.startswith(kind) and counts[column]
         ]
@@ -129,6 +129,5 @@ def search(
     stations = serving.catalogue(home)
     relevance = keywords.scores(stations, text)
     meaning = semantic.meaning(home, stations, text) if by_meaning else None
-    return Search(
-        stations, relevance, replace(filters, demoted=dead_streams.demoted(home)), meaning
-    )
+    filters = replace(filters, demoted=dead_streams.demoted(home))
+    return Search(stations, relevance, filters, meaning)

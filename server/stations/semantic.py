@@ -1,4 +1,4 @@
-"""What somebody's own words mean, when the model is there to say."""
+"""Search by meaning: embeds a query, when the text model is there to do it."""
 
 import logging
 from dataclasses import dataclass
@@ -42,10 +42,10 @@ def tags(home: Home, text: str, count: int) -> list[NearTag] | None:
     catalogue = serving.catalogue(home)
     if (meant := meaning(home, catalogue, text)) is None:
         return None
-    ids, nearness = (column.tolist() for column in meant.tags(count))
+    ids, similarities = (column.tolist() for column in meant.tags(count))
     return [
-        NearTag(catalogue.tag_names[tag], round(near, 4))
-        for tag, near in zip(ids, nearness, strict=True)
+        NearTag(catalogue.tag_names[tag], round(similarity, 4))
+        for tag, similarity in zip(ids, similarities, strict=True)
     ]
 
 
@@ -65,6 +65,5 @@ def wait_for_model(home: Home) -> bool:
 
 def _usable(home: Home) -> Embeddings | None:
     embeddings = models.WORDS.load(home)
-    return (
-        embeddings if embeddings and len(embeddings.keys) and extras.installed("semantic") else None
-    )
+    usable = embeddings and len(embeddings.keys) and extras.installed("semantic")
+    return embeddings if usable else None

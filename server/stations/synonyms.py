@@ -14,15 +14,12 @@ _APART = Option[list[list[str]]]("tags_kept_apart", [])
 def suggested_merges(home: Home) -> list[Synonyms]:
     """The likeliest first, one for each tag that would go. Nothing is merged by itself."""
     apart = set(map(tuple, _APART.get(home)))
-    corrected = {
-        r.source.name for r in merging.corrections(home) if r.kind == "tag" and not r.target
-    }
+    rules = merging.corrections(home)
+    unmerged = {rule.source.name for rule in rules if rule.kind == "tag" and not rule.target}
     best: dict[str, Synonyms] = {}
     for pair in synonyms(serving.catalogue(home), models.WORDS.load(home)):
-        if (
-            _keys(pair.source, pair.target) not in apart
-            and not {pair.source, pair.target} & corrected
-        ):
+        labels = pair.source, pair.target
+        if _keys(*labels) not in apart and unmerged.isdisjoint(labels):
             best.setdefault(pair.source, pair)
     return list(best.values())
 

@@ -1,4 +1,4 @@
-"""Next tracks, next artists and mixes for the command line, the API, the pages and playout."""
+"""Next tracks, next artists and mixes for the command line, the API, the pages and the AutoDJ."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class Planner:
 
     def __init__(self, home: Home, station_id: int, timeline: Timeline) -> None:
         self._home, self._station_id, self.timeline = home, station_id, timeline
-        self._fitted = track_model.load(home)
+        self._model = track_model.load(home)
 
     @property
     def known(self) -> Array:
@@ -68,22 +68,21 @@ class Planner:
 
     def append(self, track_id: int, time: int) -> None:
         track_ids = np.array([track_id])
-        self.timeline = self.timeline.extended(
-            np.array([time]), track_ids, track_model.artists_of(self._home, track_ids)
-        )
+        artist_ids = track_model.artists_of(self._home, track_ids)
+        self.timeline = self.timeline.extended(np.array([time]), track_ids, artist_ids)
 
     def moment(self, time: int) -> Moment:
         """What is planned for later than `time` is left out."""
         timeline = self.timeline.before(time + 1)
         return Moment(
-            self._station_id, timeline, time, self._fitted, lambda: track_model.space(self._home)
+            self._station_id, timeline, time, self._model, lambda: track_model.space(self._home)
         )
 
     def score(self, track_ids: Array, time: int) -> Scores:
         """Log-odds, up to a constant, that each track starts at `time`. None need have aired."""
         track_ids, timeline = np.asarray(track_ids, dtype=np.int64), self.moment(time).timeline
         artist_ids = track_model.artists_of(self._home, track_ids)
-        return self._fitted.fused.score(self._station_id, timeline, track_ids, artist_ids, time)
+        return self._model.fused.score(self._station_id, timeline, track_ids, artist_ids, time)
 
     def reason(self, track_id: int, time: int) -> str:
         return reasons.on_station(self.moment(time).timeline, np.array([track_id]), time)[0]
@@ -162,9 +161,8 @@ def next_artists(home: Home, listener: str, n: int, model: str | None = None) ->
     predict = models.named(models.NEXT_ARTIST, model)
     _check_length(n)
     with home.database.reading() as connection:
-        history = sequences.artist_sequence(
-            connection, lookup.listener_id(connection, listener) or 0, artists.HISTORY
-        )
+        listener_id = lookup.listener_id(connection, listener) or 0
+        history = sequences.artist_sequence(connection, listener_id, artists.HISTORY)
         picks = predict(track_model.load(home).population, history, n) if len(history) else {}
         names = sequences.artist_names(connection, picks)
     return [ArtistItem(names[artist], score) for artist, score in picks.items() if artist in names]
@@ -186,17 +184,14 @@ def train(home: Home, progress: Progress = quietly) -> None:
             rows = sequences.station_plays(connection, station_id, *span, share)
             timelines[station_id] = Timeline(zone).extended(*rows.T[:3])
             room -= len(timelines[station_id])
-        dated = heard.filter(pl.col("last_time") > UNDATED)["listener_id"].unique(
-            maintain_order=True
-        )
+        dated = heard.filter(pl.col("last_time") > UNDATED)["listener_id"]
         orders = [
             sequences.artist_sequence(connection, key, artists.HISTORY)
-            for key in dated.head(trained.MOST_SEQUENCES)
+            for key in dated.unique(maintain_order=True).head(trained.MOST_SEQUENCES)
         ]
         catalogue = Catalogue(reader.content(connection))
-    trained.fit(catalogue, timelines, heard, orders, progress=within(progress, 0.1, 1)).save(
-        TRACKS.folder(home)
-    )
+    model = trained.fit(catalogue, timelines, heard, orders, progress=within(progress, 0.1, 1))
+    model.save(TRACKS.folder(home))
 
 
 def _check_length(n: int) -> None:
@@ -214,27 +209,23 @@ def _on_theme(
     among: Array | None,
     spaced: bool,
 ) -> list[Item]:
-    model, state, space = (
-        models.named(models.MIX, method),
-        track_model.load(home),
-        track_model.space(home),
-    )
+    scorer = models.named(models.MIX, method)
+    model, space = track_model.load(home), track_model.space(home)
     _check_length(n)
     groups = [_seed_points(home, space, seeds)]
     groups += (
         space.of_tracks(space.real(np.array(ids[-MOST_FEEDBACK:], dtype=np.int64)))
         for ids in (liked, skipped)
     )
-    roles = np.repeat(
-        [themes.SEED, themes.LIKED, themes.SKIPPED], [len(group.tracks) for group in groups]
-    )
+    sizes = [len(group.tracks) for group in groups]
+    roles = np.repeat([themes.SEED, themes.LIKED, themes.SKIPPED], sizes)
     if (roles == themes.SKIPPED).all():
         raise NotFoundError("Nothing is known of those tracks, artists or tags.")
-    theme = Theme(space, Points.joined(*groups), roles, themes.stepping(state.moves))
+    theme = Theme(space, Points.joined(*groups), roles, themes.stepping(model.moves))
     among = space.public if among is None else space.real(np.unique(among).astype(np.int64))
-    among = state.shortlist(space, theme.points, among)
+    among = model.shortlist(space, theme.points, among)
     among = among[~np.isin(among, [*seeds.tracks, *liked, *skipped])]
-    scores, plays = model(theme, among), space.plays[among]
+    scores, plays = scorer(theme, among), space.plays[among]
     if spaced:
         places = themes.playlist(scores.total, plays, space.catalogue.artist_of[among], n)
     else:
@@ -250,21 +241,17 @@ def _seed_points(home: Home, space: Space, seeds: Seeds) -> Points:
     catalogue, given = space.catalogue, np.array(seeds.tracks, dtype=np.int64)
     tracks = space.real(given)
     with home.database.reading() as connection:
-        standing_in = (
-            reader.tracks_named(connection, [(name, "") for name in seeds.artists])
-            if seeds.artists
-            else []
-        )
-        artist_ids = sequences.artists_of(
-            connection, np.r_[standing_in, np.setdiff1d(given, tracks)].astype(np.int64)
-        )
+        named = [(name, "") for name in seeds.artists]
+        standing_in = reader.tracks_named(connection, named) if named else []
+        for_artists = np.r_[standing_in, np.setdiff1d(given, tracks)].astype(np.int64)
+        artist_ids = sequences.artists_of(connection, for_artists)
     artist_ids = np.unique(artist_ids[(artist_ids > 0) & (artist_ids < catalogue.artist_count)])
     tags = [tag for tag in catalogue.find_tags(seeds.tags) if tag is not None]
     return Points.joined(space.of_tracks(tracks), space.of_artists(artist_ids), space.of_tags(tags))
 
 
 def _items(
-    home: Home, found: Forecast, told: list[str], names: dict[int, tuple[str, str]]
+    home: Home, found: Forecast, explanations: list[str], names: dict[int, tuple[str, str]]
 ) -> list[Item]:
     """A track that is not in `names` gets its usual name."""
     ids = found.track_ids.tolist()
@@ -276,5 +263,7 @@ def _items(
     for place, track in enumerate(ids):
         if track in names:  # else it was merged away a moment ago
             parts = {name: values[place] for name, values in columns.items()}
-            items.append(Item(track, *names[track], sum(parts.values()), parts, told[place]))
+            items.append(
+                Item(track, *names[track], sum(parts.values()), parts, explanations[place])
+            )
     return items

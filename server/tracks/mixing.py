@@ -17,9 +17,9 @@ from graph.store import airplay, library
 from server.core import serving
 from server.core.home import Home
 from server.tracks import forecasting, track_model
+from server.tracks.forecasting import MOST_FEEDBACK
 
 MOST_TRACKS = 100
-MOST_VERDICTS = forecasting.MOST_FEEDBACK
 CANDIDATES_FOR_EACH = 10
 STARTERS = 12
 SEED_REASON = "Your starting point."
@@ -47,8 +47,8 @@ def mix(home: Home, theme: Theme, n: int = 25) -> list[Entry]:
     """It opens with the seed track and the liked ones. Nothing is stored."""
     if not (theme.artist or theme.tag) or (theme.title and not theme.artist):
         raise SkywaveError("Start a mix from an artist, from an artist and a title, or from a tag.")
-    if max(len(theme.liked), len(theme.skipped)) > MOST_VERDICTS:
-        raise SkywaveError(f"A mix takes at most {MOST_VERDICTS} likes and as many skips.")
+    if max(len(theme.liked), len(theme.skipped)) > MOST_FEEDBACK:
+        raise SkywaveError(f"A mix takes at most {MOST_FEEDBACK} likes and as many skips.")
     with home.database.reading() as connection:
         [seed] = library.find_tracks(connection, [(theme.artist, theme.title)])
     # Any other track may be known only from one listener's history.
@@ -72,9 +72,8 @@ def mix(home: Home, theme: Theme, n: int = 25) -> list[Entry]:
     reasons = opening | {item.track_id: item.reason for item in items}
     with home.database.reading() as connection:
         ids = pl.Series("track_id", list(reasons), pl.Int64)
-        rows = ids.to_frame().join(
-            airplay.track_names(connection, ids), on="track_id", maintain_order="left"
-        )
+        names = airplay.track_names(connection, ids)
+        rows = ids.to_frame().join(names, on="track_id", maintain_order="left")
         songs = _varied([_song(*row) for row in rows.iter_rows()], len(opening), n + len(liked))
         stations = library.playing_most(connection, pl.Series([song.track_id for song in songs]))
     heard_on = {row[0]: row[1:] for row in stations["track_id", "station", "name"].rows()}

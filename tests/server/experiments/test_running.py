@@ -44,10 +44,10 @@ def test_a_planted_effect_wins_at_the_end_and_not_before(home, client, bearer, s
     assert client.post("/api/v1/experiments", json=plan, headers=admin).json["state"] == "running"
     served, listens = {"fusion": 0, "popular": 0}, []
     for n in range(180):
-        told = recommending.recommend(home, f"new{n}", Request(2))
-        served[told.model] += 1
-        if served[told.model] % 5 < (4 if told.model == "popular" else 1):
-            heard = {"station": told.items[0].station, "time": began + MINUTE, "seconds": 600.0}
+        ranked = recommending.recommend(home, f"new{n}", Request(2))
+        served[ranked.model] += 1
+        if served[ranked.model] % 5 < (4 if ranked.model == "popular" else 1):
+            heard = {"station": ranked.items[0].station, "time": began + MINUTE, "seconds": 600.0}
             listens.append({"listener": f"new{n}", **heard})
     write(home.database, "listens", listens)
 

@@ -208,7 +208,7 @@ def visits(home):
 
 def test_azuracast_catches_up_after_an_outage(home, azura, stored, time, monkeypatch):
     monkeypatch.setattr(azuracast_client, "ROWS_PER_PAGE", 4)
-    monkeypatch.setattr(azuracast, "SECONDS_IN_A_TURN", 0)
+    monkeypatch.setattr(azuracast, "SECONDS_PER_POLL", 0)
     start = time.now // SECOND
     # Still connected at the first poll, and across the edge of a window at noon.
     azura.visits = [("203.0.113.9", start - 600, start + 2 * 3600)]

@@ -67,7 +67,7 @@ def test_naming_a_stranger_shows_the_same_as_naming_nobody(home, post, tmp_path)
     twin = Home(Settings(home=tmp_path / "twin", database_url=None))
     network(twin, "polka")
     rows = [r | {"listener": r["listener"].replace("target", "nobody")} for r in padding()]
-    add_rows(twin, "listens", rows, Options(speakers=frozenset(["jazz"])))
+    add_rows(twin, "listens", rows, Options(claiming_stations=frozenset(["jazz"])))
     taste = set(audience.REPORTS) - {"shared"}  # whose lift counts the network's listeners
     assert reports(home, taste, ["7d", "all"]) == reports(twin, taste, ["7d", "all"])
     assert [row["station"] for row in reports(home, ["shared"])["all", "shared"]] == [
