@@ -372,7 +372,7 @@ def test_a_model_with_the_first_releases_index_serves_by_exact_scoring(network, 
         "index.track_ids": space.public,
     }
     modelfiles.save(tmp_path, saved.facts, saved.arrays | index)
-    loaded, many = TrackModel.load(tmp_path), np.arange(neighbours.LEAST_TRACKS)
+    loaded, many = modelfiles.load(tmp_path, TrackModel.restore), np.arange(neighbours.LEAST_TRACKS)
     assert loaded.factors.any() and np.array_equal(loaded.factors, fitted.factors)
     assert np.array_equal(loaded.shortlist(space, space.of_tracks(space.public[:1]), many), many)
 
