@@ -1,1 +1,1 @@
-"""Running the server: its processes, logs, figures and health."""
+"""An admin's care of the installation: backups, erasure, linking, health and the explorer."""

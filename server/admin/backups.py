@@ -83,7 +83,7 @@ def restore(home: Home, file: Path, force: bool = False, progress: Progress = qu
             target.replace_with(ready)
             _flush(place)
         else:
-            _fill(home, ready, unpacked, progress)
+            _transfer(home, ready, unpacked, progress)
         for name in folders if home.shared else (_SECRET, *folders):
             with suppress(FileNotFoundError):
                 (unpacked / name).replace(home.folder / name)
@@ -104,10 +104,10 @@ def move(
     if SQLite(file).is_in_use():
         raise SkywaveError(f"Skywave is using {file}. Stop the server first.")
     _require_free(backend_at(str(home.settings.database_url)), force)
-    return _fill(home, file, home.folder, progress), home.database.backend.name
+    return _transfer(home, file, home.folder, progress), home.database.backend.name
 
 
-def _fill(home: Home, file: Path, folder: Path, progress: Progress) -> dict[str, int]:
+def _transfer(home: Home, file: Path, folder: Path, progress: Progress) -> dict[str, int]:
     with closing(Database(file)) as source:
         rows = copies.transfer(source, home.database, TRANSIENT, progress)
     progress("Copying the models", 1)
@@ -179,20 +179,15 @@ def _flush(path: Path) -> None:
             os.close(descriptor)
 
 
-# Brings a lone home's files into a shared database.
-
-
 def _publish_files(home: Home, folder: Path) -> None:
     """Publishes the `models` and the `secret` in the folder: another home, or an unpacked backup.
 
     No server may be running.
     """
-    root = folder / "models"
+    root = folder / _MODELS
     for family in modelfiles.families(root):
         cluster.publish_family(home.database, family.relative_to(root).as_posix(), family)
-    if (folder / "secret").exists():
-        home.secret = cluster.settle_secret(
-            home.database, (folder / "secret").read_bytes(), replace=True
-        )
+    if (secret := folder / _SECRET).exists():
+        home.secret = cluster.settle_secret(home.database, secret.read_bytes(), replace=True)
     if home.mirror:
         home.mirror.catch_up()

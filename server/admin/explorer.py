@@ -1,7 +1,6 @@
 """The graph for an admin: finding a node, what is around it, and GraphML."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -86,13 +85,6 @@ def busiest(home: Home, n: int) -> dict[NodeKind, list[Node]]:
     return found
 
 
-# The whole graph, or one neighbourhood, as GraphML.
-
-
-if TYPE_CHECKING:
-    from graph.explore.neighbourhood import Neighbourhood
-
-
 def whole_graphml(home: Home) -> Iterator[str]:
     """Every node and every stored edge, as of one moment."""
     named = {name: dtype for name, dtype in graphml.NODES.items() if name != "kind"}
@@ -100,7 +92,7 @@ def whole_graphml(home: Home) -> Iterator[str]:
     with home.database.reading() as connection:
         nodes = (
             frame.with_columns(kind=pl.lit(kind))
-            for kind in explore.KINDS
+            for kind in KINDS
             for frame in bulk.in_frames(connection, explore.listing(kind), named)
         )
         edges = (
@@ -113,7 +105,7 @@ def whole_graphml(home: Home) -> Iterator[str]:
         yield from graphml.document(nodes, edges)
 
 
-def part_graphml(around: "Neighbourhood") -> Iterator[str]:
+def part_graphml(around: Neighbourhood) -> Iterator[str]:
     nodes = dict.fromkeys([around.centre, *(edge.target for edge in around.edges)])
     edges = [(*e.source[:2], *e.target[:2], e.weight, e.measure) for e in around.edges]
     return graphml.document(

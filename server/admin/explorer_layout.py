@@ -67,7 +67,7 @@ def drawn(around: Neighbourhood, canvas: Canvas) -> Drawing:
         bent = math.sqrt(1 - 0.75 * (2 * y / height) ** 2)
         x = canvas.centre_x + side * canvas.reach * bent
         strength = min(edge.weight / strongest[node.kind], 1)
-        spots[node] = Spot(edge, x, y + height / 2, side, strength, _cut(node, canvas.characters))
+        spots[node] = Spot(edge, x, y + height / 2, side, strength, _label(node, canvas.characters))
     links = [(spots[edge.source], spots[edge.target]) for edge in _strongest(around.between)]
     return Drawing(canvas, height, list(spots.values()), links)
 
@@ -89,6 +89,6 @@ def _strongest(edges: list[Edge]) -> list[Edge]:
     return [edge for own in by_source.values() for edge in own[:LINKS_PER_NODE]]
 
 
-def _cut(node: Node, characters: int) -> str:
+def _label(node: Node, characters: int) -> str:
     text = node.title or node.name
     return text if cell_len(text) <= characters else f"{set_cell_size(text, characters - 1)}…"

@@ -8,6 +8,7 @@ from server.accounts import users
 from server.accounts.viewer import is_own_key, new_listener_key
 from server.core.home import Home
 from server.uploads import steps, storage
+from server.uploads.storage import Scope
 
 
 def link(home: Home, user_id: int, listener: str) -> None:
@@ -19,9 +20,7 @@ def link(home: Home, user_id: int, listener: str) -> None:
     if former == listener:
         return
     with storage.deciding(home):
-        uploads = (
-            storage.listed(home, storage.Scope("listener", former)) if is_own_key(former) else []
-        )
+        uploads = storage.listed(home, Scope("listener", former)) if is_own_key(former) else []
         if any(steps.state(home, upload).stage == "importing" for upload in uploads):
             raise SkywaveError("A file of theirs is being imported. Link them once it is done.")
         with home.database.writing() as connection:
@@ -32,7 +31,7 @@ def link(home: Home, user_id: int, listener: str) -> None:
                 personal.merge_listeners(connection, former, listener)
             users.set_listener(connection, user_id, listener)
         for upload in uploads:
-            storage.save(home, replace(upload, scope=storage.Scope("listener", listener)))
+            storage.save(home, replace(upload, scope=Scope("listener", listener)))
 
 
 def unlink(home: Home, user_id: int) -> None:

@@ -11,12 +11,12 @@ from sqlalchemy import Row, select
 
 from graph.autodj.pool import Song
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import library as stored_library
+from graph.store import library as store
 from graph.store import locks, lookup
 from profiles.decay import DAY, HOUR, MINUTE
 from server.autodj import formats, library, picking
 from server.autodj.context import StationContext
-from server.autodj.tables import put
+from server.autodj.tables import put, row_of
 from server.core import clock
 from server.core.home import Home
 from server.data import importing
@@ -33,8 +33,7 @@ SYNC_EVERY = 6 * HOUR
 
 def link_of(home: Home, station: str) -> Row[Any] | None:
     with home.database.reading() as connection:
-        its = links.c.station_id == lookup.station(connection, station).id
-        return connection.execute(select(links).where(its)).first()
+        return row_of(connection, links, lookup.station(connection, station).id)
 
 
 def connect(
@@ -73,7 +72,7 @@ def disconnect(home: Home, station: str) -> None:
 
 
 def due(home: Home, now: int) -> list[str]:
-    """The stations whose turn it is. One that keeps failing is tried less and less often."""
+    """The stations to refresh now. One that keeps failing is tried less and less often."""
     with home.database.reading() as connection:
         ids = [
             link.station_id
@@ -81,11 +80,11 @@ def due(home: Home, now: int) -> list[str]:
             if now - (link.tried or 0)
             >= azuracast_client.pause_after(link.failures, link.minutes * MINUTE)
         ]
-        return stored_library.station_keys(connection, ids)
+        return store.station_keys(connection, ids)
 
 
 def refresh_due(home: Home) -> dict[str, str]:
-    """What became of each station whose turn it is."""
+    """What became of each station that is due."""
     outcomes = {}
     for station in due(home, clock.now()):
         try:
@@ -115,9 +114,9 @@ def refresh(home: Home, station: str, *, sync: bool = False) -> str:
 
 def _refresh(home: Home, station: str, link: Row[Any], client: Client, sync: bool) -> str:
     _check_playlist(client, link.playlist)
-    said = []
+    sentences = []
     if sync or clock.now() - (link.synced or 0) >= SYNC_EVERY:
-        said.append(str(library.replace(home, station, _files(client), "AzuraCast", bool)))
+        sentences.append(str(library.replace(home, station, _files(client), "AzuraCast", bool)))
         _update_link(home, link, synced=clock.now())
     since = max(link.refreshed or 0, clock.now() - 7 * DAY) - HOUR
     pages = client.history(since, clock.now() + MINUTE)
@@ -140,16 +139,15 @@ def _refresh(home: Home, station: str, link: Row[Any], client: Client, sync: boo
     results = as_list(dig(client.parsed(client.patiently(replace)), "import_results"))
     found = sum(dig(each, "match") is not None for each in results)
     ours_since = max(link.refreshed or context.now, since)
+    ours_until = context.now + link.minutes * MINUTE
     with home.database.writing() as connection:
-        picking.mark_hours(
-            connection, link.station_id, ours_since, context.now + link.minutes * MINUTE
-        )
+        picking.mark_hours(connection, link.station_id, ours_since, ours_until)
     if found < len(picks):
         _update_link(home, link, synced=None)
         raise SkywaveError(
             f"AzuraCast found {found:,} of {len(picks):,} files; its library will be read again."
         )
-    return " ".join([*said, f"The playlist holds {found:,} tracks."])
+    return " ".join([*sentences, f"The playlist holds {found:,} tracks."])
 
 
 def _check_playlist(client: Client, number: int) -> None:
@@ -181,13 +179,12 @@ def _cued(context: StationContext, client: Client) -> list[Song]:
     sent = (row for row in as_list(client.get_json("queue")) if dig(row, "sent_to_autodj"))
     named = [(str(dig(row, "song", "artist")), str(dig(row, "song", "title"))) for row in sent]
     with context.home.database.reading() as connection:
-        track_ids = stored_library.find_tracks(connection, named)
+        track_ids = store.find_tracks(connection, named)
     positions = (context.pool.position(track_id) for track_id in track_ids if track_id)
     return [context.pool.songs[position] for position in positions if position is not None]
 
 
 def _update_link(home: Home, link: Row[Any], **values: Any) -> None:
     with home.database.writing() as connection:
-        connection.execute(
-            links.update().where(links.c.station_id == link.station_id).values(values)
-        )
+        its = links.c.station_id == link.station_id
+        connection.execute(links.update().where(its).values(values))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,19 @@ from server.tracks import forecasting, play_log
 ORDER_LIFE = 3 * HOUR
 """A pin or a request that has not aired this long after its time is dropped."""
 EARLY_PIN = 15 * MINUTE
-"""A pinned track that airs this much before its time has had its turn."""
+"""A pinned track that airs this much before its time counts as aired."""
 FAST_CLOCK = 10 * MINUTE
 """How far ahead of ours playout's clock may be, with its plays still counted."""
 MOST_WAITING = 500
+AUDIENCE_STEP = 10 * MINUTE
+MOST_AUDIENCE_TAGS = 60
+AUDIENCE_WINDOWS = {
+    "The people listening now": 30 * MINUTE,
+    "Listeners of the last three hours": 3 * HOUR,
+    "Listeners of the last day": DAY,
+    "Listeners of the last week": 7 * DAY,
+    "The station's listeners": None,
+}
 
 
 class StationContext:
@@ -58,7 +68,7 @@ class StationContext:
     @cached_property
     def audience(self) -> Audience | None:
         moment = min(self.now, self._until)
-        return present_audience(self.home, self.station.key, self.station.id, moment)
+        return _present_audience(self.home, self.station.key, self.station.id, moment)
 
     def pick_weights(self) -> PickWeights:
         """The slow part of picking, to be done before any write begins."""
@@ -75,8 +85,8 @@ class StationContext:
             own_log = play_log.played_tracks(*span, most, skipped) if skipped else log
         model = forecasting.planner(self.home, self.station.key, min(self.now, self._until))
         audience = self.audience if self.rules.audience else None
-        heard = sound.find(self.home, self.station.key) if self.repertoire.is_library else None
-        affinity = heard.affinity(own_log) if heard and heard.pool is self.pool else None
+        analysed = sound.find(self.home, self.station.key) if self.repertoire.is_library else None
+        affinity = analysed.affinity(own_log) if analysed and analysed.pool is self.pool else None
         return PickWeights(self.pool, log, own_log, model, audience, affinity)
 
     def scheduler(
@@ -103,7 +113,7 @@ class StationContext:
             if self._start > queue.start + PIN_LEEWAY:  # they will have aired by then
                 ahead = ahead + [Slot(self.pool.songs[at], time) for _, _, at, time in over]
                 orders = [order for order in orders if order not in over]
-            ahead = sorted((slot for slot in ahead if slot.start < self._start), key=_start_of)
+            ahead = sorted((s for s in ahead if s.start < self._start), key=attrgetter("start"))
         for slot in ahead:
             pick_weights.append(slot.song.track_id, min(slot.start, moment.start))
         moment.before = plays + ahead
@@ -182,39 +192,22 @@ class StationContext:
         return self.pool.sharing("artist", artists) + self.pool.sharing("track", tracks)
 
 
-def _start_of(slot: Slot) -> int:
-    return slot.start
+def _present_audience(home: Home, station: str, station_id: int, now: int) -> Audience | None:
+    """The taste of the narrowest window that has five listeners of known taste, if any has.
 
-
-# What the people listening now love, in a form that gives no one listener away.
-#
-# It is a mixture of the audience report's cohorts, so nothing can be learned from picks that the
-# report would not show. Who is there only changes the mixture, and never for fewer than five.
-
-
-STEP = 10 * MINUTE
-MOST_TAGS = 60
-WINDOWS = {
-    "The people listening now": 30 * MINUTE,
-    "Listeners of the last three hours": 3 * HOUR,
-    "Listeners of the last day": DAY,
-    "Listeners of the last week": 7 * DAY,
-    "The station's listeners": None,
-}
-
-
-def present_audience(home: Home, station: str, station_id: int, now: int) -> Audience | None:
-    """From the narrowest window that has five listeners of known taste, if any has."""
-    moment = now // STEP * STEP
+    It is a mixture of the audience report's cohorts, so nothing can be learned from picks that the
+    report would not show. Who is there only changes the mixture, and never for fewer than five.
+    """
+    moment = now // AUDIENCE_STEP * AUDIENCE_STEP
 
     def find() -> Audience | None:
         with audience.studying(home, station, now=moment) as study:
-            for who, span in WINDOWS.items():
+            for who, span in AUDIENCE_WINDOWS.items():
                 since = moment - span if span else 0
                 present = visits.weighed(visits.between(study.weighable, since, moment))
                 if study.head_count(present) >= FEWEST_LISTENERS:
                     shares = study.profiles(study.tastes.visits(present)).toarray()[0]
-                    tags = study.strongest(shares, MOST_TAGS)
+                    tags = study.strongest(shares, MOST_AUDIENCE_TAGS)
                     return Audience({tag: float(shares[tag]) for tag in tags}, who)
         return None
 

@@ -18,9 +18,10 @@ _WEB = re.compile(r"(?i)https?://")
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 # A player would take these for a comment, or for a protocol such as Liquidsoap's `process:`.
 _NOT_A_PATH = re.compile(r"[#\[<]|[^/]*:")
+_SONG_COLUMNS = {"artist": str, "title": str, "album": str, "seconds": float, "path": str}
 
 
-def label(song: Song) -> str:
+def _label(song: Song) -> str:
     return one_line(f"{song.artist} - {song.title}")
 
 
@@ -28,11 +29,11 @@ def location(song: Song) -> str:
     """The path; for a track without a file, its name, by which it can be matched again."""
     if song.path and (_WEB.match(song.path) or _DRIVE.match(song.path)):
         return song.path
-    path = song.path or re.sub(r"[/\\]", " ", label(song))
+    path = song.path or re.sub(r"[/\\]", " ", _label(song))
     return f"./{path}" if _NOT_A_PATH.match(path) else path
 
 
-def annotated(song: Song) -> str:
+def _annotated(song: Song) -> str:
     """A request for Liquidsoap, which reports these fields back when the track starts."""
     fields = {"artist": song.artist, "title": song.title, "album": song.album}
     fields["skywave_seconds"] = (song.seconds and f"{song.seconds:.2f}") or None
@@ -50,13 +51,13 @@ def _whole_seconds(song: Song) -> int:
 
 
 def m3u(songs: Sequence[Song]) -> str:
-    entries = (f"#EXTINF:{_whole_seconds(s)},{label(s)}\n{location(s)}\n" for s in songs)
+    entries = (f"#EXTINF:{_whole_seconds(s)},{_label(s)}\n{location(s)}\n" for s in songs)
     return "".join(["#EXTM3U\n", *entries])
 
 
 def pls(songs: Sequence[Song]) -> str:
     entries = (
-        f"File{n}={location(song)}\nTitle{n}={label(song)}\nLength{n}={_whole_seconds(song)}\n"
+        f"File{n}={location(song)}\nTitle{n}={_label(song)}\nLength{n}={_whole_seconds(song)}\n"
         for n, song in enumerate(songs, 1)
     )
     return "".join(["[playlist]\n", *entries, f"NumberOfEntries={len(songs)}\nVersion=2\n"])
@@ -85,7 +86,7 @@ def _uri(song: Song) -> str | None:
 
 
 def liquidsoap(songs: Sequence[Song]) -> str:
-    return "".join(f"{annotated(song)}\n" for song in songs)
+    return "".join(f"{_annotated(song)}\n" for song in songs)
 
 
 def csv(picks: Sequence[Pick], zone: str | None) -> str:
@@ -105,9 +106,6 @@ def csv(picks: Sequence[Pick], zone: str | None) -> str:
 def names_csv(songs: Sequence[Song]) -> str:
     rows = [(song.artist, song.title) for song in songs]
     return spreadsheet.to_csv(pl.DataFrame(rows, {"artist": str, "title": str}, orient="row"))
-
-
-_SONG_COLUMNS = {"artist": str, "title": str, "album": str, "seconds": float, "path": str}
 
 
 class Format(NamedTuple):

@@ -14,7 +14,7 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress, quietly
 from graph.store import library, lookup
 from server.autodj.repertoire import LINE_BREAK
-from server.autodj.tables import folders, put
+from server.autodj.tables import folders, put, row_of
 from server.core import clock
 from server.core.home import Home
 from server.data import importing
@@ -50,8 +50,7 @@ def size(home: Home, station: str) -> int:
 def folder_of(home: Home, station: str) -> Row[Any] | None:
     """`folder`, `seen_as`, and when it was last `scanned`."""
     with home.database.reading() as connection:
-        its = folders.c.station_id == lookup.station(connection, station).id
-        return connection.execute(select(folders).where(its)).first()
+        return row_of(connection, folders, lookup.station(connection, station).id)
 
 
 def local_files(home: Home, station: str) -> list[tuple[int, Path]]:
@@ -113,20 +112,18 @@ def scan(
     root = checked_folder(folder)
     seen_as = seen_as or (before.seen_as if before and before.folder == str(root) else str(root))
     prefix = _prefix(seen_as)
-    found, closed = _audio_files(root)
+    found, unreadable = _audio_files(root)
     records = []
     for done, file in enumerate(found):
         progress("Reading tags", 0.9 * done / len(found))
         records.append({"path": prefix + file.relative_to(root).as_posix(), **_tags(file)})
     scanned = (prefix, *([_prefix(before.seen_as)] if before else []))
-    unread = tuple(prefix + _prefix(each.relative_to(root).as_posix()) for each in closed)
-    change = replace(
-        home,
-        station,
-        records,
-        str(root),
-        lambda path: path.startswith(scanned) and not path.startswith(unread),
-    )
+    unread = tuple(prefix + _prefix(each.relative_to(root).as_posix()) for each in unreadable)
+
+    def covers(path: str) -> bool:
+        return path.startswith(scanned) and not path.startswith(unread)
+
+    change = replace(home, station, records, str(root), covers)
     with home.database.writing() as connection:
         row = {"folder": str(root), "seen_as": seen_as, "scanned": clock.now()}
         put(connection, folders, lookup.station(connection, station).id, **row)
@@ -170,9 +167,8 @@ def replace(
         gone = [path for path in stored if path not in listed and covers(path)]
         removed = library.remove(connection, station_id, gone)
         for detail in "album", "tags":
-            library.blank(
-                connection, station_id, detail, good.filter(pl.col(detail).is_null())["path"]
-            )
+            paths = good.filter(pl.col(detail).is_null())["path"]
+            library.blank(connection, station_id, detail, paths)
         return Change(library.size(connection, station_id), report.added, removed, report.rejected)
 
 
@@ -183,10 +179,10 @@ def _prefix(folder: str) -> str:
 def _audio_files(root: Path) -> tuple[list[Path], list[Path]]:
     """Also the folders that could not be read. Hidden files are passed over."""
     found: list[Path] = []
-    closed: list[Path] = []
+    unreadable: list[Path] = []
     seen = set()
     walk = os.walk(
-        root, onerror=lambda error: closed.append(Path(error.filename)), followlinks=True
+        root, onerror=lambda error: unreadable.append(Path(error.filename)), followlinks=True
     )
     for folder, inner, files in walk:
         real = Path(folder).resolve()
@@ -200,7 +196,7 @@ def _audio_files(root: Path) -> tuple[list[Path], list[Path]]:
         found += (path for path in paths if path.suffix.lower() not in _VIDEO and path.is_file())
         if len(found) > MOST_FILES:
             raise SkywaveError(f"{root} holds more than {MOST_FILES:,} audio files.")
-    return found, closed
+    return found, unreadable
 
 
 def _tags(file: Path) -> dict[str, Any]:
@@ -212,12 +208,8 @@ def _tags(file: Path) -> dict[str, Any]:
         return {"problem": "not readable as audio"}
     artists = [tag.artist or tag.albumartist, *tag.other.get("artist", [])]
     artist, title = "; ".join(filter(None, artists)), tag.title
-    genres = ";".join(filter(None, [tag.genre, *tag.other.get("genre", [])]))
-    details = {
-        "seconds": round(tag.duration, 2),
-        "album": tag.album or None,
-        "tags": genres or None,
-    }
+    genres = ";".join(filter(None, [tag.genre, *tag.other.get("genre", [])])) or None
+    details = {"seconds": round(tag.duration, 2), "album": tag.album or None, "tags": genres}
     return named(artist, title, file.stem) | details
 
 

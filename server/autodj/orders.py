@@ -67,13 +67,10 @@ def add_all(
         if not context.now - ORDER_LIFE < time <= context.now + FURTHEST_PIN:
             raise SkywaveError("A pin's time must not be long past, or over a year ahead.")
         row = {"spelling_id": song.spelling_id, "path": song.path, "time": time, "kind": kind}
-        stored = tables.orders.insert().values(
-            station_id=context.station.id, made=context.now, **row
-        )
+        row |= {"station_id": context.station.id, "made": context.now}
+        insert = tables.orders.insert().values(row).returning(tables.orders.c.id)
         order_id = known.get((position, kind == "pin" and time))
-        ids.append(
-            order_id or connection.execute(stored.returning(tables.orders.c.id)).scalar_one()
-        )
+        ids.append(order_id or connection.execute(insert).scalar_one())
     return ids
 
 
@@ -135,8 +132,8 @@ def search(context: StationContext, text: str, limit: int) -> list[int]:
     return list(islice(found, limit)) if words else []
 
 
-def _delete(home: Home, station: str, table: Table, row_id: int, complaint: str) -> None:
+def _delete(home: Home, station: str, table: Table, row_id: int, message: str) -> None:
     with home.database.writing() as connection:
         its = table.c.station_id == lookup.station(connection, station).id
         if not connection.execute(table.delete().where(its, table.c.id == row_id)).rowcount:
-            raise NotFoundError(complaint)
+            raise NotFoundError(message)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from graph.autodj.scheduler import Order, Pick, Scheduler, Source
 from graph.autodj.weights import PickWeights
@@ -22,6 +22,9 @@ from server.sources.batch import Options
 from server.sources.tracklists import comparable
 
 MOST_ROWS = 500
+MOST_FILE_BYTES = 16 << 20
+_COLUMNS = "artist", "title", "path"
+_BY_HAND = "Added by a DJ."
 
 
 class _Row(NamedTuple):
@@ -45,8 +48,9 @@ class _Editor:
 
     def __init__(self, context: StationContext, connection: Connection) -> None:
         self.context, self.connection = context, connection
-        stored = _stored(connection, context.station.id)
-        self.start, rows = (stored[0], stored[1]) if stored else (context.now, [])
+        stored = tables.row_of(connection, tables.drafts, context.station.id)
+        self.start = stored.start if stored else context.now
+        rows = [_Row(*row) for row in stored.rows] if stored else []
         self.version = hashlib.sha256(repr((self.start, rows)).encode()).hexdigest()[:16]
         placed = zip(context.positions(connection, rows), rows, strict=True)
         self.rows = [(position, row) for position, row in placed if position is not None]
@@ -80,8 +84,7 @@ class _Editor:
         for at in indices:
             position, row = self.rows[at]
             if row.source == "pin":
-                row = row._replace(source="manual", reason="Added by a DJ.")
-            self.rows[at] = position, row
+                self.rows[at] = position, row._replace(source="manual", reason=_BY_HAND)
 
     def swap(self, index: int) -> None:
         self.unpin(range(index, index + 1))
@@ -102,7 +105,7 @@ class _Editor:
 
 
 def current(home: Home, station: str) -> Draft:
-    context = _desk(home, station)
+    context = _draft_context(home, station)
     with home.database.reading() as connection:
         editor = _Editor(context, connection)
         if not editor.rows:
@@ -143,22 +146,20 @@ def load(home: Home, station: str, file: Path) -> list[str]:
 
 
 def append(home: Home, station: str, artist: str, title: str) -> None:
-    context = _desk(home, station)
+    context = _draft_context(home, station)
     song = context.pool.songs[position := context.position(artist, title)]
     with home.database.writing() as connection:
         editor = _Editor(context, connection)
         if len(editor.rows) >= MOST_ROWS:
             raise SkywaveError(f"The planner holds at most {MOST_ROWS:,} tracks.")
-        editor.rows.append(
-            (position, _Row(song.spelling_id, song.path, "manual", "Added by a DJ."))
-        )
+        editor.rows.append((position, _Row(song.spelling_id, song.path, "manual", _BY_HAND)))
         editor.save()
 
 
 def edit(home: Home, station: str, version: str, action: str, index: int = 0, to: int = 0) -> None:
     """`action` is `move`, `remove`, `swap`, `pin`, `unpin`, `veto` or `veto-artist` for the row
     at `index`, or `pin-all` or `unpin-all`. A vetoed row is swapped for another track."""
-    context = _desk(home, station)
+    context = _draft_context(home, station)
     if action in ("swap", "veto", "veto-artist"):
         context.pick_weights()  # whatever it has to load is loaded before the write begins
     with home.database.writing() as connection:
@@ -194,10 +195,10 @@ def edit(home: Home, station: str, version: str, action: str, index: int = 0, to
         editor.save()
 
 
-def _desk(home: Home, station: str) -> StationContext:
+def _draft_context(home: Home, station: str) -> StationContext:
     with home.database.reading() as connection:
-        stored = _stored(connection, lookup.station(connection, station).id)
-    return StationContext(home, station, stored[0] if stored else None)
+        stored = tables.row_of(connection, tables.drafts, lookup.station(connection, station).id)
+    return StationContext(home, station, stored.start if stored else None)
 
 
 def _placed(context: StationContext, pick: Pick) -> tuple[int, _Row]:
@@ -207,30 +208,17 @@ def _placed(context: StationContext, pick: Pick) -> tuple[int, _Row]:
     return position, _Row(song.spelling_id, song.path, pick.source, pick.reason)
 
 
-def _stored(connection: Connection, station_id: int) -> tuple[int, list[_Row]] | None:
-    query = select(tables.drafts).where(tables.drafts.c.station_id == station_id)
-    found = connection.execute(query).first()
-    return (found.start, [_Row(*row) for row in found.rows]) if found else None
-
-
 def _store(connection: Connection, station_id: int, start: int, rows: list[_Row]) -> None:
     values = {"start": start, "rows": rows} if rows else {}
     tables.put(connection, tables.drafts, station_id, **values)
 
 
-# Finds the tracks of an uploaded playlist among those that the station can play.
-
-
-MAX_BYTES = 16 << 20
-_COLUMNS = "artist", "title", "path"
-
-
 def matched(context: StationContext, file: Path, most: int) -> tuple[list[int], list[str]]:
-    """The positions of the tracks found, in order, and the entries that were not.
+    """The positions in the pool of a playlist file's tracks, and the entries that it lacks.
 
     An entry is matched by its path, else by its artist and title.
     """
-    options = Options(station=context.station.key, max_bytes=MAX_BYTES)
+    options = Options(station=context.station.key, max_bytes=MOST_FILE_BYTES)
     with files.opened(file, options) as sources:
         rows = next((rows for each in sources if len(rows := _entries(each, options))), None)
     if rows is None:

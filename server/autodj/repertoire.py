@@ -22,6 +22,8 @@ MAIN_TAG_SHARE = 0.25
 """A tag counts if it weighs this much of the heaviest on the same track, or artist."""
 LINE_BREAK = "[\x00-\x1f\x7f\x85\u2028\u2029]"
 """No playlist can carry a path with one of these."""
+_ENTRY = "track_id", "spelling_id", "artist", "title", "path", "seconds", "album"
+_entry = attrgetter(*_ENTRY)
 
 
 class Repertoire(NamedTuple):
@@ -41,7 +43,7 @@ class Repertoire(NamedTuple):
         return {song.spelling_id: song for song in _songs(connection, entries, self.known_artists)}
 
 
-class _Stock(NamedTuple):
+class _Untagged(NamedTuple):
     """A pool without its tags, and what its credits were worked out from."""
 
     pool: Pool
@@ -51,22 +53,16 @@ class _Stock(NamedTuple):
     newest_names: tuple[int, int]
 
 
-_ENTRY = "track_id", "spelling_id", "artist", "title", "path", "seconds", "album"
-_entry = attrgetter(*_ENTRY)
-
-
 def of_station(home: Home, station_id: int, before: int) -> Repertoire:
     """`before` bounds the plays that stand in for a missing library."""
     with home.database.reading() as connection:
-        stored, is_library = (
-            revisions.current(connection),
-            library.has_files(connection, station_id),
-        )
-        followed = {"library": stored.get("library"), "hour": clock.now() // HOUR}
+        stored = revisions.current(connection)
+        is_library = library.has_files(connection, station_id)
+        depends_on = {"library": stored.get("library"), "hour": clock.now() // HOUR}
         if not is_library:
-            followed["plays"] = library.play_count(connection, station_id, before)
+            depends_on["plays"] = library.play_count(connection, station_id, before)
 
-        def read() -> _Stock:
+        def read() -> _Untagged:
             if is_library:
                 rows = library.files(connection, station_id)
                 rows = rows.filter(~pl.col("path").str.contains(LINE_BREAK))
@@ -75,36 +71,35 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
                 rows = rows.with_columns(path=None, album=None)
             known, awaited = library.artist_keys(connection), defaultdict[str, set[int]](set)
             pool = Pool(_songs(connection, rows.select(_ENTRY).rows(), known, awaited))
-            return _Stock(pool, known, awaited, library.newest_names(connection))
+            return _Untagged(pool, known, awaited, library.newest_names(connection))
 
-        def patch(held: _Stock, moved: Set[str]) -> _Stock | None:
-            return _credited_anew(connection, held) if is_library and moved == {"hour"} else None
+        def patch(held: _Untagged, moved: Set[str]) -> _Untagged | None:
+            return _update_credits(connection, held) if is_library and moved == {"hour"} else None
 
-        stock = home.cache.get(("songs", station_id), followed, read, patch)
+        untagged = home.cache.get(("songs", station_id), depends_on, read, patch)
 
         def with_tags() -> Repertoire:
-            tags = _tags(connection, stock.pool.track_ids)
-            return Repertoire(stock.pool.with_tags(tags), is_library, stock.known)
+            tags = _tags(connection, untagged.pool.track_ids)
+            return Repertoire(untagged.pool.with_tags(tags), is_library, untagged.known)
 
-        tagged = {"songs": stock.pool, "catalogue": stored.get("catalogue")}
+        tagged = {"songs": untagged.pool, "catalogue": stored.get("catalogue")}
         return home.cache.get(("repertoire", station_id), tagged, with_tags)
 
 
-def _credited_anew(connection: Connection, stock: _Stock) -> _Stock:
+def _update_credits(connection: Connection, untagged: _Untagged) -> _Untagged:
     """New spellings and artists can add to a track's credits without touching the library."""
-    pool, (spelling_id, artist_id) = stock.pool, stock.newest_names
-    stock.known.update(arrived := library.artist_keys(connection, artist_id))
+    pool, (spelling_id, artist_id) = untagged.pool, untagged.newest_names
+    untagged.known.update(arrived := library.artist_keys(connection, artist_id))
     tracks = set(library.tracks_spelled(connection, spelling_id))
-    tracks.update(*(stock.awaited[key] for key in arrived & stock.awaited.keys()))
+    tracks.update(*(untagged.awaited[key] for key in arrived & untagged.awaited.keys()))
     positions = pool.sharing("track", tracks)
     entries = [_entry(pool.songs[at]) for at in positions]
     songs = list(pool.songs)
-    for at, song in zip(
-        positions, _songs(connection, entries, stock.known, stock.awaited), strict=True
-    ):
+    credited = _songs(connection, entries, untagged.known, untagged.awaited)
+    for at, song in zip(positions, credited, strict=True):
         songs[at] = song
     pool = pool if songs == pool.songs else Pool(songs)
-    return stock._replace(pool=pool, newest_names=library.newest_names(connection))
+    return untagged._replace(pool=pool, newest_names=library.newest_names(connection))
 
 
 def _songs(
@@ -144,10 +139,6 @@ def _tags(connection: Connection, track_ids: Array) -> Tags:
     )
     named = taggings.select("tag_id", "name").unique().sort("tag_id")
     columns = np.searchsorted(named["tag_id"].to_numpy(), taggings["tag_id"].to_numpy())
-    weights = matrices.matrix(
-        taggings["position"].to_numpy(),
-        columns,
-        taggings["weight"].to_numpy(),
-        (len(track_ids), len(named)),
-    )
+    rows, values = taggings["position"].to_numpy(), taggings["weight"].to_numpy()
+    weights = matrices.matrix(rows, columns, values, (len(track_ids), len(named)))
     return Tags(weights, named["tag_id"].to_list(), named["name"].to_list())

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from graph.autodj.rules import Rules
 from graph.errors import SkywaveError
 from graph.store import lookup
-from server.autodj.tables import put, rotation_rules
+from server.autodj.tables import put, rotation_rules, row_of
 from server.core.home import Home
 
 
 def stored(connection: Connection, station_id: int) -> Rules:
-    query = select(rotation_rules.c.rules).where(rotation_rules.c.station_id == station_id)
-    return Rules.model_validate(connection.scalar(query) or {})
+    row = row_of(connection, rotation_rules, station_id)
+    return Rules.model_validate(row.rules if row else {})
 
 
 def of_station(home: Home, station: str) -> Rules:

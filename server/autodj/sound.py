@@ -71,8 +71,8 @@ class AnalysedLibrary:
         self._row_of = {position: row for row, position in enumerate(self.positions.tolist())}
         self.heard = Features.of(saved.arrays).rows(rows[self.positions])
         self._points = np.asarray(saved.arrays["points"])[rows[self.positions]]
-        self._strangeness = np.asarray(saved.arrays["strangeness"])[rows[self.positions]]
-        self._alien = self._strangeness >= similarity.ALIEN
+        self._outlier_scores = np.asarray(saved.arrays["strangeness"])[rows[self.positions]]
+        self._is_outlier = self._outlier_scores >= similarity.ALIEN
         self.track_ids = pool.track_ids[self.positions]
         self.played = np.isin(self.track_ids, placed)
         self._tagged = pool.tags.weights[self.positions]
@@ -90,7 +90,7 @@ class AnalysedLibrary:
 
     def suggested(self, row: int) -> dict[str, float]:
         """Tags with their cosines. A track like nothing else in the library gets none."""
-        if self._alien[row]:
+        if self._is_outlier[row]:
             return {}
         carried = matrices.row(self._tagged, row)[0]
         factors = self.heard.factors[row]
@@ -122,7 +122,7 @@ class AnalysedLibrary:
     def alike(self, row: int, n: int) -> list[Track]:
         """By the cosine of their predicted factors."""
         cosines = self.heard.factors @ self.heard.factors[row]
-        return self._best(cosines, (self.track_ids != self.track_ids[row]) & ~self._alien, n)
+        return self._best(cosines, (self.track_ids != self.track_ids[row]) & ~self._is_outlier, n)
 
     def filter_count(self, layer: str) -> int:
         if layer not in LAYERS:
@@ -140,7 +140,7 @@ class AnalysedLibrary:
     def misfits(self, rows: Sequence[int] | None = None) -> list[Track]:
         """Those that sound unlike the rest of a playlist, or of the library; the oddest first."""
         if rows is None:
-            scores = self._strangeness
+            scores = self._outlier_scores
         else:
             scores, given = np.zeros(len(self)), np.array(rows, dtype=np.int64)
             given = given[np.unique(self.track_ids[given], return_index=True)[1]]
@@ -150,12 +150,12 @@ class AnalysedLibrary:
     @cached_property
     def taggable(self) -> dict[int, float]:
         """The rows without tags for which some are suggested, with the cosine; the best first."""
-        bare = np.flatnonzero((np.diff(self._tagged.indptr) == 0) & ~self._alien)
-        sounds, cosines = self._tag_sounds, np.zeros(len(bare))
-        for run in kernels.blocks(len(bare), len(sounds)):
-            cosines[run] = (self.heard.factors[bare[run]] @ sounds.T).max(axis=1, initial=0)
+        untagged = np.flatnonzero((np.diff(self._tagged.indptr) == 0) & ~self._is_outlier)
+        sounds, cosines = self._tag_sounds, np.zeros(len(untagged))
+        for run in kernels.blocks(len(untagged), len(sounds)):
+            cosines[run] = (self.heard.factors[untagged[run]] @ sounds.T).max(axis=1, initial=0)
         best = np.argsort(-cosines, kind="stable")[: (cosines >= similarity.LEAST_COSINE).sum()]
-        return dict(zip(bare[best].tolist(), cosines[best].tolist(), strict=True))
+        return dict(zip(untagged[best].tolist(), cosines[best].tolist(), strict=True))
 
     def untagged(self, n: int | None = None) -> list[Track]:
         return [self.track(*pair) for pair in islice(self.taggable.items(), n)]
@@ -195,51 +195,48 @@ def find(home: Home, station: str) -> AnalysedLibrary | None:
     def build() -> AnalysedLibrary | None:
         return AnalysedLibrary(saved, songs, track_model.load(home).placed, found.timezone) or None
 
-    followed = {
+    depends_on = {
         "sound": saved.version,
         "tracks": TRACKS.revision(home),
         "songs": songs,
         "zone": found.timezone,
     }
-    return home.cache.get(("atlas", found.id), followed, build)
+    return home.cache.get(("analysed library", found.id), depends_on, build)
 
 
 def of_station(home: Home, station: str) -> AnalysedLibrary:
-    if (atlas := find(home, station)) is None:
+    if (analysed := find(home, station)) is None:
         raise NotFoundError(f"The sound of station {station!r} has not been analysed yet.")
-    return atlas
+    return analysed
 
 
 def rows_named(
-    home: Home, atlas: AnalysedLibrary, named: Sequence[tuple[str, str]]
+    home: Home, analysed: AnalysedLibrary, named: Sequence[tuple[str, str]]
 ) -> list[int | None]:
     """For each artist and title, in any spelling; None if it was not analysed."""
     with home.database.reading() as connection:
-        return list(map(atlas.row_of_track, library.find_tracks(connection, named)))
+        return list(map(analysed.row_of_track, library.find_tracks(connection, named)))
 
 
-def row_named(home: Home, atlas: AnalysedLibrary, artist: str, title: str) -> int:
-    [row] = rows_named(home, atlas, [(artist, title)])
+def row_named(home: Home, analysed: AnalysedLibrary, artist: str, title: str) -> int:
+    [row] = rows_named(home, analysed, [(artist, title)])
     if row is None:
         raise NotFoundError(f"{artist} – {title} is not among the analysed tracks.")
     return row
-
-
-# An atlas's contents as the command line and the API give them.
 
 
 def described(track: Track) -> dict[str, Any]:
     return {name: value for name, value in asdict(track).items() if name != "position"}
 
 
-def tags_csv(known: AnalysedLibrary) -> str:
+def tags_csv(analysed: AnalysedLibrary) -> str:
     """In the format that tags are imported in."""
-    rows = [(t.artist, t.title, tag) for t in known.untagged() for tag in t.suggested]
+    rows = [(t.artist, t.title, tag) for t in analysed.untagged() for tag in t.suggested]
     schema = dict.fromkeys(("artist", "title", "tag"), str)
     return spreadsheet.to_csv(pl.DataFrame(rows, schema, orient="row").unique(maintain_order=True))
 
 
-def points(known: AnalysedLibrary) -> pl.DataFrame:
-    rows = [(p.song.artist, p.song.title, p.x, p.y, p.tag, p.played) for p in known.map]
+def points(analysed: AnalysedLibrary) -> pl.DataFrame:
+    rows = [(p.song.artist, p.song.title, p.x, p.y, p.tag, p.played) for p in analysed.map]
     schema = {"artist": str, "title": str, "x": float, "y": float, "tag": str, "played": bool}
     return pl.DataFrame(rows, schema, orient="row").with_columns(pl.col("x", "y").round(4))

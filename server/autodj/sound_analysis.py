@@ -1,4 +1,4 @@
-"""Reads a station's files, trains its network when that is due, and stores what it hears."""
+"""Reads a station's files, trains its network when that is due, and stores their features."""
 
 import shutil
 from contextlib import AbstractContextManager
@@ -30,11 +30,11 @@ if TYPE_CHECKING:
 
 JOB = "sound_analysis"
 GROWTH = 1.25
-"""The network is trained again once this many times as many tracks can teach it."""
+"""The network is trained again once this many times as many tracks are examples for it."""
 LEAST_TO_CHECK = 100
 CHECKED_SHARE = 0.1
 MOST_CHECKED = 500
-HEARD_AT_ONCE = 200
+BATCH_SIZE = 200
 
 
 class Outcome(NamedTuple):
@@ -55,7 +55,7 @@ def lacking() -> str | None:
     return extras.missing("audio", "Analysing sound")
 
 
-def _source(home: Home, station: str, size: str | None) -> Any:
+def _checked_source(home: Home, station: str, size: str | None) -> Any:
     if size is not None and size not in sizes.SIZES:
         raise SkywaveError(f"The network's size is {' or '.join(sizes.SIZES)}.")
     source = library.folder_of(home, station)
@@ -75,7 +75,7 @@ def start(
     """Asks for the analysis as a background job."""
     if size and not by.is_admin:  # the larger one can hold up other jobs for hours
         raise ForbiddenError("Only an admin chooses the network's size.")
-    _source(home, station, size)
+    _checked_source(home, station, size)
     arguments = {"station": station, "size": size, "retrain": retrain}
     return jobs.enqueue(home, JOB, arguments, user_id=by.user_id)
 
@@ -89,10 +89,10 @@ def forget(home: Home, station: str) -> None:
     """Deletes the network, the results and the cache, which ends the daily analysis."""
     with home.database.reading() as connection:
         station_id = lookup.station(connection, station).id
-    with _alone(home, station_id):
+    with _lock(home, station_id):
         for family in SOUND_LIBRARY, SOUND_NETWORK:
             modelfiles.remove(folder := family.of(station_id).folder(home))
-        for left in folder.parent, _spectrograms(home, station_id):
+        for left in folder.parent, _cache_folder(home, station_id):
             shutil.rmtree(left, ignore_errors=True)
 
 
@@ -104,11 +104,11 @@ def stations(home: Home) -> list[str]:
     return sorted(set(analysed).intersection(library.stations_with_folders(home)))
 
 
-def _spectrograms(home: Home, station_id: int) -> Path:
+def _cache_folder(home: Home, station_id: int) -> Path:
     return home.folder / "spectrograms" / str(station_id)
 
 
-def _alone(home: Home, station_id: int) -> AbstractContextManager[object]:
+def _lock(home: Home, station_id: int) -> AbstractContextManager[object]:
     busy = "This station's sound is being analysed just now."
     return locks.held(home.database, f"sound-{station_id}", 0, busy)
 
@@ -122,46 +122,45 @@ def analyse(
 ) -> Outcome:
     """`size` is by default that of the last network. A run that is cut short keeps the
     spectrograms so far, and the network if it was finished."""
-    source = _source(home, station, size)
+    source = _checked_source(home, station, size)
     from server.autodj import spectrograms
 
     station_id, folder = source.station_id, library.checked_folder(source.folder)
-    cache, prefix = _spectrograms(home, station_id), source.seen_as.rstrip("/") + "/"
-    with _alone(home, station_id):
-        names = [
-            path.relative_to(folder).as_posix() for _, path in library.local_files(home, station)
-        ]
+    cache, prefix = _cache_folder(home, station_id), source.seen_as.rstrip("/") + "/"
+    with _lock(home, station_id):
+        files = library.local_files(home, station)
+        names = [path.relative_to(folder).as_posix() for _, path in files]
         reading = spectrograms.read(folder, names, cache, within(progress, 0, 0.4))
         pool = repertoire.of_station(home, station_id, clock.now()).pool
         keys_by_path = {prefix + name: key for name, key in reading.keys.items()}
-        places = [at for at, song in enumerate(pool.songs) if song.path in keys_by_path]
-        paths = [pool.songs[at].path or "" for at in places]
-        keys, track_ids = [keys_by_path[path] for path in paths], pool.track_ids[places]
+        positions = [at for at, song in enumerate(pool.songs) if song.path in keys_by_path]
+        paths = [pool.songs[at].path or "" for at in positions]
+        keys, track_ids = [keys_by_path[path] for path in paths], pool.track_ids[positions]
 
-        company = track_model.load(home).factors
-        company = company[np.where(track_ids < len(company), track_ids, 0)]
-        artists = np.array([str(pool.songs[at].traits["artist"][0]) for at in places])
-        lessons = by_sound.lessons(company, pool.tags.weights[places], artists)
+        factors = track_model.load(home).factors
+        factors = factors[np.where(track_ids < len(factors), track_ids, 0)]
+        artists = np.array([str(pool.songs[at].traits["artist"][0]) for at in positions])
+        examples = by_sound.lessons(factors, pool.tags.weights[positions], artists)
         network = SOUND_NETWORK.of(station_id).folder(home)
         saved = modelfiles.load(network)
-        if len(keys) < by_sound.LEAST_TEACHERS or not (lessons or (saved and not retrain)):
+        if len(keys) < by_sound.LEAST_TEACHERS or not (examples or (saved and not retrain)):
             raise SkywaveError(_too_few(len(keys), reading.unreadable))
         size = size or (saved.facts["size"] if saved else sizes.DEFAULT)
         trained = False
-        if lessons and (trained := retrain or _is_due(saved, size, lessons)):
-            clips = spectrograms.Spectrograms(cache, [keys[at] for at in lessons.teachers])
-            _train(network, clips, lessons, artists, size, within(progress, 0.4, 0.8))
+        if examples and (trained := retrain or _is_due(saved, size, examples)):
+            clips = spectrograms.Spectrograms(cache, [keys[at] for at in examples.teachers])
+            _train(network, clips, examples, artists, size, within(progress, 0.4, 0.8))
             saved = modelfiles.load(network)
         assert saved
         results = SOUND_LIBRARY.of(station_id)
         before = results.load(home)
-        heard = _hear(saved, before, cache, keys, within(progress, 0.8, 0.95))
+        features = _features(saved, before, cache, keys, within(progress, 0.8, 0.95))
         progress("Drawing the map", 0.95)
         facts = {"network": saved.version, "learned": saved.facts, "paths": paths, "keys": keys}
-        arrays: modelfiles.Arrays = {"track_ids": track_ids, "points": _map(before, heard)}
-        arrays["strangeness"] = similarity.outlier_scores(similarity.textures(heard))
+        arrays: modelfiles.Arrays = {"track_ids": track_ids, "points": _map(before, features)}
+        arrays["strangeness"] = similarity.outlier_scores(similarity.textures(features))
         facts["unreadable"] = reading.unreadable
-        modelfiles.save(results.folder(home), facts, arrays | heard._asdict())
+        modelfiles.save(results.folder(home), facts, arrays | features._asdict())
         spectrograms.prune(cache, reading)
     return Outcome(len(keys), reading.decoded, trained, reading.unreadable)
 
@@ -176,38 +175,38 @@ def _too_few(readable: int, unreadable: dict[str, str]) -> str:
     return sentence
 
 
-def _is_due(saved: modelfiles.Saved | None, size: str, lessons: by_sound.Lessons) -> bool:
+def _is_due(saved: modelfiles.Saved | None, size: str, examples: by_sound.Lessons) -> bool:
     return (
         saved is None
-        or (saved.facts["size"], saved.facts["from_plays"]) != (size, lessons.from_plays)
-        or len(lessons.teachers) >= GROWTH * saved.facts["teachers"]
+        or (saved.facts["size"], saved.facts["from_plays"]) != (size, examples.from_plays)
+        or len(examples.teachers) >= GROWTH * saved.facts["teachers"]
     )
 
 
 def _train(
     folder: Path,
     clips: "Spectrograms",
-    lessons: by_sound.Lessons,
+    examples: by_sound.Lessons,
     artists: Array,
     size: str,
     progress: Progress,
 ) -> None:
     from profiles.audio import fitting
 
-    held = _held_out(artists[lessons.teachers])
-    taught = np.flatnonzero(~held)
-    ear = fitting.fit(
-        clips.only(taught),
-        lessons.targets[taught],
+    held_out = _held_out(artists[examples.teachers])
+    training = np.flatnonzero(~held_out)
+    model = fitting.fit(
+        clips.only(training),
+        examples.targets[training],
         sizes.SIZES[size],
         report=lambda share: progress("Training the network", share),
     )
-    facts = {"size": size, "teachers": len(clips), "from_plays": lessons.from_plays}
-    facts |= {"held_out": int(held.sum()), "agreement": None}
-    if held.any():
-        predicted = ear.hear(clips.only(np.flatnonzero(held))).factors
-        facts["agreement"] = similarity.agreement(predicted, lessons.targets[held])
-    modelfiles.save(folder, facts, ear.arrays())
+    facts = {"size": size, "teachers": len(clips), "from_plays": examples.from_plays}
+    facts |= {"held_out": int(held_out.sum()), "agreement": None}
+    if held_out.any():
+        predicted = model.hear(clips.only(np.flatnonzero(held_out))).factors
+        facts["agreement"] = similarity.agreement(predicted, examples.targets[held_out])
+    modelfiles.save(folder, facts, model.arrays())
 
 
 def _held_out(artists: Array) -> Array:
@@ -219,31 +218,31 @@ def _held_out(artists: Array) -> Array:
     return np.isin(artist, chosen) & (len(chosen) >= 3)
 
 
-def _hear(
+def _features(
     network: modelfiles.Saved,
     before: modelfiles.Saved | None,
     cache: Path,
     keys: list[str],
     progress: Progress,
 ) -> Features:
-    """What the same network heard last time is kept."""
-    known, parts = [], []
+    """The features that the same network gave last time are reused."""
+    known, batches = [], []
     if before and before.facts["network"] == network.version:
-        known, parts = before.facts["keys"], [Features.of(before.arrays)]
+        known, batches = before.facts["keys"], [Features.of(before.arrays)]
     if new := sorted(set(keys).difference(known)):
         from profiles.audio.fitting import AudioModel
         from server.autodj.spectrograms import Spectrograms
 
-        ear = AudioModel.restored(sizes.SIZES[network.facts["size"]], network.arrays)
-        for first in range(0, len(new), HEARD_AT_ONCE):
+        model = AudioModel.restored(sizes.SIZES[network.facts["size"]], network.arrays)
+        for first in range(0, len(new), BATCH_SIZE):
             progress("Listening to the library", first / len(new))
-            parts.append(ear.hear(Spectrograms(cache, new[first : first + HEARD_AT_ONCE])))
+            batches.append(model.hear(Spectrograms(cache, new[first : first + BATCH_SIZE])))
     row_of = {key: row for row, key in enumerate(known + new)}
-    heard = Features(*map(np.concatenate, zip(*parts, strict=True)))
-    return heard.rows(np.array([row_of[key] for key in keys]))
+    features = Features(*map(np.concatenate, zip(*batches, strict=True)))
+    return features.rows(np.array([row_of[key] for key in keys]))
 
 
-def _map(before: modelfiles.Saved | None, heard: Features) -> Any:
-    if before and np.array_equal(Features.of(before.arrays).factors, heard.factors):
+def _map(before: modelfiles.Saved | None, features: Features) -> Any:
+    if before and np.array_equal(Features.of(before.arrays).factors, features.factors):
         return before.arrays["points"]
-    return similarity.layout(heard.factors)
+    return similarity.layout(features.factors)

@@ -21,40 +21,42 @@ class Check(NamedTuple):
     unanalysed: int
 
 
-def _check(known: AnalysedLibrary, rows: Sequence[int | None]) -> Check:
+def _check(analysed: AnalysedLibrary, rows: Sequence[int | None]) -> Check:
     found = [row for row in rows if row is not None]
-    tracks = len(set(known.track_ids[found].tolist()))
-    return Check(known.misfits(found), tracks * (tracks >= LEAST_PLAYLIST), len(rows) - len(found))
+    tracks = len(set(analysed.track_ids[found].tolist()))
+    checked = tracks if tracks >= LEAST_PLAYLIST else 0
+    return Check(analysed.misfits(found), checked, len(rows) - len(found))
 
 
 def of_library(home: Home, station: str) -> Check:
-    known = sound.of_station(home, station)
-    return Check(known.misfits(), len(known), known.pool.size - len(known))
+    analysed = sound.of_station(home, station)
+    return Check(analysed.misfits(), len(analysed), analysed.pool.size - len(analysed))
 
 
-def of_picks(known: AnalysedLibrary, picks: Sequence[Pick]) -> Check:
-    return _check(known, [known.row_of_track(pick.song.track_id) for pick in picks])
+def _of_picks(analysed: AnalysedLibrary, picks: Sequence[Pick]) -> Check:
+    return _check(analysed, [analysed.row_of_track(pick.song.track_id) for pick in picks])
 
 
 def of_plan(home: Home, station: str) -> Check:
     """The running order in the planner."""
-    return of_picks(sound.of_station(home, station), planner.current(home, station).picks)
+    return _of_picks(sound.of_station(home, station), planner.current(home, station).picks)
 
 
 def of_names(home: Home, station: str, named: Sequence[tuple[str, str]]) -> Check:
-    known = sound.of_station(home, station)
-    return _check(known, sound.rows_named(home, known, named))
+    analysed = sound.of_station(home, station)
+    return _check(analysed, sound.rows_named(home, analysed, named))
 
 
 def of_file(home: Home, station: str, file: Path) -> Check:
-    known, context = sound.of_station(home, station), StationContext(home, station)
+    analysed, context = sound.of_station(home, station), StationContext(home, station)
     positions, missing = planner.matched(context, file, MOST_TRACKS)
-    rows = [known.row_of_track(context.pool.songs[at].track_id) for at in positions]
-    return _check(known, rows + [None] * len(missing))
+    rows = [analysed.row_of_track(context.pool.songs[at].track_id) for at in positions]
+    return _check(analysed, rows + [None] * len(missing))
 
 
 def flagged(home: Home, station: str, picks: Sequence[Pick]) -> set[int]:
     """The misfits' track ids; none for a station that has not been analysed."""
-    if (known := sound.find(home, station)) is None:
+    if (analysed := sound.find(home, station)) is None:
         return set()
-    return {known.pool.songs[track.position].track_id for track in of_picks(known, picks).items}
+    misfits = _of_picks(analysed, picks).items
+    return {analysed.pool.songs[track.position].track_id for track in misfits}

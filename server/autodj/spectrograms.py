@@ -25,8 +25,8 @@ class Spectrograms(Sequence[Array]):
     def __getitem__(self, index: Any) -> Any:
         return np.load(self._cache / f"{self._keys[index]}.npy")
 
-    def only(self, places: Array) -> "Spectrograms":
-        return Spectrograms(self._cache, [self._keys[at] for at in places])
+    def only(self, indices: Array) -> "Spectrograms":
+        return Spectrograms(self._cache, [self._keys[at] for at in indices])
 
 
 class Reading(NamedTuple):

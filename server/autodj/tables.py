@@ -1,4 +1,4 @@
-"""A track is stored by its spelling, so that it follows any later merge of names."""
+"""The AutoDJ's tables. A track is stored by its spelling, so that it follows merges of names."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    Row,
     Table,
     Text,
 )
@@ -77,6 +78,10 @@ autodj_hours = Table(
 def any_folders(home: Home) -> bool:
     with home.database.reading() as connection:
         return connection.execute(folders.select().limit(1)).first() is not None
+
+
+def row_of(connection: Connection, table: Table, station_id: int) -> Row[Any] | None:
+    return connection.execute(table.select().where(table.c.station_id == station_id)).first()
 
 
 def put(connection: Connection, table: Table, station_id: int, **values: Any) -> None:

@@ -19,22 +19,7 @@ from server.demo.stations import FLAGSHIP, SMALL, STATIONS
 from server.lab import training
 from server.settings import Settings
 
-_CLAIM = "demo"
-
-
-def demo_home(folder: Path | None = None) -> Home:
-    """Ignores the home, database and cluster that are set, and refuses a folder in other use."""
-    folder = (folder or Path(click.get_app_dir("skywave-demo"))).expanduser()
-    if folder.exists() and any(folder.iterdir()) and not (folder / _CLAIM).exists():
-        raise SkywaveError(f"{folder} holds files that are not the demo's; choose an empty folder.")
-    home = Home(Settings(home=folder, database_url=None, scheduler=None))
-    (folder / _CLAIM).write_text("Everything in this folder is simulated, and safe to delete.\n")
-    return home
-
-
-# Makes the demo ready to serve, and keeps its stations on air meanwhile.
-
-
+_MARKER = "demo"
 TICK_SECONDS = 30
 
 _FLAGSHIP, _SMALL = STATIONS[FLAGSHIP].key, STATIONS[SMALL].key
@@ -47,6 +32,16 @@ _ACCOUNTS: dict[Role, tuple[list[str], str]] = {
 }
 
 
+def demo_home(folder: Path | None = None) -> Home:
+    """Ignores the home, database and cluster that are set, and refuses a folder in other use."""
+    folder = (folder or Path(click.get_app_dir("skywave-demo"))).expanduser()
+    if folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+        raise SkywaveError(f"{folder} holds files that are not the demo's; choose an empty folder.")
+    home = Home(Settings(home=folder, database_url=None, scheduler=None))
+    (folder / _MARKER).write_text("Everything in this folder is simulated, and safe to delete.\n")
+    return home
+
+
 def prepare(home: Home, address: str, progress: Progress = quietly) -> None:
     """The network, an account for each role and the models. What is there already is kept."""
     network.fill(home, address, progress=within(progress, 0, 0.4))
@@ -55,7 +50,7 @@ def prepare(home: Home, address: str, progress: Progress = quietly) -> None:
         if role not in present and not users.of_listener(home, listener):
             name = f"demo-{role}"
             users.create(home, name, None, role, stations=stations, listener=listener, demo=True)
-    if not training.versions(home):
+    if not training.kept(home):
         training.train(home, progress=within(progress, 0.4, 1))
         network.catch_up(home, clock.now())
 

@@ -25,6 +25,7 @@ WITH_ACCOUNTS = 4
 """The first listeners are the demo's accounts."""
 DRIFT_DAYS = 90
 IMPORTED_ARTISTS = 12
+LONGEST_STAY_TRACKS = 40
 
 # The usual hour of each chance to tune in: breakfast, work, the way home, evening, late.
 OCCASION_HOURS = np.array([7.0, 10.5, 16.5, 20.0, 23.0])
@@ -37,6 +38,9 @@ _HABITS = np.array(
         [0, 0.1, 0.1, 0.4, 0.9],
     ]
 )
+_WEEKEND = np.array([0.4, 0.7, 0.7, 1.2, 1.4])
+_STATION_STRIDE = 2**44
+"""Longer than all time, so that a station's number and a time sort as one integer."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,8 @@ def invent() -> People:
     main = np.array([station.genres[0] for station in STATIONS])[home]
 
     one = np.eye(len(GENRES))
-    near = np.array(
-        [one[[NUMBER[name] for name in genre.neighbours.split(",")]].sum(0) for genre in GENRES]
-    )
+    neighbours = ([NUMBER[name] for name in genre.neighbours.split(",")] for genre in GENRES)
+    near = np.array([one[numbers].sum(0) for numbers in neighbours])
     second = randomness.ranked(near[main] + 0.03, "second", number)[:, 0]
     habit = randomness.index_below(len(_HABITS), "habit", number)
     # Half of the listeners came for what their station plays at the hours when they listen.
@@ -84,9 +87,8 @@ def invent() -> People:
     later = 0.15 * one[main] + 0.25 * one[second] + 0.6 * one[third]
 
     zones = np.array([station.zone.split("/")[0] for station in STATIONS])
-    loyalty = (
-        reach * randomness.exponential("loyalty", number[:, None], np.arange(len(STATIONS))) ** 1.5
-    )
+    draws = randomness.exponential("loyalty", number[:, None], np.arange(len(STATIONS)))
+    loyalty = reach * draws**1.5
     loyalty *= np.where(zones[home][:, None] == zones, 1, 0.3)
     loyalty[number, home] += 2
     loyalty[newcomers] += 5 * (np.array([s.genres[0] for s in STATIONS]) == NUMBER["synthwave"])
@@ -112,12 +114,11 @@ def imported_histories(people: People, music: Music) -> pl.DataFrame:
     """Undated artist counts, as half of the listeners might have brought from a scrobbler."""
     number = np.flatnonzero(people.joined_days_ago > 0)[::2]
     first_tracks = np.arange(0, len(music.artist), TRACKS_PER_ARTIST)
-    fame = music.pick_weights.reshape(-1, TRACKS_PER_ARTIST).mean(axis=1)
-    liking = people.first_taste[number][:, music.genre[first_tracks]] * fame
+    popularity = music.popularity.reshape(-1, TRACKS_PER_ARTIST).mean(axis=1)
+    liking = people.first_taste[number][:, music.genre[first_tracks]] * popularity
     artists = randomness.ranked(liking, "imported", number)[:, :IMPORTED_ARTISTS]
-    counts = 1 + 40 * randomness.exponential("count", number)[:, None] / np.arange(
-        1, IMPORTED_ARTISTS + 1
-    )
+    ranks = np.arange(1, IMPORTED_ARTISTS + 1)
+    counts = 1 + 40 * randomness.exponential("count", number)[:, None] / ranks
     return pl.DataFrame(
         {
             "listener": people.keys.gather(np.repeat(number, IMPORTED_ARTISTS)),
@@ -125,15 +126,6 @@ def imported_histories(people: People, music: Music) -> pl.DataFrame:
             "count": counts.astype(np.int64).ravel(),
         }
     )
-
-
-# What the simulated listeners do: tune in by habit, stay while they like it, and say so.
-
-
-LONGEST_STAY_TRACKS = 40
-_WEEKEND = np.array([0.4, 0.7, 0.7, 1.2, 1.4])
-_STATION_STRIDE = 2**44
-"""Longer than all time, so that a station's number and a time sort as one integer."""
 
 
 def listens(
@@ -166,13 +158,11 @@ def listens(
         return visits[visit].with_columns(event=pl.lit(name), time=pl.Series(time), **columns)
 
     whole = (ahead > first[:, None]) & (ahead < last[:, None])
-    delight = (
-        0.05 * liking * np.sqrt(music.pick_weights[track[ahead]]) / music.grating[track[ahead]]
-    )
-    pleased, step = np.nonzero(
-        whole & (randomness.uniform("like", listener[:, None], aired[ahead]) < delight)
-    )
+    delight = 0.05 * liking * np.sqrt(music.popularity[track[ahead]]) / music.grating[track[ahead]]
+    draws = randomness.uniform("like", listener[:, None], aired[ahead])
+    pleased, step = np.nonzero(whole & (draws < delight))
     liked = ahead[pleased, step]
+    liked_at = aired[liked] + seconds[liked] * SECOND // 2
     mood = randomness.uniform("mood", listener, start)
     annoyed = np.flatnonzero(mood < 0.08 * music.grating[track[last]])
     devoted = np.flatnonzero((mood > 0.9) & (stayed > 10))
@@ -181,9 +171,7 @@ def listens(
     return pl.concat(
         [
             events("listen", np.arange(len(start)), start, seconds=(end - start) // SECOND + 1),
-            events(
-                "like", pleased, aired[liked] + seconds[liked] * SECOND // 2, track=track[liked]
-            ),
+            events("like", pleased, liked_at, track=track[liked]),
             events("skip", annoyed, end[annoyed], track=track[last[annoyed]]),
             events("favourite", devoted, end[devoted]),
             events("like", approving, end[approving]),

@@ -13,6 +13,10 @@ from server.demo.stations import DAYPART_HOURS, GENRES, STATIONS, Genre, genre_m
 ARTISTS_PER_GENRE = 28
 TRACKS_PER_ARTIST = 5
 LIBRARY_SIZE = 200
+SEGUE_CHANCE = 0.2
+TRACKS_BETWEEN_ARTIST = 10
+CANDIDATES = 6
+HIT_CYCLE_DAYS = 120
 
 _BANDS = "The {} {} Society|{} {} Club|{} {}|{} {} Union|The {} {} Trio|{} {}|{} {} Collective"
 _TITLES = (
@@ -42,11 +46,11 @@ class Music:
     artist_tags: pl.DataFrame
     artist: np.ndarray
     genre: np.ndarray
-    pick_weights: np.ndarray
+    popularity: np.ndarray
     grating: np.ndarray
     """How many times the usual number of listeners leave during the track."""
     libraries: np.ndarray
-    """Station by shelf place: the track's number."""
+    """Station by place in its library: the track's number."""
 
     def library_records(self) -> pl.DataFrame:
         keys = np.repeat([station.key for station in STATIONS], LIBRARY_SIZE)
@@ -70,13 +74,12 @@ def invent() -> Music:
             "seconds": (usual * (0.75 + 0.5 * randomness.uniform("length", number))).round(),
         }
     )
-    pick_weights = (0.3 + randomness.exponential("fame", artist)) * (
-        0.3 + randomness.exponential("hit", number)
-    )
-    wanted = genre_mix().mean(axis=1)[:, genre] * np.sqrt(pick_weights)
+    artist_popularity = 0.3 + randomness.exponential("fame", artist)
+    popularity = artist_popularity * (0.3 + randomness.exponential("hit", number))
+    wanted = genre_mix().mean(axis=1)[:, genre] * np.sqrt(popularity)
     libraries = randomness.ranked(wanted, "library", np.arange(len(STATIONS)))[:, :LIBRARY_SIZE]
     grating = np.where(randomness.uniform("grating", number) < 0.05, 6.0, 1.0)
-    return Music(tracks, _artist_tags(bands), artist, genre, pick_weights, grating, libraries)
+    return Music(tracks, _artist_tags(bands), artist, genre, popularity, grating, libraries)
 
 
 def _drawn(choices: list[str], count: int, question: str) -> list[str]:
@@ -115,15 +118,6 @@ def _artist_tags(bands: list[str]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=["artist", "tag", "weight"], orient="row")
 
 
-# What the simulated stations play: hits that rise and fade, dayparts, and favourite segues.
-
-
-SEGUE_CHANCE = 0.2
-TRACKS_BETWEEN_ARTIST = 10
-CANDIDATES = 6
-HIT_CYCLE_DAYS = 120
-
-
 def plays(music: Music, days: np.ndarray, opening_day: int) -> pl.DataFrame:
     """`number` (the station's), `track`, `time` and `seconds` on whole UTC days, in that order.
 
@@ -133,8 +127,8 @@ def plays(music: Music, days: np.ndarray, opening_day: int) -> pl.DataFrame:
     station = np.tile(np.arange(len(STATIONS)), len(days))
     lane = np.arange(len(day))
     offset = utc_offsets(days).ravel()
-    shelves = music.libraries[station]
-    ladder = _ladder(music, station, day)
+    libraries = music.libraries[station]
+    chances = _cumulative_chances(music, station, day)
     segues = _segues(music)[station]
     lengths = music.tracks["seconds"].to_numpy().astype(np.int64) * SECOND
 
@@ -145,13 +139,13 @@ def plays(music: Music, days: np.ndarray, opening_day: int) -> pl.DataFrame:
     while (time < midnight).any():
         row = lane * 4 + (time + offset) % DAY // (DAYPART_HOURS * HOUR)
         draws = randomness.uniform("pick", station[:, None], time[:, None], np.arange(CANDIDATES))
-        places = np.searchsorted(ladder, row[:, None] + draws) % LIBRARY_SIZE
+        places = np.searchsorted(chances, row[:, None] + draws) % LIBRARY_SIZE
         habit = randomness.uniform("segue", station, time) < SEGUE_CHANCE
         places[habit, 0] = segues[lane, place][habit]
-        artists = music.artist[shelves[lane[:, None], places]]
+        artists = music.artist[libraries[lane[:, None], places]]
         clashes = (artists[:, :, None] == recent_artists[:, None, :]).any(axis=2)
         place = places[lane, clashes.argmin(axis=1)]
-        track = shelves[lane, place]
+        track = libraries[lane, place]
         recent_artists[:, len(steps) % TRACKS_BETWEEN_ARTIST] = music.artist[track]
         length = np.minimum(lengths[track], midnight - time)
         steps.append(np.column_stack([station, track, time, length // SECOND])[length > 0])
@@ -166,12 +160,12 @@ def launch_times(opening_day: int) -> np.ndarray:
     return (opening_day - np.array([station.launched_days_ago for station in STATIONS])) * DAY
 
 
-def _ladder(music: Music, station: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """The cumulative chances of each lane's and daypart's shelf, each row raised by its number."""
-    shelves = music.libraries[station]
-    phase = day[:, None] / HIT_CYCLE_DAYS + randomness.uniform("peak", shelves)
-    heat = np.sqrt(music.pick_weights[shelves]) * (1 + 4 * np.cos(np.pi * phase) ** 40)
-    genres = music.genre[shelves]
+def _cumulative_chances(music: Music, station: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """A row for each lane and daypart, over the library, and raised by the row's number."""
+    libraries = music.libraries[station]
+    phase = day[:, None] / HIT_CYCLE_DAYS + randomness.uniform("peak", libraries)
+    heat = np.sqrt(music.popularity[libraries]) * (1 + 4 * np.cos(np.pi * phase) ** 40)
+    genres = music.genre[libraries]
     in_genre = genres[:, :, None] == np.arange(genres.max() + 1)
     genre_heat = np.take_along_axis(np.einsum("ls,lsg->lg", heat, in_genre), genres, axis=1)
     airtime = np.take_along_axis(genre_mix()[station], genres[:, None, :], axis=2)
@@ -180,9 +174,8 @@ def _ladder(music: Music, station: np.ndarray, day: np.ndarray) -> np.ndarray:
 
 
 def _segues(music: Music) -> np.ndarray:
-    """Station by shelf place: the place of a track of the same genre that often comes next."""
+    """Station by place in its library: that of a track of its genre that often comes next."""
     genres, artists = music.genre[music.libraries], music.artist[music.libraries]
     fitting = (genres[:, :, None] == genres[:, None]) & (artists[:, :, None] != artists[:, None])
-    return randomness.ranked(fitting, "follows", np.arange(genres.size).reshape(genres.shape))[
-        ..., 0
-    ]
+    places = np.arange(genres.size).reshape(genres.shape)
+    return randomness.ranked(fitting, "follows", places)[..., 0]

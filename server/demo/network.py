@@ -29,6 +29,17 @@ from server.demo.stations import (
 from server.studio.shows import ShowPlan, schedule
 
 HISTORY_DAYS = 35
+HOURS_BETWEEN_SHOWS, SHOW_HOURS = 2, 4
+_SHOW_TITLES = ("{} Breakfast", "The {} Matinee", "{} After Dark")
+# The station, the weekday from Monday, the hour, and the title.
+_FIXED_SHOWS = (
+    (FLAGSHIP, 0, 6, "Monday's New Records"),
+    (FLAGSHIP, 2, 15, "The Long Way Home"),
+    (FLAGSHIP, 4, 19, "Lamps On"),
+    (FLAGSHIP, 6, 9, "Sunday Allotment"),
+    (SMALL, 1, 19, "Fiddles in the Shed"),
+    (SMALL, 5, 9, "Low Tide Requests"),
+)
 
 
 class Simulated(BaseModel):
@@ -51,7 +62,7 @@ def fill(
     The stations' streams are on the demo server at `address`.
     """
     now = now or clock.now()
-    if _marker(home).exists():
+    if _state_file(home).exists():
         streams = [
             {key: row[key] for key in ("station", "url")} for row in station_records(address)
         ]
@@ -64,14 +75,14 @@ def fill(
         write(home.database, "tags", invented.artist_tags)
         write(home.database, "library", invented.library_records())
         write(home.database, "listens", listeners.imported_histories(listeners.invent(), invented))
-        schedule_shows(home, now - days * DAY)
-        _mark(home, Simulated(opening_day=now // DAY, until=0))
+        _schedule_shows(home, now - days * DAY)
+        _save_state(home, Simulated(opening_day=now // DAY, until=0))
     catch_up(home, now, days, within(progress, 0.1, 1))
 
 
 def catch_up(home: Home, now: int, days: int = HISTORY_DAYS, progress: Progress = quietly) -> None:
     """Stores what began to air, and the visits that ended, since last time; `days` at most."""
-    done = Simulated.model_validate_json(_marker(home).read_bytes())
+    done = Simulated.model_validate_json(_state_file(home).read_bytes())
     since = max(done.until, now - days * DAY)
     if since >= now:
         return
@@ -81,7 +92,7 @@ def catch_up(home: Home, now: int, days: int = HISTORY_DAYS, progress: Progress 
         listens = listens.filter(~pl.col("listener").is_in(accounts))
     write(home.database, "plays", plays, progress=within(progress, 0.1, 0.8))
     write(home.database, "listens", listens, progress=within(progress, 0.8, 1))
-    _mark(home, Simulated(opening_day=done.opening_day, until=now))
+    _save_state(home, Simulated(opening_day=done.opening_day, until=now))
 
 
 def events(since: int, until: int, opening_day: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -104,56 +115,41 @@ def events(since: int, until: int, opening_day: int) -> tuple[pl.DataFrame, pl.D
     return named(plays, pl.col("time")), named(listens, ended)
 
 
-def _marker(home: Home) -> Path:
+def _state_file(home: Home) -> Path:
     return home.folder / "simulated.json"
 
 
-def _mark(home: Home, state: Simulated) -> None:
-    draft = _marker(home).with_suffix(".draft")
+def _save_state(home: Home, state: Simulated) -> None:
+    draft = _state_file(home).with_suffix(".draft")
     draft.write_text(state.model_dump_json())
-    draft.replace(_marker(home))
+    draft.replace(_state_file(home))
 
 
-# The simulated network's weekly shows: somebody is live at every hour of the week.
-
-
-HOURS_APART, HOURS_LONG = 2, 4
-_FORMS = ("{} Breakfast", "The {} Matinee", "{} After Dark")
-# The station, the weekday from Monday, the hour, and the title.
-_FIXTURES = (
-    (FLAGSHIP, 0, 6, "Monday's New Records"),
-    (FLAGSHIP, 2, 15, "The Long Way Home"),
-    (FLAGSHIP, 4, 19, "Lamps On"),
-    (FLAGSHIP, 6, 9, "Sunday Allotment"),
-    (SMALL, 1, 19, "Fiddles in the Shed"),
-    (SMALL, 5, 9, "Low Tide Requests"),
-)
-
-
-def schedule_shows(home: Home, since: int) -> None:
-    for number, weekday, hour, title in _FIXTURES:
+def _schedule_shows(home: Home, since: int) -> None:
+    """Weekly ones, so that somebody is live at every hour."""
+    for number, weekday, hour, title in _FIXED_SHOWS:
         start = local_time.reading(since, STATIONS[number].zone).replace(hour=hour, minute=0)
         start += timedelta((weekday - start.weekday()) % 7)
-        _add(home, STATIONS[number], start, title, number + weekday)
+        _add_show(home, STATIONS[number], start, title, number + weekday)
     others = [station for station in STATIONS[SMALL + 1 :] if station.launched_days_ago > 365]
     given: Counter[Station] = Counter()
-    for slot in range(7 * 24 // HOURS_APART):
-        moment = (since // HOUR + slot * HOURS_APART) * HOUR
+    for slot in range(7 * 24 // HOURS_BETWEEN_SHOWS):
+        moment = (since // HOUR + slot * HOURS_BETWEEN_SHOWS) * HOUR
         starts = {station: local_time.reading(moment, station.zone) for station in others}
         awake = [station for station in others if 6 <= starts[station].hour <= 22]
         station = min(awake, key=lambda each: given[each])
         nouns = GENRES[station.genres[0]].nouns.split()
         noun = nouns[(given[station] + 3 * others.index(station)) % len(nouns)]
-        title = _FORMS[starts[station].hour // 6 - 1].format(noun)
-        _add(home, station, starts[station], title, slot)
+        title = _SHOW_TITLES[starts[station].hour // 6 - 1].format(noun)
+        _add_show(home, station, starts[station], title, slot)
         given[station] += 1
 
 
-def _add(home: Home, station: Station, start: datetime, title: str, variant: int) -> None:
+def _add_show(home: Home, station: Station, start: datetime, title: str, variant: int) -> None:
     genre = GENRES[station.genres[0]]
     hosts, styles = genre.adjectives.split(), genre.styles.split(",")
     host, style = f"The {hosts[variant % len(hosts)]} Crew", styles[variant % len(styles)]
     about = f"Live from the studio, with {style} and requests."
-    plan = ShowPlan(title, start.replace(tzinfo=None), HOURS_LONG * 60, True, host, about)
+    plan = ShowPlan(title, start.replace(tzinfo=None), SHOW_HOURS * 60, True, host, about)
     with suppress(SkywaveError):  # it is there already, from a build that was cut short
         schedule(home, station.key, plan)

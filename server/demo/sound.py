@@ -46,10 +46,8 @@ def loop(station: Station) -> bytes:
         return _tone(pitch, beats * beat, attack, genre.brightness)
 
     progression = _PROGRESSIONS[rng.integers(len(_PROGRESSIONS))]
-    motif, sounded = (
-        rng.choice([0, 2, 4, 7, 9], size=(2, 8)),
-        rng.random((2, 8)) < genre.tempo / 170,
-    )
+    motif = rng.choice([0, 2, 4, 7, 9], size=(2, 8))
+    sounded = rng.random((2, 8)) < genre.tempo / 170
     for bar in range(BARS):
         root, phrase = progression[bar % 4], bar // 3 % 2
         for third in 0, 2, 4:

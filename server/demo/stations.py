@@ -96,9 +96,6 @@ GENRES = (
 NUMBER = {genre.name: number for number, genre in enumerate(GENRES)}
 
 
-# The stations of the simulated network.
-
-
 PLACES = {
     "GB": ("Europe/London", "English"),
     "IE": ("Europe/Dublin", "English"),

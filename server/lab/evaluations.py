@@ -19,6 +19,11 @@ from server.core import clock, serving, spreadsheet
 from server.core.home import Home
 from server.lab.protocols import PROTOCOLS
 
+MOST_FOLDS = 20
+LONGEST_LIST = 200
+
+Result = dict[str, Any]
+
 evaluations = Table(
     "evaluations",
     metadata,
@@ -28,12 +33,6 @@ evaluations = Table(
     Column("result", JSON, nullable=False),
     sqlite_autoincrement=True,
 )
-
-
-MOST_FOLDS = 20
-LONGEST_LIST = 200
-
-Result = dict[str, Any]
 
 
 def models_of(protocol: str) -> list[str]:

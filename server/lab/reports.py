@@ -33,6 +33,38 @@ _SECTIONS = {
     "discovery": ("Discovery", "Among stations that were new to the listener."),
     "grey-sheep": ("Grey sheep", "The tenth of listeners who are least like anyone else."),
 }
+_BLENDS = {
+    FUSION: "A weighted sum of many parts, with weights learned from your own data.",
+    FRS: "The paper's hybrid: ibrs and cbrs, mixed by one weight, beta.",
+}
+OTHERS = {
+    "next-track": {
+        "fusion": "A weighted sum of the station's habits, with weights learned from its log.",
+        "rotation": "What the station has played most of late.",
+        "markov": "What has come straight after the last track.",
+        "rules": "What has come soon after the last tracks.",
+        "adjacent": "What has been played beside the last track, before or after.",
+        "gp": "Tracks on the theme of the last few, by a Gaussian process.",
+        "rocchio": "Tracks near the average of the last few.",
+        "pca": "Tracks near the subspace that the last few span.",
+        "walk": "A walk from the last few tracks over what follows what.",
+        "hmm": "The next artist, by a hidden Markov model of the station.",
+        "mixture-hmm": "The next artist, by a mix of the station's own model and a shared one.",
+    },
+    "activity": {
+        "persistence": "The last hour, repeated.",
+        "hour-of-week": "The listener's own rate at this hour of the week.",
+        "hour-of-day": "The listener's own rate at this hour of the day.",
+        "linear": "A logistic regression on the listener's habits and latest hours.",
+        "tree": "One decision tree.",
+        "boosted": "A hundred boosted trees.",
+        "mlp": "A neural network with one hidden layer.",
+        "gru": "A recurrent network that reads the listener's hours in turn.",
+        "lstm": "Likewise, with a memory cell.",
+        "ensemble": "The mean of the linear, boosted and neural models.",
+    },
+}
+"""What each model goes by, for the protocols that do not rank stations."""
 
 
 class Metric(NamedTuple):
@@ -75,26 +107,26 @@ class Chart(NamedTuple):
     series: list[dict[str, Any]]
 
 
-def metrics_of(result: Result) -> list[Metric]:
+def _metrics_of(result: Result) -> list[Metric]:
     names = (name for figures in result["models"].values() for name in figures)
     return [Metric.named(name) for name in dict.fromkeys(names)]
 
 
 def lengths_of(result: Result) -> list[int]:
-    return sorted({metric.length for metric in metrics_of(result) if metric.length})
+    return sorted({metric.length for metric in _metrics_of(result) if metric.length})
 
 
 def tables(result: Result, length: int | None) -> list[Table]:
     """One for each group of metrics. A metric not measured at `length` shows at its nearest."""
     groups: dict[str, dict[str, Metric]] = {}
-    for metric in metrics_of(result):
+    for metric in _metrics_of(result):
         chosen = groups.setdefault(metric.group, {})
-        rivals = chosen.get(metric.base, metric), metric
-        chosen[metric.base] = min(rivals, key=lambda m: abs((m.length or 0) - (length or 0)))
+        candidates = chosen.get(metric.base, metric), metric
+        chosen[metric.base] = min(candidates, key=lambda m: abs((m.length or 0) - (length or 0)))
     made = []
     for group in sorted(groups, key=lambda group: group == "grey-sheep"):
         metrics = sorted(groups[group].values(), key=_usual_order)
-        highest = {m.name: max(filter(_known, _column(result, m.name))) for m in metrics}
+        highest = {m.name: _highest(result, m.name) for m in metrics}
         title, lead = _section(group or ("strict" if "paper" in groups else ""))
         made.append(Table(title, lead, metrics, highest, result["counts"].get(metrics[0].name)))
     return made
@@ -105,12 +137,9 @@ def _usual_order(metric: Metric) -> int:
     return TUNABLE.index(metric.base) if metric.base in TUNABLE else len(TUNABLE)
 
 
-def _known(value: float | None) -> bool:
-    return value is not None
-
-
-def _column(result: Result, metric: str) -> list[Any]:
-    return [figures.get(metric, {}).get("mean") for figures in result["models"].values()]
+def _highest(result: Result, metric: str) -> float:
+    means = (figures.get(metric, {}).get("mean") for figures in result["models"].values())
+    return max(mean for mean in means if mean is not None)
 
 
 def _section(group: str) -> tuple[str, str]:
@@ -131,7 +160,7 @@ def by_length(result: Result) -> list[Chart]:
     """Precision and recall, or else the first two metrics that were measured at several lengths."""
     group = Metric.named(result["lead"]).group
     runs: dict[str, list[Metric]] = {}
-    for metric in metrics_of(result):
+    for metric in _metrics_of(result):
         if metric.group == group and metric.length:
             runs.setdefault(metric.base, []).append(metric)
     curves = [sorted(run, key=lambda m: m.length or 0) for run in runs.values() if len(run) > 1]
@@ -173,54 +202,14 @@ def verdict(result: Result) -> str:
     best, comparisons = next(iter(result["models"])), result["comparisons"]
     if not comparisons:
         return f"Only {best} was measured, so there is nothing to compare it with."
-    level = [each["worse"] for each in comparisons if each["p"] >= SIGNIFICANT]
-    if not level:
+    tied = [each["worse"] for each in comparisons if each["p"] >= SIGNIFICANT]
+    if not tied:
         return f"{best} is ahead of every other model by more than chance would explain."
-    return f"{best} scores highest, but its lead over {', '.join(level)} could be chance."
-
-
-# What each model or part of a fusion goes by, in plain words.
-
-
-_BLENDS = {
-    FUSION: "A weighted sum of many parts, with weights learned from your own data.",
-    FRS: "The paper's hybrid: ibrs and cbrs, mixed by one weight, beta.",
-}
-OTHERS = {
-    "next-track": {
-        "fusion": "A weighted sum of the station's habits, with weights learned from its log.",
-        "rotation": "What the station has played most of late.",
-        "markov": "What has come straight after the last track.",
-        "rules": "What has come soon after the last tracks.",
-        "adjacent": "What has been played beside the last track, before or after.",
-        "gp": "Tracks on the theme of the last few, by a Gaussian process.",
-        "rocchio": "Tracks near the average of the last few.",
-        "pca": "Tracks near the subspace that the last few span.",
-        "walk": "A walk from the last few tracks over what follows what.",
-        "hmm": "The next artist, by a hidden Markov model of the station.",
-        "mixture-hmm": "The next artist, by a mix of the station's own model and a shared one.",
-    },
-    "activity": {
-        "persistence": "The last hour, repeated.",
-        "hour-of-week": "The listener's own rate at this hour of the week.",
-        "hour-of-day": "The listener's own rate at this hour of the day.",
-        "linear": "A logistic regression on the listener's habits and latest hours.",
-        "tree": "One decision tree.",
-        "boosted": "A hundred boosted trees.",
-        "mlp": "A neural network with one hidden layer.",
-        "gru": "A recurrent network that reads the listener's hours in turn.",
-        "lstm": "Likewise, with a memory cell.",
-        "ensemble": "The mean of the linear, boosted and neural models.",
-    },
-}
-"""By protocol, for those that do not rank stations."""
+    return f"{best} scores highest, but its lead over {', '.join(tied)} could be chance."
 
 
 def of_station_model(name: str) -> str:
     return SCORERS[name].description if name in SCORERS else _BLENDS.get(name, "")
-
-
-# Shows admins what looks like boosting.
 
 
 def suspicious(home: Home) -> list[Finding]:

@@ -25,7 +25,7 @@ METRIC = Option("tuned_metric", "ndcg")
 ERASED, FORGOTTEN = Option("last_erasure", 0), Option("last_erasure_forgotten", 0)
 """The first training after an erasure drops the versions kept for a roll-back."""
 LARGEST_SIDE_BY_SIDE = 2**29
-"""In bytes of database. Beyond it, the families of models take turns to spare memory."""
+"""In bytes of database. Beyond it, the families of models train one by one to spare memory."""
 
 
 def train(
@@ -82,9 +82,7 @@ def _train_stations(
     )
     model = replace(model, facts=model.facts | {"served": served}).save(STATIONS.folder(home))
     SERVED.set(home, served)
-    if not set(_known(*lifecycle.models_needed(home))) <= set(
-        names
-    ):  # an experiment began meanwhile
+    if set(_known(*lifecycle.models_needed(home))) - set(names):  # an experiment began meanwhile
         return _train_stations(home, progress, also, None)
     lifecycle.begin_if_ready(home, names)
     return model
@@ -93,25 +91,6 @@ def _train_stations(
 def _known(*names: str) -> list[str]:
     """A stored choice may name a model that this version no longer has."""
     return [name for name in names if name in MODELS]
-
-
-def versions(home: Home) -> list[dict[str, Any]]:
-    """The kept station models, newest first: each one's facts, `version`, and whether `current`."""
-    current = STATIONS.version(home)
-    return [
-        {**facts, "version": version, "current": version == current}
-        for version in modelfiles.versions(STATIONS.folder(home))
-        if (facts := STATIONS.facts(home, version))
-    ]
-
-
-def _activate(home: Home, version: str) -> None:
-    """Serves a kept version again, as the model that it was promoted as."""
-    fitted = STATIONS.facts(home, version).get("names")
-    if fitted and (lacking := sorted(set(lifecycle.models_needed(home)) - set(fitted))):
-        raise SkywaveError(f"That version lacks {lacking[0]}, which the running experiment needs.")
-    modelfiles.activate(STATIONS.folder(home), version)
-    SERVED.set(home, STATIONS.facts(home, version).get("served", FUSION))
 
 
 def embed_and_retrain(home: Home, progress: Progress) -> int:
@@ -135,18 +114,19 @@ def start(home: Home, serve: str | None = None) -> jobs.Job:
     return jobs.enqueue(home, "train", {"serve": check_name(serve)}, title=f"Promote {serve}")
 
 
-# The kept station models.
-
-
 def kept(home: Home) -> list[dict[str, Any]]:
-    """Newest first, each with the time when it was `trained`."""
+    """The station models' facts, newest first, with `version`, `trained` and `current`."""
+    current = STATIONS.version(home)
     return [
-        {"served": FUSION, **facts, "trained": int(facts["version"])} for facts in versions(home)
+        {"served": FUSION, **facts, "version": each, "current": each == current}
+        | {"trained": int(each)}
+        for each in modelfiles.versions(STATIONS.folder(home))
+        if (facts := STATIONS.facts(home, each))
     ]
 
 
 def roll_back(home: Home, version: str | None = None) -> dict[str, Any]:
-    """Serves a kept version again; by default the one before that which serves now."""
+    """Serves a kept version again, as it was promoted; by default the one before the current."""
     versions = kept(home)
     if version is None:
         current = next((each["trained"] for each in versions if each["current"]), float("inf"))
@@ -155,5 +135,9 @@ def roll_back(home: Home, version: str | None = None) -> dict[str, Any]:
             raise SkywaveError("There is no earlier version to go back to.")
     elif (chosen := next((each for each in versions if each["version"] == version), None)) is None:
         raise NotFoundError(f"There is no saved model {version!r}.")
-    _activate(home, chosen["version"])
+    fitted = chosen.get("names")
+    if fitted and (lacking := sorted(set(lifecycle.models_needed(home)) - set(fitted))):
+        raise SkywaveError(f"That version lacks {lacking[0]}, which the running experiment needs.")
+    modelfiles.activate(STATIONS.folder(home), chosen["version"])
+    SERVED.set(home, chosen["served"])
     return chosen | {"current": True}

@@ -32,26 +32,20 @@ class Card:
 
 
 def cards(
-    home: Home, stations: Catalogue, listener: str | None, told: Iterable[tuple[str, str | None]]
+    home: Home, stations: Catalogue, listener: str | None, items: Iterable[tuple[str, str | None]]
 ) -> list[Card]:
     """From pairs of a station's key and the reason to give for it."""
-    told = list(told)
-    keys = [key for key, _ in told]
+    if not (items := list(items)):
+        return []
+    keys = [key for key, _ in items]
     positions = [stations.position(key) for key in keys]
     logged = {key for key, at in zip(keys, positions, strict=True) if stations.plays[at]}
-    on_air, demoted, edges = (
-        airplay.on_air(home, logged) if logged else {},
-        dead_streams.demoted(home),
-        {},
-    )
-    if listener and keys:
+    on_air = airplay.on_air(home, logged) if logged else {}
+    demoted, edges = dead_streams.demoted(home), {}
+    if listener:
         with home.database.reading() as connection:
             edges = personal.station_edges(connection, listener, keys)
-    details = (
-        stations.stations.select("name", "country", "description", "url")[positions].rows()
-        if keys
-        else []
-    )
+    details = stations.stations.select("name", "country", "description", "url")[positions].rows()
     return [
         Card(
             key,
@@ -67,7 +61,7 @@ def cards(
             Stance.of(edges.get(key)),
         )
         for (key, reason), position, (name, country, description, url) in zip(
-            told, positions, details, strict=True
+            items, positions, details, strict=True
         )
     ]
 

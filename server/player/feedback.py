@@ -40,7 +40,7 @@ def react_to_station(home: Home, listener: str, station: str, event: str) -> Sta
     if event not in STATION_EVENTS:
         raise SkywaveError(f"The event must be one of {', '.join(STATION_EVENTS)}.")
     serving.catalogue(home).position(station)
-    _say(home, listener, [{"station": station, "event": event}])
+    _record_events(home, listener, [{"station": station, "event": event}])
     with home.database.reading() as connection:
         return Stance.of(personal.station_edges(connection, listener, [station]).get(station))
 
@@ -67,7 +67,8 @@ def like_play(home: Home, listener: str, station: str, artist: str, title: str, 
     if (artist, title) not in {(play.artist, play.title) for play in latest}:
         raise SkywaveError("That is no longer among this station's latest tracks.")
     event = "like" if like else "unlike"
-    _say(home, listener, [{"station": station, "artist": artist, "title": title, "event": event}])
+    row = {"station": station, "artist": artist, "title": title, "event": event}
+    _record_events(home, listener, [row])
     if like:
         count_visit(home, listener, station)
 
@@ -81,11 +82,11 @@ def liked_tracks(home: Home, listener: str | None) -> list[tuple[str, str]]:
 def unlike(home: Home, listener: str, artist: str, title: str) -> None:
     """Takes back the like for a track or, with no title, for an artist."""
     if (artist, title) in liked_tracks(home, listener):
-        _say(home, listener, [{"artist": artist, "title": title, "event": "unlike"}])
+        _record_events(home, listener, [{"artist": artist, "title": title, "event": "unlike"}])
 
 
-def name_artists(home: Home, listener: str, spelled: Iterable[str]) -> None:
-    _say(home, listener, _artist_likes(home, listener, spelled))
+def name_artists(home: Home, listener: str, artists: Iterable[str]) -> None:
+    _record_events(home, listener, _artist_likes(home, listener, artists))
 
 
 def pick(home: Home, listener: str, picks: Picks) -> None:
@@ -95,7 +96,7 @@ def pick(home: Home, listener: str, picks: Picks) -> None:
     keys = [stations.keys[stations.position(key)] for key in picks.stations]
     artists = _artist_likes(home, listener, picks.artists)
     set_tags(home, listener, dict.fromkeys(picks.tags, "boost"))
-    _say(home, listener, [*artists, *({"station": key, "event": "like"} for key in keys)])
+    _record_events(home, listener, artists + [{"station": key, "event": "like"} for key in keys])
 
 
 def check_picks(picks: Picks) -> None:
@@ -114,22 +115,21 @@ def count_visit(home: Home, listener: str, station: str) -> None:
         writer.write(home.database, "listens", [visit])
 
 
-def _artist_likes(home: Home, listener: str, spelled: Iterable[str]) -> list[dict[str, str]]:
+def _artist_likes(home: Home, listener: str, artists: Iterable[str]) -> list[dict[str, str]]:
     """A known artist keeps their name, so that nobody's typing changes what others read."""
-    typed = [" ".join(name.split()) for name in spelled]
+    typed = [" ".join(name.split()) for name in artists]
     if not all(0 < len(name) <= LONGEST_ARTIST and name.isprintable() for name in typed):
         raise SkywaveError(f"An artist's name needs 1 to {LONGEST_ARTIST} printable characters.")
     with home.database.reading() as connection:
-        named = {
-            artist for artist, title in personal.liked_tracks(connection, listener) if not title
-        }
+        likes = personal.liked_tracks(connection, listener)
+        named = {artist for artist, title in likes if not title}
         new = {personal.artist_name(connection, name) or name for name in typed} - named
     if new and len(named) + len(new) > MOST_ARTISTS:
         raise SkywaveError(f"You can name up to {MOST_ARTISTS} artists. Remove one first.")
     return [{"artist": name, "event": "like"} for name in sorted(new)]
 
 
-def _say(home: Home, listener: str, rows: list[dict[str, str]]) -> None:
+def _record_events(home: Home, listener: str, rows: list[dict[str, str]]) -> None:
     if rows:
         report = importing.add_rows(home, "listens", [row | {"listener": listener} for row in rows])
         if report.rejected:

@@ -1,4 +1,4 @@
-"""One small, quick look at an address that a stranger chose. Only public hosts are reached."""
+"""One small, quick request to an address that a stranger chose. Only public hosts are reached."""
 
 import http.client
 import ipaddress
@@ -19,6 +19,7 @@ MOST_REDIRECTS = 4
 ADDRESSES_TRIED = 2
 _SOUND = ("audio/", "video/", "application/ogg")
 _PLAYLIST = ("mpegurl", "pls")
+_PLAYLIST_STARTS = (b"#EXT", b"[", b"http")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _PROTOCOL_ASSIGNMENTS = ipaddress.ip_network("192.0.0.0/24")
 
@@ -44,7 +45,7 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and ip not in _PROTOCOL_ASSIGNMENTS
 
 
-def addresses_of(host: str) -> list[str]:
+def _resolve(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
@@ -55,7 +56,7 @@ def _tls() -> ssl.SSLContext:
 
 @dataclass(frozen=True)
 class Internet:
-    resolve: Callable[[str], list[str]] = addresses_of
+    resolve: Callable[[str], list[str]] = _resolve
     permits: Callable[[str], bool] = is_public
 
     def get(self, address: str, deadline: float) -> Answer:
@@ -63,10 +64,10 @@ class Internet:
         try:
             url = httpx.URL(address)
             for _ in range(MOST_REDIRECTS + 1):
-                answer, elsewhere = self._get(url, deadline)
-                if not elsewhere:
+                answer, redirect = self._get(url, deadline)
+                if not redirect:
                     return answer
-                url = url.join(elsewhere)
+                url = url.join(redirect)
         except OSError:
             raise  # a refused certificate is a ValueError too
         except (httpx.InvalidURL, http.client.HTTPException, ValueError, OverflowError) as error:
@@ -76,15 +77,17 @@ class Internet:
     def _get(self, url: httpx.URL, deadline: float) -> tuple[Answer, str | None]:
         # httpx would look the name up again, and cannot end a reply that trickles.
         with ExitStack() as stack:
-            link = stack.enter_context(self._connect(url, deadline))
-            timer = threading.Timer(_left(deadline), _cut, [stack.enter_context(link.dup())])
+            sock = stack.enter_context(self._connect(url, deadline))
+            timer = threading.Timer(
+                _seconds_left(deadline), _shut_down, [stack.enter_context(sock.dup())]
+            )
             timer.start()
             stack.callback(timer.cancel)
             host = url.raw_host.decode()
             if url.scheme == "https":
-                link = stack.enter_context(_tls().wrap_socket(link, server_hostname=host))
+                sock = stack.enter_context(_tls().wrap_socket(sock, server_hostname=host))
             connection = http.client.HTTPConnection(host, url.port or 80)
-            connection.sock = link
+            connection.sock = sock
             headers = {"Host": url.netloc.decode(), "User-Agent": "Skywave", "Connection": "close"}
             connection.request("GET", url.raw_path.decode(), headers=headers)
             try:
@@ -95,15 +98,13 @@ class Internet:
                 raise
             kind = reply.getheader("Content-Type", "").lower()
             if reply.status != 200:
-                elsewhere = reply.getheader("Location") if 300 <= reply.status < 400 else None
-                return Answer(url, reply.status, kind, b""), elsewhere
+                redirect = reply.getheader("Location") if 300 <= reply.status < 400 else None
+                return Answer(url, reply.status, kind, b""), redirect
             is_sound = kind.startswith(_SOUND) and not any(mark in kind for mark in _PLAYLIST)
             body = reply.read(16)
-            if not is_sound or body.lstrip(b"\xef\xbb\xbf \r\n").startswith(
-                (b"#EXT", b"[", b"http")
-            ):
+            if not is_sound or body.lstrip(b"\xef\xbb\xbf \r\n").startswith(_PLAYLIST_STARTS):
                 body += reply.read(MOST_BYTES - len(body))
-            _left(deadline)
+            _seconds_left(deadline)
             return Answer(url, 200, kind, body), None
 
     def _connect(self, url: httpx.URL, deadline: float) -> socket.socket:
@@ -117,19 +118,19 @@ class Internet:
         tried = addresses[:ADDRESSES_TRIED]
         for number, address in enumerate(tried):
             with suppress(OSError):
-                patience = _left(deadline) / (len(tried) - number)
-                link = socket.create_connection((address, port), patience)
-                link.settimeout(None)  # the caller cuts it at the deadline
-                return link
+                timeout = _seconds_left(deadline) / (len(tried) - number)
+                sock = socket.create_connection((address, port), timeout)
+                sock.settimeout(None)  # the caller cuts it at the deadline
+                return sock
         raise OSError("It cannot be reached.")
 
 
-def _left(deadline: float) -> float:
+def _seconds_left(deadline: float) -> float:
     if (seconds := deadline - time.monotonic()) <= 0:
         raise TimeoutError("It did not answer in time.")
     return seconds
 
 
-def _cut(link: socket.socket) -> None:
+def _shut_down(sock: socket.socket) -> None:
     with suppress(OSError):
-        link.shutdown(socket.SHUT_RDWR)
+        sock.shutdown(socket.SHUT_RDWR)

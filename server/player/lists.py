@@ -12,7 +12,7 @@ from server.player import feedback
 from server.player.cards import Card, cards
 from server.stations import recommending
 from server.stations.recommending import Context, Picks, StationList
-from server.studio import shows as studio_shows
+from server.studio import shows
 
 FOR_YOU = 9
 IN_A_ROW = 3
@@ -27,13 +27,13 @@ class FrontPage:
     favourites: list[Card]
     discover: list[Card]
     launched: list[Card]
-    live: list[tuple[Card, studio_shows.Broadcast]]
+    live: list[tuple[Card, shows.Broadcast]]
 
 
 def front_page(home: Home, listener: str | None, familiarity: float, context: Context) -> FrontPage:
     """Every shelf is ranked for the listener, and none holds what they have turned down."""
-    loaded = recommending.recommender(home)
-    stations = loaded.catalogue
+    recommender = recommending.recommender(home)
+    stations = recommender.catalogue
     history = serving.history(home, listener, stations)
 
     def shelf(n: int = ON_A_SHELF, **wanted: Any) -> list[tuple[str, str]]:
@@ -41,8 +41,9 @@ def front_page(home: Home, listener: str | None, familiarity: float, context: Co
             return []
         request = Request(n=n, **wanted)
         if request.mode == "heard" or request.only:  # an experiment has nothing to choose here
-            return _told(recommending.list_for(loaded, history, request, context))
-        return _told(recommending.shown_to(home, listener, loaded, history, request, context))
+            return _with_reasons(recommending.list_for(recommender, history, request, context))
+        ranked = recommending.shown_to(home, listener, recommender, history, request, context)
+        return _with_reasons(ranked)
 
     for_you, edges = shelf(FOR_YOU, familiarity=familiarity), history.stations
     starred = [stations.keys[at] for at in edges.targets[edges["favourite"] > 0]]
@@ -52,20 +53,20 @@ def front_page(home: Home, listener: str | None, familiarity: float, context: Co
     new = just_launched(stations, context.at)
     launched = shelf(only=[stations.keys[at] for at in new])
     discover = shelf(mode="new", exclude=_keys(for_you + launched)) if history.says_anything else []
-    shows = {each.show.station: each for each in studio_shows.live_now(home, context.at)}
-    lists = for_you, favourites, discover, launched, shelf(only=list(shows))
-    dealt = iter(cards(home, stations, listener, chain(*lists)))
-    first, second, third, fourth, live = (list(islice(dealt, len(told))) for told in lists)
-    live_shows = [(card, shows[card.key]) for card in live]
+    broadcasts = {each.show.station: each for each in shows.live_now(home, context.at)}
+    lists = for_you, favourites, discover, launched, shelf(only=list(broadcasts))
+    all_cards = iter(cards(home, stations, listener, chain(*lists)))
+    first, second, third, fourth, live = (list(islice(all_cards, len(items))) for items in lists)
+    live_shows = [(card, broadcasts[card.key]) for card in live]
     return FrontPage(history.says_anything, first, second, third, fourth, live_shows)
 
 
 def for_picks(home: Home, picks: Picks, context: Context) -> list[Card]:
-    """A foretaste, with nothing stored."""
+    """A preview, with nothing stored."""
     feedback.check_picks(picks)
     request = Request(n=ON_A_SHELF, mode="new")
-    told = _told(recommending.from_picks(home, picks, request, context))
-    return cards(home, serving.catalogue(home), None, told)
+    items = _with_reasons(recommending.from_picks(home, picks, request, context))
+    return cards(home, serving.catalogue(home), None, items)
 
 
 def similar(home: Home, station: str, n: int, listener: str | None = None) -> list[Card]:
@@ -74,21 +75,22 @@ def similar(home: Home, station: str, n: int, listener: str | None = None) -> li
     edges = serving.history(home, listener, stations).stations
     unwanted = [stations.keys[at] for at in edges.targets[edges["disliked"] > 0]]
     request = Request(n=n, exclude=unwanted)
-    told = _told(recommending.similar(home, station, request))
-    return cards(home, serving.catalogue(home), listener, told)
+    items = _with_reasons(recommending.similar(home, station, request))
+    return cards(home, serving.catalogue(home), listener, items)
 
 
 def following(home: Home, listener: str | None, tried: list[str], context: Context) -> str | None:
     """The best station with a stream that the listener has not just tried."""
-    request, loaded = Request(n=50, exclude=tried), recommending.recommender(home)
-    keys = _keys(_told(recommending.recommend(home, listener, request, context, loaded)))
-    urls = loaded.catalogue.stations["url"]
-    return next((key for key in keys if urls[loaded.catalogue.position(key)]), None)
+    request, recommender = Request(n=50, exclude=tried), recommending.recommender(home)
+    ranked = recommending.recommend(home, listener, request, context, recommender)
+    keys = (item.station for item in ranked.items)
+    urls = recommender.catalogue.stations["url"]
+    return next((key for key in keys if urls[recommender.catalogue.position(key)]), None)
 
 
-def _keys(told: list[tuple[str, str]]) -> list[str]:
-    return [key for key, _ in told]
+def _keys(items: list[tuple[str, str]]) -> list[str]:
+    return [key for key, _ in items]
 
 
-def _told(ranked: StationList) -> list[tuple[str, str]]:
+def _with_reasons(ranked: StationList) -> list[tuple[str, str]]:
     return [(item.station, item.reason) for item in ranked.items]

@@ -30,7 +30,7 @@ class Session(NamedTuple):
 
 
 def stream_sources(home: Home, station: str) -> tuple[streams.Source, ...]:
-    return streams.sources(_stream_address(home, station))
+    return streams.sources(home, _stream_address(home, station))
 
 
 def ticket(home: Home, listener: str, station: str) -> str:
@@ -77,7 +77,7 @@ def report_failure(
     refused. Visitors at one address then count as one.
     """
     url = _stream_address(home, station)
-    finding = streams.examine(url) if streams.is_playable(url) else streams.Finding("alive")
+    finding = streams.examine(home, url) if streams.is_playable(url) else streams.Finding("alive")
     dead = finding.state == "dead" or (finding.state == "unchecked" and not refused)
     if dead:
         client.spend(quotas.DEAD_STREAMS_FROM_AN_ADDRESS, "dead streams", client.network)

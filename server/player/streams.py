@@ -6,19 +6,21 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import httpx
 
+from profiles.decay import MINUTE
+from server.core import clock
+from server.core.home import Home
 from server.player.fetching import Answer, Internet, NotPublicError
 
 SECONDS = 4.0
 MOST_SOURCES = 4
 MOST_NESTING = 2
-LOOKS_AT_ONCE = 2
+PROBES_AT_ONCE = 2
 """For each process, so that slow hosts never take all the threads that serve pages."""
-REMEMBERED_SECONDS = 60
+CACHED_FOR = MINUTE
 
 internet = Internet()
 
@@ -26,7 +28,7 @@ _WEB = re.compile(r"(?i)https?://[^\s/]")
 _PLAYLIST = re.compile(r"(?i)[^?#]*\.(pls|m3u)($|[?#])")
 _HLS = re.compile(r"(?i)[^?#]*\.m3u8($|[?#])")
 _PLS_ENTRY = re.compile(r"(?im)^[ \t]*file\d+[ \t]*=(.*)")
-_looks = threading.BoundedSemaphore(LOOKS_AT_ONCE)
+_probes = threading.BoundedSemaphore(PROBES_AT_ONCE)
 
 
 class Source(NamedTuple):
@@ -40,50 +42,48 @@ class Finding(NamedTuple):
     sources: tuple[Source, ...] = ()
 
 
-class _BusyError(Exception):
-    pass
-
-
 def is_playable(url: str | None) -> bool:
     """Whether a browser could fetch it."""
     return bool(url and _WEB.match(url))
 
 
-def sources(url: str) -> tuple[Source, ...]:
+def sources(home: Home, url: str) -> tuple[Source, ...]:
     """What a browser should try, in order. Only a playlist's address is fetched for this."""
     if not is_playable(url):
         return ()
-    return _look(url, listen=False).sources if _PLAYLIST.match(url) else (_source(url),)
+    return _probe(home, url, listen=False).sources if _PLAYLIST.match(url) else (_source(url),)
 
 
-def examine(url: str) -> Finding:
+def examine(home: Home, url: str) -> Finding:
     """After a browser has failed: whether any sound comes from the address, and from where."""
-    return _look(url, listen=True)
+    return _probe(home, url, listen=True)
 
 
 def _source(url: str) -> Source:
     return Source(url, bool(_HLS.match(url)))
 
 
-def _look(url: str, listen: bool) -> Finding:
-    try:
-        return _remembered(internet, url, listen, int(time.monotonic() // REMEMBERED_SECONDS))
-    except _BusyError:
-        return Finding("busy")
+def _probe(home: Home, url: str, listen: bool) -> Finding:
+    # Filled outside the cache's lock, where every request for one slow address would wait.
+    findings: dict[bool, Finding] = home.cache.get(
+        ("stream", url), {"clock": clock.now() // CACHED_FOR}, dict
+    )
+    if listen not in findings:
+        if not _probes.acquire(timeout=0.3):
+            return Finding("busy")
+        findings[listen] = _follow_in_thread(url, listen)
+    return findings[listen]
 
 
-@lru_cache(maxsize=256)
-def _remembered(network: Internet, url: str, listen: bool, _period: int) -> Finding:
-    """On a thread of its own, because nothing can interrupt the look-up of a name."""
-    if not _looks.acquire(timeout=0.3):
-        raise _BusyError
+def _follow_in_thread(url: str, listen: bool) -> Finding:
+    """Nothing can interrupt the look-up of a name. The thread releases `_probes` as it ends."""
     outcome: Future[Finding] = Future()
 
     def run() -> None:
         try:
-            finding = _follow(network, url, listen, time.monotonic() + SECONDS, MOST_NESTING)
+            finding = _follow(internet, url, listen, time.monotonic() + SECONDS, MOST_NESTING)
         finally:
-            _looks.release()
+            _probes.release()
         outcome.set_result(finding)
 
     threading.Thread(target=run, daemon=True).start()

@@ -40,11 +40,11 @@ def matching(home: Home, text: str) -> Suggestions:
         return Suggestions([], [], [])
     hits = searching.search(home, text).hits(OF_A_KIND)
     near = [each.tag for each in semantic.tags(home, text, OF_A_KIND) or ()]
-    offered = list(dict.fromkeys([*tags(home, text), *near]))[:OF_A_KIND]
+    offered = list(dict.fromkeys([*_matching_tags(home, text), *near]))[:OF_A_KIND]
     return Suggestions(offered, artists(home, text), hits)
 
 
-def tags(home: Home, text: str) -> list[str]:
+def _matching_tags(home: Home, text: str) -> list[str]:
     key, known = names.tag_key(text), serving.catalogue(home).derived(_tags)
     found = known.filter(pl.col("key").str.contains(key, literal=True))
     return found.sort(pl.col("key") != key, maintain_order=True)["name"].head(OF_A_KIND).to_list()
@@ -56,9 +56,11 @@ def artists(home: Home, text: str) -> list[str]:
         return []
     with home.database.reading() as connection:
         found = personal.artists_beginning(connection, key, ARTISTS_CONSIDERED)
-    fame = np.r_[serving.catalogue(home).derived(_fame), 0]
-    found = found.with_columns(fame=fame.take(found["id"].to_numpy(), mode="clip"))
-    best = found.filter(pl.col("fame") > 0).sort(pl.col("key") != key, -pl.col("fame"), "key")
+    popularity = np.r_[serving.catalogue(home).derived(_popularity), 0]
+    found = found.with_columns(popularity=popularity.take(found["id"].to_numpy(), mode="clip"))
+    best = found.filter(pl.col("popularity") > 0).sort(
+        pl.col("key") != key, -pl.col("popularity"), "key"
+    )
     return best["name"].head(OF_A_KIND).to_list()
 
 
@@ -71,12 +73,12 @@ def _tags(catalogue: Catalogue) -> pl.DataFrame:
     return known.filter(pl.col("weight") > 0).sort(-pl.col("weight"), "key")
 
 
-def _fame(catalogue: Catalogue) -> Array:
+def _popularity(catalogue: Catalogue) -> Array:
     tag_counts = np.diff(catalogue.artist_tags.indptr)
     return catalogue.station_artists.power(0.2).sum(axis=0) + tag_counts / 1000
 
 
 def _starting_artists(catalogue: Catalogue) -> list[str]:
-    fame, aired = catalogue.derived(_fame), catalogue.artist_names
-    best = np.argsort(-fame, kind="stable")[:STARTING_ARTISTS].tolist()
+    popularity, aired = catalogue.derived(_popularity), catalogue.artist_names
+    best = np.argsort(-popularity, kind="stable")[:STARTING_ARTISTS].tolist()
     return [aired[artist] for artist in best if artist in aired]

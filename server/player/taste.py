@@ -88,15 +88,9 @@ def movement(home: Home, listener: str | None) -> Movement | None:
     if filled.sum() < 2:
         return None
     shares, names = profiles.toarray()[filled].astype(float), stations.tag_names
-    strongest = np.argsort(-(shares.mean(axis=0) + shares[-1]), kind="stable")[:TAGS_CHARTED]
+    top = np.argsort(-(shares.mean(axis=0) + shares[-1]), kind="stable")[:TAGS_CHARTED].tolist()
     change = shares[-1] - shares[0]
     moved = [t for t in np.argsort(-abs(change))[:4].tolist() if abs(change[t]) >= LEAST_CHANGE]
-    return Movement(
-        times[filled].tolist(),
-        {
-            names[t]: shares[:, t].round(3).tolist()
-            for t in strongest.tolist()
-            if shares[:, t].any()
-        },
-        sorted(((names[tag], float(change[tag])) for tag in moved), key=lambda pair: -pair[1]),
-    )
+    charted = {names[t]: shares[:, t].round(3).tolist() for t in top if shares[:, t].any()}
+    changes = sorted(((names[t], float(change[t])) for t in moved), key=lambda pair: -pair[1])
+    return Movement(times[filled].tolist(), charted, changes)

@@ -103,7 +103,7 @@ def _moment(at: int | None) -> int:
     return clock.now() if at is None else at
 
 
-def _last(listens: pl.DataFrame) -> int:
+def _last_listened(listens: pl.DataFrame) -> int:
     return listens.select((activity.END - 1).clip(pl.col("time")).max()).item()
 
 
@@ -115,27 +115,26 @@ def of_station(home: Home, station: str, show_hours: int = 2, at: int | None = N
     with home.database.reading() as connection:
         row = lookup.station(connection, station)
         zone = row.timezone or "UTC"
-        offset = (local_time.reading(at, zone).utcoffset() or timedelta()) // timedelta(
-            milliseconds=1
-        )
+        ahead_of_utc = local_time.reading(at, zone).utcoffset() or timedelta()
+        offset = ahead_of_utc // timedelta(milliseconds=1)
         current = hour_start(at, offset)
         listens = store.latest(connection, "station_id", row.id, current, REMEMBERED)
     if listens.is_empty():
-        lack = "A forecast needs listens with a time of day, from before this hour."
-        return Outlook(station, zone, [], [], None, lack)
-    model, last = _model(home), min(_last(listens), current - 1)
+        why = "A forecast needs listens with a time of day, from before this hour."
+        return Outlook(station, zone, [], [], None, why)
+    model, last = _model(home), min(_last_listened(listens), current - 1)
     stale = current - last > STALE
     history = model.history(listens, hour_start(last, offset) + HOUR if stale else current)
     starts = current + HOUR * np.arange(1, WEEK_HOURS + 2)
     audience = model.audience(history, int(starts[0]))
-    shows = _scheduled(home, station, starts)
-    clocks = [local_time.reading(start, zone) for start in starts.tolist()]
-    free = np.array([title is None for title in shows])
+    titles = _show_titles(home, station, starts)
+    local_starts = [local_time.reading(start, zone) for start in starts.tolist()]
+    free = np.array([title is None for title in titles])
     slots = [
-        Slot(clocks[first], clocks[first + show_hours], round(listeners, 2))
+        Slot(local_starts[first], local_starts[first + show_hours], round(listeners, 2))
         for first, listeners in linear.best_slots(audience, free, show_hours, SLOTS)
     ]
-    hours = list(map(Hour, clocks, audience.round(2).tolist(), shows))
+    hours = list(map(Hour, local_starts, audience.round(2).tolist(), titles))
     last_listen = local_time.reading(last, zone)
     note = None
     if stale:
@@ -145,7 +144,7 @@ def of_station(home: Home, station: str, show_hours: int = 2, at: int | None = N
     return Outlook(station, zone, hours, slots, last_listen, note)
 
 
-def _scheduled(home: Home, station: str, bounds: Array) -> list[str | None]:
+def _show_titles(home: Home, station: str, bounds: Array) -> list[str | None]:
     """The title of a show that is on between each of these times and the next."""
     titles: list[str | None] = [None] * (len(bounds) - 1)
     for show in shows.of_station(home, station):
@@ -166,7 +165,7 @@ def reminder(home: Home, listener: str, within: int = DAY_HOURS, at: int | None 
         listens = store.latest(connection, "listener_id", listener_id, at + 1, REMEMBERED)
     if listens.is_empty():
         return Reminder(listener)
-    model, last = _model(home), hour_start(_last(listens))
+    model, last = _model(home), hour_start(_last_listened(listens))
     dormant, listening = current - last > REMEMBERED, last >= current
     end = min(last, current) + HOUR if dormant or listening else current
     now, *later = model.chances(model.history(listens, end), current, within + 1)[0].tolist()

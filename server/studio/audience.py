@@ -16,7 +16,7 @@ from profiles import local_time
 from profiles.audience import FEWEST_LISTENERS
 from server.core import clock, serving, spreadsheet
 from server.core.home import Home
-from server.studio import shows as studio_shows
+from server.studio import shows
 
 REPORTS: dict[str, Callable[[Study], pl.DataFrame]] = {
     "totals": lambda study: pl.DataFrame([_totals(study)]),
@@ -48,12 +48,12 @@ def studying(
     """
     if period is not None and period not in PERIODS:
         raise SkywaveError(f"The period must be one of {', '.join(PERIODS)}.")
-    shows = studio_shows.of_station(home, station)
+    schedule = shows.of_station(home, station)
     catalogue = serving.catalogue(home)
     with home.database.reading() as connection:
         row = lookup.station(connection, station)
         period = period or ("all" if store.has_undated(connection, row.id) else "28d")
-        yield Study(home.database, connection, catalogue, row, shows, period, now or clock.now())
+        yield Study(home.database, connection, catalogue, row, schedule, period, now or clock.now())
 
 
 def report(study: Study, name: str) -> pl.DataFrame:
@@ -66,7 +66,7 @@ def as_csv(study: Study, name: str) -> str:
     """A row that has a list of tags becomes one row for each."""
     rows = report(study, name)
     if "listeners" in rows.columns and "estimated" not in rows.columns:
-        rows = rows.with_columns(estimated=is_estimated(study))
+        rows = rows.with_columns(estimated=_is_estimated(study))
     if "tags" in rows.columns:
         rows = rows.explode("tags", empty_as_null=True).unnest("tags")
     return spreadsheet.to_csv(rows)
@@ -101,18 +101,18 @@ def context(study: Study) -> dict[str, Any]:
         "taste_period": study.taste_period,
         "taste_since": first_day(study.taste_period),
         "taste_until": study.last_day,
-        "estimated": is_estimated(study),
+        "estimated": _is_estimated(study),
     }
 
 
-def is_estimated(study: Study) -> bool:
+def _is_estimated(study: Study) -> bool:
     """Whether some listeners are only told apart by a hash of their address and player."""
     listener_ids = study.all_visits["listener_id"]
     return store.any_key_starts_with(study.connection, listener_ids, ANONYMOUS_PREFIX)
 
 
 def _totals(study: Study) -> dict[str, Any]:
-    return {**times.headline(study), "estimated": is_estimated(study)}
+    return {**times.headline(study), "estimated": _is_estimated(study)}
 
 
 def _note(study: Study, has_tags: bool, evidence: bool) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import AnyHttpUrl, ValidationError
 
 from graph.errors import SkywaveError
-from graph.store import details as store_details
+from graph.store import details as store
 from graph.store import lookup, provenance
 from server.core.home import Home
 from server.sources import times, validation
@@ -17,14 +17,14 @@ DETAILS = ("name", "description", "url", "country", "language", "timezone")
 def find(home: Home, among: frozenset[str] | None, text: str, limit: int) -> list[dict[str, Any]]:
     """The `key` and `name` of stations whose name holds `text`. None is every station."""
     with home.database.reading() as connection:
-        return store_details.named(connection, among, text.replace("\0", ""), limit).to_dicts()
+        return store.named(connection, among, text.replace("\0", ""), limit).to_dicts()
 
 
 def details(home: Home, key: str) -> dict[str, Any]:
     """`station`, `tags` and each of `DETAILS`, which is None where nobody has given it."""
     with home.database.reading() as connection:
         row = lookup.station(connection, key)
-        tags = store_details.tags_on(connection, row.id)
+        tags = store.tags_on(connection, row.id)
     return {"station": key, **{name: getattr(row, name) for name in DETAILS}, "tags": tags}
 
 
@@ -40,9 +40,9 @@ def edit(
         )
     with home.database.writing() as connection:
         if checked:
-            store_details.set_details(connection, key, checked)
+            store.set_details(connection, key, checked)
         if tags is not None:
-            store_details.set_tags(connection, key, labels)
+            store.set_tags(connection, key, labels)
 
 
 def _checked(name: str, given: str | None) -> str | None:

@@ -28,6 +28,14 @@ from profiles.decay import DAY, MINUTE
 from server.core import clock
 from server.core.home import Home
 
+MOST_SHOWS = 1000
+LONGEST_MINUTES = 24 * 60
+LONGEST_TEXT = {"title": 120, "host": 120, "description": 1000}
+YEARS = range(2000, 2100)
+WEEK = 7 * DAY
+_SLACK = 2 * DAY
+"""More than the longest show and the largest offset from UTC together."""
+
 shows = Table(
     "shows",
     metadata,
@@ -42,14 +50,6 @@ shows = Table(
     Column("weekly", Boolean, nullable=False),
     sqlite_autoincrement=True,
 )
-
-
-# When shows are on.
-
-
-WEEK = 7 * DAY
-_SLACK = 2 * DAY
-"""More than the longest show and the largest offset from UTC together."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,19 @@ class Broadcast(NamedTuple):
     live: bool
 
 
+class ShowPlan(NamedTuple):
+    title: str
+    start: datetime
+    """The first start. Without a zone, it is on the station's clock."""
+    minutes: int
+    weekly: bool = False
+    host: str = ""
+    description: str = ""
+
+
 def of_station(home: Home, station: str) -> list[Show]:
     with home.database.reading() as connection:
-        return stored(connection, shows.c.station_id == lookup.station(connection, station).id)
+        return _stored(connection, shows.c.station_id == lookup.station(connection, station).id)
 
 
 def upcoming(home: Home, station: str, n: int = 5, now: int | None = None) -> list[Broadcast]:
@@ -107,12 +117,43 @@ def live_now(home: Home, now: int | None = None) -> list[Broadcast]:
     now = now or clock.now()
     begun = shows.c.wall < now + _SLACK
     with home.database.reading() as connection:
-        possible = stored(connection, begun, or_(shows.c.weekly, shows.c.wall > now - _SLACK))
+        possible = _stored(connection, begun, or_(shows.c.weekly, shows.c.wall > now - _SLACK))
     live = [_broadcast(show, span, now) for show in possible for span in show.spans(now, now + 1)]
     return sorted(live, key=lambda broadcast: -broadcast.start.timestamp())
 
 
-def stored(connection: Connection, *conditions: ColumnElement[Any]) -> list[Show]:
+def schedule(home: Home, station: str, plan: ShowPlan, replacing: int | None = None) -> int:
+    """Adds a show, or changes the one numbered `replacing`. Returns its number."""
+    _check(plan)
+    with home.database.writing() as connection:
+        row = lookup.station(connection, station)
+        start = plan.start
+        if start.tzinfo:
+            start = local_time.reading(round(start.timestamp() * 1000), row.timezone)
+        values = {
+            **{name: getattr(plan, name).strip() for name in LONGEST_TEXT},
+            "wall": local_time.moment(start.replace(second=0, microsecond=0), None),
+            "minutes": plan.minutes,
+            "weekly": plan.weekly,
+        }
+        if replacing is None:
+            added = shows.insert().values(station_id=row.id, **values).returning(shows.c.id)
+            show_id = connection.execute(added).scalar_one()
+        else:
+            show_id = replacing
+            _require_show(connection, row.id, show_id)
+            connection.execute(shows.update().where(shows.c.id == show_id).values(values))
+        _check_room(_stored(connection, shows.c.station_id == row.id), show_id)
+    return show_id
+
+
+def cancel(home: Home, station: str, show_id: int) -> None:
+    with home.database.writing() as connection:
+        _require_show(connection, lookup.station(connection, station).id, show_id)
+        connection.execute(shows.delete().where(shows.c.id == show_id))
+
+
+def _stored(connection: Connection, *conditions: ColumnElement[Any]) -> list[Show]:
     show, station = shows.c, stations.c
     query = (
         select(show.id, station.key, func.coalesce(station.name, station.key), station.timezone)
@@ -134,59 +175,9 @@ def _broadcast(show: Show, span: tuple[int, int], now: int) -> Broadcast:
     )
 
 
-# Adds, changes and cancels a station's shows.
-
-
-MOST_SHOWS = 1000
-LONGEST_MINUTES = 24 * 60
-LONGEST_TEXT = {"title": 120, "host": 120, "description": 1000}
-YEARS = range(2000, 2100)
-
-
-class ShowPlan(NamedTuple):
-    title: str
-    start: datetime
-    """The first start. Without a zone, it is on the station's clock."""
-    minutes: int
-    weekly: bool = False
-    host: str = ""
-    description: str = ""
-
-
-def schedule(home: Home, station: str, plan: ShowPlan, replacing: int | None = None) -> int:
-    """Adds a show, or changes the one numbered `replacing`. Returns its number."""
-    _check(plan)
-    with home.database.writing() as connection:
-        row = lookup.station(connection, station)
-        start = plan.start
-        if start.tzinfo:
-            start = local_time.reading(round(start.timestamp() * 1000), row.timezone)
-        values = {
-            **{name: getattr(plan, name).strip() for name in LONGEST_TEXT},
-            "wall": local_time.moment(start.replace(second=0, microsecond=0), None),
-            "minutes": plan.minutes,
-            "weekly": plan.weekly,
-        }
-        if replacing is None:
-            added = shows.insert().values(station_id=row.id, **values).returning(shows.c.id)
-            show_id = connection.execute(added).scalar_one()
-        else:
-            show_id = _owned(connection, row.id, replacing)
-            connection.execute(shows.update().where(shows.c.id == show_id).values(values))
-        _check_room(stored(connection, shows.c.station_id == row.id), show_id)
-    return show_id
-
-
-def cancel(home: Home, station: str, show_id: int) -> None:
-    with home.database.writing() as connection:
-        _owned(connection, lookup.station(connection, station).id, show_id)
-        connection.execute(shows.delete().where(shows.c.id == show_id))
-
-
-def _owned(connection: Connection, station_id: int, show_id: int) -> int:
-    if all(show.id != show_id for show in stored(connection, shows.c.station_id == station_id)):
+def _require_show(connection: Connection, station_id: int, show_id: int) -> None:
+    if all(show.id != show_id for show in _stored(connection, shows.c.station_id == station_id)):
         raise NotFoundError(f"This station has no show numbered {show_id}.")
-    return show_id
 
 
 def _check(plan: ShowPlan) -> None:
@@ -216,7 +207,7 @@ def _overlap(one: Show, other: Show) -> bool:
     """Compared on the wall clock, where the weeks are all alike."""
     first, second = sorted((one, other), key=lambda show: show.first_start)
     apart = (second.first_start - first.first_start).total_seconds() / 60
-    week = 7 * 24 * 60
+    week = WEEK // MINUTE
     if not first.weekly:
         return apart < first.minutes
     return apart % week < first.minutes or apart % week + second.minutes > week

@@ -75,7 +75,7 @@ def _outcome(home: Home, upload: Upload, path: Path, progress: Progress) -> dict
             home, path, options, name=upload.name, dry_run=not upload.confirmed, progress=progress
         )
         if options.confined and not upload.confirmed:  # only a preview that passed is confirmed
-            _check_reach(home, path, replace(options, secret=home.secret))
+            _check_scope(home, path, replace(options, secret=home.secret))
         outcome["report"] = asdict(replace(report, sample=[]) if upload.confirmed else report)
     except SkywaveError as error:
         outcome["error"] = _for_a_page(str(error).removeprefix(f"Cannot import {upload.name}. "))
@@ -88,7 +88,7 @@ def _for_a_page(message: str) -> str:
     return message
 
 
-def _check_reach(home: Home, path: Path, options: Options) -> None:
+def _check_scope(home: Home, path: Path, options: Options) -> None:
     """Refuses what reaches beyond a listener's listens or a station's plays: a library decides what
     goes on air, listens change others' lists, and a station that a listen creates shows to all."""
     named: set[str] = set()
@@ -134,19 +134,14 @@ def _headers(source: files.Source, options: Options) -> list[str]:
     return [cell for cell in cells if sheets.heading(cell) and cell.isprintable()][:MOST_HEADERS]
 
 
-# Finds a listener in the files that an admin has sent and not yet imported.
-
-
-def uploads_naming(home: Home, listener: str) -> list[storage.Upload]:
+def uploads_naming(home: Home, listener: str) -> list[Upload]:
+    """Among the files that an admin has sent and not yet imported."""
     waiting = (upload for upload in storage.listed(home, storage.Scope("admin")) if upload.waiting)
-    return [upload for upload in waiting if _names(home, upload, listener)]
+    return [upload for upload in waiting if _names_listener(home, upload, listener)]
 
 
-def _names(home: Home, upload: storage.Upload, listener: str) -> bool:
+def _names_listener(home: Home, upload: Upload, listener: str) -> bool:
     """As it would be imported or, while it cannot be, anywhere in its text."""
-    from server.sources import files, registry
-    from server.sources.batch import Options
-
     options = replace(Options(**upload.options), secret=home.secret)
 
     def holds(source: files.Source) -> bool:

@@ -71,24 +71,25 @@ def preview(
 ) -> None:
     """Reads the file again with other options."""
     with storage.deciding(home):
-        now = state(home, storage.get(home, upload_id, scope))
-        if now.stage in ("reading", "importing", "imported"):
+        current = state(home, storage.get(home, upload_id, scope))
+        if current.stage in ("reading", "importing", "imported"):
             raise SkywaveError("This file is being read, or has been imported already.")
-        _start(home, replace(now.upload, options=options, confirmed=False), user_id)
+        _start(home, replace(current.upload, options=options, confirmed=False), user_id)
 
 
 def confirm(
     home: Home, scope: Scope, upload_id: str, turn: int, user_id: int | None = None
 ) -> None:
     """Imports the file as the preview numbered `turn` showed it. A second click does nothing."""
-    before = _stations_of(home, scope)
+    listed = stations_for(home, scope.key) if scope.kind == "listener" else []
+    before = [item.station for item in listed]
     with storage.deciding(home):
-        now = state(home, storage.get(home, upload_id, scope))
-        if now.stage in ("importing", "imported"):
+        current = state(home, storage.get(home, upload_id, scope))
+        if current.stage in ("importing", "imported"):
             return
-        if now.stage != "ready" or now.upload.turn != turn:
+        if current.stage != "ready" or current.upload.turn != turn:
             raise SkywaveError("Look at the latest preview before you import this file.")
-        _start(home, replace(now.upload, confirmed=True, before=before), user_id)
+        _start(home, replace(current.upload, confirmed=True, before=before), user_id)
 
 
 def stations_for(home: Home, listener: str) -> list[Any]:
@@ -97,12 +98,6 @@ def stations_for(home: Home, listener: str) -> list[Any]:
     from server.stations import recommending
 
     return recommending.recommend(home, listener, Request(6)).items
-
-
-def _stations_of(home: Home, scope: Scope) -> list[str]:
-    return (
-        [item.station for item in stations_for(home, scope.key)] if scope.kind == "listener" else []
-    )
 
 
 def _start(home: Home, upload: Upload, user_id: int | None) -> Upload:

@@ -1,5 +1,6 @@
 """Where uploads wait: in the home or, where another machine may read them, in the database.
 
+Each is a row, with what was asked and what came of it, and until it is imported a file.
 Importing this loads no numeric library.
 """
 
@@ -34,6 +35,16 @@ from graph.store.tables import metadata
 from server.core import clock, cluster
 from server.core.home import Home
 
+MIB = 1 << 20
+FILE_LIFETIME = timedelta(days=1)
+REPORT_LIFETIME = timedelta(days=7)
+LONGEST_NAME = 120
+_STOP_SECONDS = 60
+_ARRIVING = -1
+"""The size of a file that is not whole yet."""
+_BUNDLE = "upload "
+"""Before its id, the name of an upload's file in cluster storage."""
+
 uploads = Table(
     "uploads",
     metadata,
@@ -49,20 +60,6 @@ uploads = Table(
     Column("outcome", JSON),
     Index(None, "scope_kind", "scope_key"),
 )
-
-
-# Where uploads wait. Importing this loads no numeric library.
-#
-# Each is a row, with what was asked and what came of it, and until it is imported a file.
-
-
-MIB = 1 << 20
-FILE_LIFETIME = timedelta(days=1)
-REPORT_LIFETIME = timedelta(days=7)
-LONGEST_NAME = 120
-_STOP_SECONDS = 60
-_ARRIVING = -1
-"""The size of a file that is not whole yet."""
 
 
 class Limits(NamedTuple):
@@ -114,7 +111,7 @@ def _gone() -> NotFoundError:
     return NotFoundError("This upload is gone: it was discarded, or waited too long.")
 
 
-def _where(home: Home, *conditions: ColumnElement[bool]) -> list[Upload]:
+def _select(home: Home, *conditions: ColumnElement[bool]) -> list[Upload]:
     query = select(*_FIELDS).where(*conditions).order_by(uploads.c.created.desc())
     with home.database.reading() as connection:
         rows = [dict(row) for row in connection.execute(query).mappings()]
@@ -131,7 +128,7 @@ def _row(upload: Upload) -> dict[str, Any]:
     return row
 
 
-def _change(home: Home, upload: Upload, values: dict[str, Any]) -> None:
+def _update(home: Home, upload: Upload, values: dict[str, Any]) -> None:
     change = uploads.update().where(uploads.c.id == upload.id)
     with home.database.writing() as connection:
         if not connection.execute(change.values(touched=clock.now(), **values)).rowcount:
@@ -144,8 +141,8 @@ def add(home: Home, scope: Scope, name: str, content: IO[bytes]) -> Upload:
     with home.database.writing() as connection:
         connection.execute(uploads.insert().values(touched=upload.created, **_row(upload)))
     try:
-        size = _keep_file(home, upload.id, content)
-        _change(home, upload, {"size": size})
+        size = _write_file(home, upload.id, content)
+        _update(home, upload, {"size": size})
     except Exception as error:
         _delete(home, upload)
         _delete_file(home, upload.id)
@@ -157,20 +154,20 @@ def add(home: Home, scope: Scope, name: str, content: IO[bytes]) -> Upload:
 
 def save(home: Home, upload: Upload) -> None:
     """Leaves `waiting` alone, which a quick job may have changed meanwhile."""
-    _change(home, upload, {k: value for k, value in _row(upload).items() if k != "waiting"})
+    _update(home, upload, {k: value for k, value in _row(upload).items() if k != "waiting"})
 
 
 def get(home: Home, upload_id: str, scope: Scope | None = None) -> Upload:
     """Another scope's upload is as good as absent."""
     if re.fullmatch(r"[0-9a-f]{32}", upload_id):
-        for upload in _where(home, uploads.c.id == upload_id, _WHOLE, *_within(scope)):
+        for upload in _select(home, uploads.c.id == upload_id, _WHOLE, *_within(scope)):
             return upload
     raise _gone()
 
 
 def listed(home: Home, scope: Scope | None = None) -> list[Upload]:
     """Newest first."""
-    return _where(home, _WHOLE, *_within(scope))
+    return _select(home, _WHOLE, *_within(scope))
 
 
 def is_empty(home: Home) -> bool:
@@ -178,20 +175,30 @@ def is_empty(home: Home) -> bool:
         return not connection.scalar(select(uploads.c.id).limit(1)) and not _local_files(home)
 
 
-def opened(home: Home, upload: Upload) -> AbstractContextManager[Path]:
+@contextmanager
+def opened(home: Home, upload: Upload) -> Iterator[Path]:
     """The file, on this machine."""
-    return _opened_file(home, upload.id)
+    if not home.shared:
+        yield _root(home) / upload.id / "file"
+        return
+    # A copy for each reader: an erasure may search the file while a job imports it.
+    with TemporaryDirectory(
+        dir=_make_folder(home, upload.id), ignore_cleanup_errors=True
+    ) as folder:
+        with home.database.reading() as connection:
+            cluster.fetch_bundle(connection, _BUNDLE + upload.id, Path(folder))
+        yield Path(folder, "file")
 
 
 def drop_file(home: Home, upload: Upload) -> None:
     """Keeps the report."""
     _delete_file(home, upload.id)
-    _change(home, upload, {"waiting": False})
+    _update(home, upload, {"waiting": False})
 
 
 def record(home: Home, upload: Upload, outcome: dict[str, Any]) -> None:
     plain = orjson.loads(orjson.dumps(outcome | {"turn": upload.turn}, default=list))
-    _change(home, upload, {"outcome": plain})
+    _update(home, upload, {"outcome": plain})
 
 
 def outcome(home: Home, upload: Upload) -> dict[str, Any] | None:
@@ -214,7 +221,7 @@ def in_use(
 
 
 def is_discarded(home: Home, upload: Upload) -> bool:
-    return not _where(home, uploads.c.id == upload.id)
+    return not _select(home, uploads.c.id == upload.id)
 
 
 def discard(home: Home, upload: Upload) -> None:
@@ -233,18 +240,16 @@ def _delete(home: Home, upload: Upload) -> None:
 
 def forget_listener(home: Home, listener: str) -> None:
     """Removes their files and reports. Call it before erasing them, outside any transaction."""
-    for upload in _where(home):
-        if (
-            upload.scope == Scope("listener", listener)
-            or upload.options.get("listener") == listener
-        ):
+    own = Scope("listener", listener)
+    for upload in _select(home):
+        if upload.scope == own or upload.options.get("listener") == listener:
             discard(home, upload)
 
 
 def sweep(home: Home) -> int:
     """Removes abandoned files and old reports, and says how many."""
     abandoned = uploads.c.waiting & (uploads.c.touched < clock.now(-FILE_LIFETIME))
-    old = _where(home, abandoned | (uploads.c.touched < clock.now(-REPORT_LIFETIME)))
+    old = _select(home, abandoned | (uploads.c.touched < clock.now(-REPORT_LIFETIME)))
     for upload in old:
         discard(home, upload)
     delete_strays(home)
@@ -254,37 +259,19 @@ def sweep(home: Home) -> int:
 def delete_strays(home: Home) -> None:
     """Files that a crash left behind, whose upload is gone or imported."""
     if kept := _local_files(home):
-        for stray in kept - {upload.id for upload in _where(home, uploads.c.waiting.is_(True))}:
+        for stray in kept - {upload.id for upload in _select(home, uploads.c.waiting.is_(True))}:
             _delete_file(home, stray)
 
 
-# The files of uploads: in the home or, where another machine may read them, in the database.
-
-
-_BUNDLE = "upload "
-
-
-def _keep_file(home: Home, upload_id: str, content: IO[bytes]) -> int:
+def _write_file(home: Home, upload_id: str, content: IO[bytes]) -> int:
     """Returns the size."""
     if home.shared:
         return cluster.put_file(home.database, _BUNDLE + upload_id, "file", content)
-    path = _made(home, upload_id) / "file"
+    path = _make_folder(home, upload_id) / "file"
     path.touch(mode=0o600)
     with path.open("wb") as file:
         shutil.copyfileobj(content, file, cluster.PART_BYTES)
         return file.tell()
-
-
-@contextmanager
-def _opened_file(home: Home, upload_id: str) -> Iterator[Path]:
-    if not home.shared:
-        yield _root(home) / upload_id / "file"
-        return
-    # A copy for each reader: an erasure may search the file while a job imports it.
-    with TemporaryDirectory(dir=_made(home, upload_id), ignore_cleanup_errors=True) as folder:
-        with home.database.reading() as connection:
-            cluster.fetch_bundle(connection, _BUNDLE + upload_id, Path(folder))
-        yield Path(folder, "file")
 
 
 def _delete_file(home: Home, upload_id: str) -> None:
@@ -306,7 +293,7 @@ def _root(home: Home) -> Path:
     return home.folder / "uploads"
 
 
-def _made(home: Home, upload_id: str) -> Path:
+def _make_folder(home: Home, upload_id: str) -> Path:
     _root(home).mkdir(mode=0o700, exist_ok=True)
     (folder := _root(home) / upload_id).mkdir(mode=0o700, exist_ok=True)
     return folder

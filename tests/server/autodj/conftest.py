@@ -9,8 +9,8 @@ RATE = 8000
 
 
 @pytest.fixture
-def stock(home):
-    """stock("Ana - Blue", {"artist": ..., "title": ...}) fills the library of station "jazz"."""
+def add_tracks(home):
+    """add_tracks("Ana - Blue", {"artist": ..., "title": ...}) fills the library of "jazz"."""
 
     def fill(*tracks, station="jazz", seconds=200):
         rows = []
@@ -25,9 +25,9 @@ def stock(home):
 
 
 @pytest.fixture
-def sixty(stock):
+def sixty(add_tracks):
     """Sixty artists with two tracks each, of lengths from 150 to 269 seconds."""
-    stock(
+    add_tracks(
         *(
             {"artist": f"Band {n // 2}", "title": f"Tune {n}", "seconds": 150 + n}
             | {"tags": ["bebop" if n % 4 < 2 else "swing"]}

@@ -103,8 +103,8 @@ def remote(monkeypatch):
 
 
 @pytest.fixture
-def linked(home, stock, remote):
-    stock("Gone - Not in AzuraCast")
+def linked(home, add_tracks, remote):
+    add_tracks("Gone - Not in AzuraCast")
     azuracast.connect(home, "jazz", remote.url, KEY, "main", 7)
 
 

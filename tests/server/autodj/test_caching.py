@@ -67,8 +67,8 @@ def test_plays_older_than_the_timeline_still_count(home, most):
     assert len(forecasting.planner(home, "jazz", rows[-1]["time"]).timeline) == 2
 
 
-def test_credits_follow_new_spellings_and_artists_by_the_next_hour(home, stock, monkeypatch):
-    stock("Ana - Blue", "Brandy & Monica - Mine", "Cy - Red")
+def test_credits_follow_new_spellings_and_artists_by_the_next_hour(home, add_tracks, monkeypatch):
+    add_tracks("Ana - Blue", "Brandy & Monica - Mine", "Cy - Red")
 
     def credits(hours):
         monkeypatch.setattr(clock, "now", lambda: START + hours * HOUR)

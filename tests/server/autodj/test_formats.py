@@ -24,8 +24,8 @@ AWKWARD = [
 
 
 @pytest.fixture
-def picks(home, stock):
-    stock(*AWKWARD, {"artist": "Hal", "title": "Unplayable", "path": "/m/a\nb.mp3"})
+def picks(home, add_tracks):
+    add_tracks(*AWKWARD, {"artist": "Hal", "title": "Unplayable", "path": "/m/a\nb.mp3"})
     planned = picking.plan(home, "jazz", 40).picks
     assert {pick.song.path for pick in planned} == {row["path"] for row in AWKWARD}
     return planned
@@ -51,8 +51,8 @@ def test_a_list_without_files_comes_back_too(home, tmp_path, form):
 
 
 @pytest.mark.parametrize("form", ["m3u", "pls", "xspf"])
-def test_an_export_imports_as_the_same_library(home, stock, tmp_path, form):
-    stock(AWKWARD[0])
+def test_an_export_imports_as_the_same_library(home, add_tracks, tmp_path, form):
+    add_tracks(AWKWARD[0])
     listed = CliRunner().invoke(skywave, ["playlist", "jazz", "-n", "1", "--format", form])
     (file := tmp_path / f"list.{form}").write_bytes(listed.stdout_bytes)
     assert CliRunner().invoke(skywave, ["import", str(file), "--station", "copy"]).exit_code == 0
@@ -77,8 +77,8 @@ def test_hostile_names_stay_text(picks):
     assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
 
 
-def test_other_peoples_playlists_are_matched_by_path_or_name(home, stock, tmp_path):
-    stock(*AWKWARD)
+def test_other_peoples_playlists_are_matched_by_path_or_name(home, add_tracks, tmp_path):
+    add_tracks(*AWKWARD)
     file = tmp_path / "list"
     lines = ["music\\Ana - One + One.mp3", "#EXTINF:1,FLO - windows", "/x.mp3", "Zed - Gone.mp3"]
     file.write_text("\r\n".join(["#EXTM3U", *lines]), encoding="utf-8-sig")

@@ -46,10 +46,10 @@ def test_a_scan_reads_tags_and_accounts_for_every_file(home, music, write_audio)
 
 
 def test_the_library_follows_the_folder_and_keeps_rows_from_elsewhere(
-    home, music, stock, write_audio
+    home, music, add_tracks, write_audio
 ):
     library.scan(home, "jazz", str(music))
-    stock({"artist": "Cy", "title": "Imported", "path": f"{music}2/c.mp3"})
+    add_tracks({"artist": "Cy", "title": "Imported", "path": f"{music}2/c.mp3"})
     assert len({pick.song.path for pick in picking.plan(home, "jazz", 9).picks}) == 3
     (music / "03 - Bo - Untagged.WAV").unlink()
     write_audio(music / "a/1.wav", artist="Björk", title="Bachelorette")
@@ -71,11 +71,11 @@ def test_a_disk_that_is_not_mounted_loses_nothing(home, music):
     assert len(stored(home)) == 2
 
 
-def test_playout_may_see_the_folder_elsewhere(home, music, stock):
+def test_playout_may_see_the_folder_elsewhere(home, music, add_tracks):
     library.scan(home, "jazz", str(music))
     library.scan(home, "jazz", str(music), "/mnt/radio/")
     assert set(stored(home)) == {"/mnt/radio/a/1.wav", "/mnt/radio/03 - Bo - Untagged.WAV"}
-    stock({"artist": "X", "title": "Y", "path": "/mnt/radio/../secret"})
+    add_tracks({"artist": "X", "title": "Y", "path": "/mnt/radio/../secret"})
     files = {file for _, file in library.local_files(home, "jazz")}
     assert files == {music / "a/1.wav", music / "03 - Bo - Untagged.WAV"}
 

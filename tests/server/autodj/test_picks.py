@@ -36,8 +36,8 @@ def dj(client, bearer):
     )
 
 
-def test_any_three_in_a_row_have_three_artists_through_both_interfaces(stock, dj):
-    stock(*CASE)
+def test_any_three_in_a_row_have_three_artists_through_both_interfaces(add_tracks, dj):
+    add_tracks(*CASE)
     assert run("autodj", "rules", "jazz", '{"artist": {"minutes": 0, "tracks": 2}}').exit_code == 0
     listed = run("playlist", "jazz", "-n", "30", "--format", "csv")
     planned = [row["artist"] for row in csv.DictReader(io.StringIO(listed.stdout))]
@@ -48,8 +48,8 @@ def test_any_three_in_a_row_have_three_artists_through_both_interfaces(stock, dj
     assert "title gap in minutes" in listed.stderr
 
 
-def test_next_answers_in_json_or_one_line(stock, dj):
-    stock({"artist": "Björk", "title": 'A "b" #{c}\\', "path": "/m/a b.mp3", "album": "Post"})
+def test_next_answers_in_json_or_one_line(add_tracks, dj):
+    add_tracks({"artist": "Björk", "title": 'A "b" #{c}\\', "path": "/m/a b.mp3", "album": "Post"})
     answer = dj("POST", "/next").json
     assert (answer["artist"], answer["path"], answer["relaxed"]) == ("Björk", "/m/a b.mp3", [])
     assert answer["reason"] and answer["seconds"] == 200
@@ -92,29 +92,29 @@ def test_without_a_library_it_plans_from_the_log_but_hands_out_nothing(home, dj)
     assert "no library" in dj("POST", "/next").json["message"]
 
 
-def test_playout_keeps_to_the_library_and_counts_what_else_aired(home, stock):
-    stock("Ana Lee - Solo", "Bo - Free")
+def test_playout_keeps_to_the_library_and_counts_what_else_aired(home, add_tracks):
+    add_tracks("Ana Lee - Solo", "Bo - Free")
     air(home, (clock.now() - 10 * MINUTE, "Cy feat. ANA LEE", "Live set"))
     assert picking.hand_out_next(home, "jazz").song.title == "Free"
 
 
-def test_a_play_that_two_sources_report_counts_as_one_track(home, stock):
-    stock("Ana - Two")
+def test_a_play_that_two_sources_report_counts_as_one_track(home, add_tracks):
+    add_tracks("Ana - Two")
     rules.change(home, "jazz", {"artist": {"minutes": 0, "tracks": 2}})
     start = clock.now() - 9 * MINUTE
     air(home, (start, "Ana", "One"), *((start + 4 * MINUTE + n, "Bo", "Other") for n in (0, 2000)))
     assert picking.hand_out_next(home, "jazz").relaxed == ("artist_count",)
 
 
-def test_a_credit_known_from_another_spelling_counts(home, stock):
+def test_a_credit_known_from_another_spelling_counts(home, add_tracks):
     air(home, (clock.now() - 9 * DAY, "Cy feat. Ana Lee", "Duet"))
-    stock("Cy - Duet", "Bo - Free")
+    add_tracks("Cy - Duet", "Bo - Free")
     air(home, (clock.now() - 10 * MINUTE, "Ana Lee", "Solo"))
     assert {picking.plan(home, "jazz", 1, seed=n).picks[0].song.title for n in range(9)} == {"Free"}
 
 
-def test_a_hand_out_counts_until_it_airs_or_expires(home, stock):
-    stock("Ana - Only")
+def test_a_hand_out_counts_until_it_airs_or_expires(home, add_tracks):
+    add_tracks("Ana - Only")
     now = clock.now() - DAY
     assert not picking.hand_out_next(home, "jazz", now).relaxed
     assert not picking.hand_out_next(home, "jazz", now + 40 * MINUTE).relaxed
@@ -168,8 +168,8 @@ def test_pins_requests_and_vetoes(home, sixty, dj):
     assert [dj("DELETE", f"/vetoes/{veto}").status_code for _ in range(2)] == [204, 404]
 
 
-def test_another_stations_orders_are_out_of_reach(home, sixty, stock, dj):
-    stock("Ana - Blue", station="rock")
+def test_another_stations_orders_are_out_of_reach(home, sixty, add_tracks, dj):
+    add_tracks("Ana - Blue", station="rock")
     context = StationContext(home, "rock")
     assert dj("DELETE", f"/orders/{orders.add(context, 'request', 0)}").status_code == 404
     assert dj("DELETE", f"/vetoes/{orders.veto(context, 0)}").status_code == 404
@@ -243,8 +243,10 @@ class TestAudience:
         reasons = {pick.reason for pick in self.picks(home, range(4))}
         assert reasons == {f"Listeners of the last week love {tag}." for tag in ("bebop", "swing")}
 
-    def test_a_taste_that_one_listener_has_alone_leaves_no_trace(self, home, stock):
-        stock(*({"artist": f"Odd {n}", "title": f"Odd {n}", "tags": ["polka"]} for n in range(30)))
+    def test_a_taste_that_one_listener_has_alone_leaves_no_trace(self, home, add_tracks):
+        add_tracks(
+            *({"artist": f"Odd {n}", "title": f"Odd {n}", "tags": ["polka"]} for n in range(30))
+        )
         secret = {"listener": "fan0", "artist": "Odd 0", "title": "Odd 0", "count": 10**6}
         writer.write(home.database, "listens", [secret])
         assert not [pick for pick in self.picks(home, range(5)) if "Odd" in pick.song.artist]

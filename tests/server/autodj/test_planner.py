@@ -64,8 +64,8 @@ def test_the_pages_serve_an_empty_station_to_its_staff_only(client_as, view):
     assert client_as("dj", stations=["rock"]).get(f"/studio/jazz/planner{view}").status_code == 403
 
 
-def test_a_dj_plans_a_slot_in_the_browser(home, sixty, stock, page_as, check_accessibility):
-    stock("<img src=x> - <script>Zed</script>", seconds=4000)
+def test_a_dj_plans_a_slot_in_the_browser(home, sixty, add_tracks, page_as, check_accessibility):
+    add_tracks("<img src=x> - <script>Zed</script>", seconds=4000)
     page = page_as("dj", stations=["jazz"])
     page.goto("/studio/jazz/planner")
     page.get_by_label("Fill").select_option("30")

@@ -15,7 +15,7 @@ def test_the_demo_is_trained_lets_an_owner_in_and_plays(home, tmp_path, start_se
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = start_server(arguments=["demo", f"--port={port}", f"--home={demo.folder}"])
-    assert training.versions(demo)
+    assert training.kept(demo)
     assert not list(home.folder.iterdir())
 
     page = open_page(server.url)

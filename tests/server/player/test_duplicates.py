@@ -31,8 +31,8 @@ def play(client, start, monkeypatch):
         with monkeypatch.context() as then:
             then.setattr(clock, "now", lambda *_: start)
             ticket = client.post("/radio/tune", json={"station": "blue"}, **browser).json["ticket"]
-        told = client.post("/radio/heard", json={"ticket": ticket, "seconds": 1200}, **browser)
-        assert told.json == {"seconds": 1200}
+        response = client.post("/radio/heard", json={"ticket": ticket, "seconds": 1200}, **browser)
+        assert response.json == {"seconds": 1200}
 
     return listen
 

@@ -109,7 +109,7 @@ def test_the_command_erases_every_trace_and_retrains(home, client, make_user, be
         assert connection.execute(text("SELECT * FROM later")).all() == [("bob",)]
         assert set(personal.station_edges(connection, "bob")) == {"blue", "iron"}
     assert run("check").exit_code == 0
-    [model] = training.versions(home)
+    [model] = training.kept(home)
     assert (model["version"] != before, model["listeners"]) == (True, 5)
     assert all(int(path.parent.name) > int(before) for path in home.models.rglob("manifest.json"))
     assert not any(job.active for job in jobs.recent(home))
@@ -134,7 +134,7 @@ def test_erase_me_asks_for_the_password_and_queues_the_training(home, client_as,
     assert ANN not in "".join(exporting.export(home, "listens"))
     assert users.of_listener(home, ANN) is None
     jobs.run_pending(home)
-    assert [model["listeners"] for model in training.versions(home)] == [1]
+    assert [model["listeners"] for model in training.kept(home)] == [1]
 
 
 def test_a_visitor_whom_no_model_knows_starts_no_training(home, client):
@@ -149,9 +149,9 @@ def test_any_later_training_forgets_if_the_first_one_failed(home):
     before = training.train(home).version
     jobs.cancel(home, erasure.erase(home, ANN).retraining.id)
     after = training.train(home).version
-    assert [kept["version"] for kept in training.versions(home)] == [after] != [before]
+    assert [kept["version"] for kept in training.kept(home)] == [after] != [before]
     training.train(home)
-    assert len(training.versions(home)) == 2
+    assert len(training.kept(home)) == 2
 
 
 def test_retraining_keeps_what_serves_of_a_station_s_sound_analysis(home):

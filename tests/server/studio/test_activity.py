@@ -129,8 +129,8 @@ def test_the_api(client, bearer, habits):
 def test_the_commands(home, habits, monkeypatch):
     run = CliRunner().invoke
     assert "19:00 to 21:00" in run(skywave, ["activity", "station", "jazz", "--at", AT]).stdout
-    told = run(skywave, ["activity", "listener", "news-3", "--at", AT]).stdout
-    assert told.startswith("2024-02-05 07:00 UTC")
+    output = run(skywave, ["activity", "listener", "news-3", "--at", AT]).stdout
+    assert output.startswith("2024-02-05 07:00 UTC")
 
     monkeypatch.setitem(extras.MODULES, "audio", ("not_installed",))
     evaluate = ["evaluate", "--protocol", "activity", "--json"]
