@@ -146,12 +146,16 @@ class Catalogue:
             (0.5, self._taggings.filter(~pl.col("is_artist"))),
             (0.1, self.content.artist_namesakes.with_columns(weight=1.0)),
         )
-        parts = [w * self._tag_shares(rows, "artist_id", self.artist_count) for w, rows in sources]
-        return matrices.shares(sum(parts[1:], parts[0]))
+        terms = [w * self._tag_shares(rows, "artist_id", self.artist_count) for w, rows in sources]
+        return matrices.shares(sum(terms[1:], terms[0]))
 
     def tags_of(self, tracks: Matrix) -> Matrix:
         """Weights on tracks, carried over to their own and their artists' tags."""
         return self.by_artist(tracks) @ self.artist_tags + tracks @ self.track_tags
+
+    def track_profiles(self, track_ids: Array) -> Matrix:
+        """Each track's shares of its own and its artist's tags; none if it is too new."""
+        return matrices.shares(self.tags_of(matrices.one_hot(track_ids, self.track_count)))
 
     # Stations
 
@@ -258,7 +262,6 @@ class Catalogue:
         tag_ids, weights = matrices.row(profiles, index)
         floor = np.partition(weights, -limit)[-limit] if len(weights) > limit else 0
         kept = (weights >= floor) & (weights > 0)
-        named = zip(
-            map(self.tag_names.__getitem__, tag_ids[kept]), weights[kept].tolist(), strict=True
-        )
+        labels = [self.tag_names[tag] for tag in tag_ids[kept]]
+        named = zip(labels, weights[kept].tolist(), strict=True)
         return sorted(named, key=lambda pair: (-pair[1], pair[0]))[:limit]

@@ -10,6 +10,8 @@ from profiles.decay import HOUR
 from profiles.matrices import Array, Matrix
 
 TAGS_OF_A_NODE = 30
+LONGEST_GAP = HOUR
+"""Plays further apart than this, as across a hole in the log, are not neighbours."""
 
 
 def taggings(catalogue: Catalogue) -> Matrix:
@@ -18,40 +20,34 @@ def taggings(catalogue: Catalogue) -> Matrix:
     return matrices.binary(kernels.prune_rows(sparse.vstack(stated, format="csr"), TAGS_OF_A_NODE))
 
 
-def uses(borne: Matrix) -> Array:
-    return np.bincount(borne.indices, minlength=borne.shape[1])
+def uses(tagged: Matrix) -> Array:
+    return np.bincount(tagged.indices, minlength=tagged.shape[1])
 
 
-def profiles(borne: Matrix, tags: Array) -> Matrix:
+def profiles(tagged: Matrix, tags: Array) -> Matrix:
     """For each of `tags`, a row of length 1: the tags that it is found beside, itself included.
 
     The cosine of two rows is high for tags that come together, and also for two spellings that
     never do but have the same neighbours. A long list of tags says less of each pair in it, and so
     does a common neighbour.
     """
-    discounted = matrices.scale_rows(borne, matrices.ratio(1.0, np.diff(borne.indptr)))
-    beside = matrices.transposed(borne)[tags] @ discounted
-    rarity = np.log((np.count_nonzero(np.diff(borne.indptr)) + 2) / (uses(borne) + 1))
+    discounted = matrices.scale_rows(tagged, matrices.ratio(1.0, np.diff(tagged.indptr)))
+    beside = matrices.transposed(tagged)[tags] @ discounted
+    rarity = np.log((np.count_nonzero(np.diff(tagged.indptr)) + 2) / (uses(tagged) + 1))
     damped = matrices.with_values(beside, np.sqrt(beside.data))
     return matrices.unit_rows(matrices.scale_columns(damped, rarity))
 
 
-def similarity(companies: Matrix, firsts: Array, seconds: Array) -> Array:
+def similarity(vectors: Matrix, firsts: Array, seconds: Array) -> Array:
     """The cosine of each pair of rows."""
-    runs = kernels.blocks(len(firsts), int(np.diff(companies.indptr).max(initial=0)))
-    products = (companies[firsts[run]].multiply(companies[seconds[run]]) for run in runs)
+    runs = kernels.blocks(len(firsts), int(np.diff(vectors.indptr).max(initial=0)))
+    products = (vectors[firsts[run]].multiply(vectors[seconds[run]]) for run in runs)
     return np.concatenate([product.sum(axis=1) for product in products])
 
 
-# Which tracks stations play near one another (Ragno, Burges and Herley, 2005).
-
-
-LONGEST_GAP = HOUR
-"""Plays further apart than this, as across a hole in the log, are not neighbours."""
-
-
 def adjacency(plays: pl.DataFrame, track_count: int, order: int) -> Matrix:
-    """How often two different tracks aired within `order` places, either way round."""
+    """How often two different tracks aired within `order` places, either way round
+    (Ragno, Burges and Herley, 2005)."""
     columns = "station_id", "time", "track_id"
     stations, times, tracks = plays.select(columns).unique().sort(columns).to_numpy().T
     counts = Matrix((track_count, track_count), dtype=np.float32)

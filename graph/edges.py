@@ -111,15 +111,15 @@ def _listener_edges(
     listens: pl.DataFrame, relevant: Column, target: str, length: BySeconds, reach: BySeconds
 ) -> pl.DataFrame:
     events = listens[["listener_id", target, "event", "time", "count", "seconds"]]
-    parts = []
+    pieces = []
     for rows in _by_listener(events, relevant):
         rows = _sorted(rows)
-        parts.append(pl.DataFrame(_totals(_once(rows, reach), length) | _stances(rows)))
-    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
+        pieces.append(pl.DataFrame(_totals(_once(rows, reach), length) | _stances(rows)))
+    return pieces[0] if len(pieces) == 1 else pl.concat(pieces, rechunk=True)
 
 
 def _by_listener(events: pl.DataFrame, relevant: Column) -> Iterator[pl.DataFrame]:
-    """The relevant events in one part or more, each with whole listeners, rising."""
+    """The relevant events in one frame or more, each with whole listeners, rising."""
     if (count := int(relevant.sum())) <= ROWS_AT_ONCE:
         yield events if count == len(events) else events.filter(relevant)
         return

@@ -17,13 +17,10 @@ from graph.catalogue import Catalogue
 from profiles import kernels
 from profiles.matrices import Array
 
-# The vectors that one model has given to texts, on disk and beside a catalogue.
-#
-# A vector is found by its text, so a renamed station has none until it is embedded again.
-
-
 LONGEST_TEXT = 600
 """In characters; the models read about a hundred words at most."""
+FLOOR = 0.38
+"""Unrelated texts reach about this cosine by chance."""
 
 
 def digests(texts: Sequence[str]) -> Array:
@@ -104,15 +101,8 @@ def station_texts(catalogue: Catalogue) -> Texts:
     return Texts(np.arange(catalogue.size), catalogue.stations.select(text).to_series())
 
 
-# How near two vectors are: 0 up to what chance gives, and 1 for the same text.
-
-
-FLOOR = 0.38
-"""Unrelated texts reach about this cosine by chance."""
-
-
 def nearest(vectors: Array, among: Array, count: int) -> tuple[Array, Array, Array]:
-    """Pairs each row with at most `count` near others of `among`: firsts, seconds and nearness."""
+    """Pairs each row with at most `count` others of `among`: firsts, seconds and similarity."""
     if not len(among):
         return among, among, np.zeros(0)
     targets, found = vectors[among], []
@@ -128,4 +118,5 @@ def nearest(vectors: Array, among: Array, count: int) -> tuple[Array, Array, Arr
 
 
 def similarity(cosines: Array) -> Array:
+    """0 up to what chance gives, and 1 for the same text."""
     return ((cosines - FLOOR) / (1 - FLOOR)).clip(0, 1)

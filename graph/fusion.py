@@ -172,9 +172,8 @@ def clearly_better(first: Fusion, second: Fusion, examples: Examples, metric: st
     lists = np.flatnonzero((examples.hits & np.isfinite(examples.base)).any(axis=1))
     nothing = np.zeros_like(examples.base)
     totals = [sum(contributions(f, examples.raw).values(), nothing)[lists] for f in (first, second)]
-    return bool(
-        _Objective(np.stack(totals), examples, lists, metric).advantage(*np.eye(2)) > CLEAR_Z
-    )
+    objective = _Objective(np.stack(totals), examples, lists, metric)
+    return bool(objective.advantage(*np.eye(2)) > CLEAR_Z)
 
 
 class _Objective:

@@ -6,16 +6,19 @@ Serving builds this for one listener on every request; training builds it for al
 from functools import cached_property, lru_cache
 
 import numpy as np
+import polars as pl
 
 from graph.catalogue import Catalogue
-from graph.frames import ListenerEdges
+from graph.edges import listener_stations, listener_tracks
+from graph.frames import ListenerEdges, edge_rows
 from profiles import adaptive, kernels, matrices
 from profiles.decay import EDGE_COLUMNS
 from profiles.matrices import Array, Matrix, Rows
 
 VISITS_IN_A_DAY = 3.0
-TRACKS_IN_A_SITTING = 25.0
+TRACKS_IN_A_SESSION = 25.0
 _STORED = {name: index for index, name in enumerate(EDGE_COLUMNS)}
+_AS_THEY_ARE = np.empty(0, dtype=np.int32)
 
 
 class Edges:
@@ -25,13 +28,13 @@ class Edges:
     """
 
     def __init__(
-        self, owners: Array, targets: Array, values: Array, shape: tuple[int, int], sitting: float
+        self, owners: Array, targets: Array, values: Array, shape: tuple[int, int], session: float
     ) -> None:
         self.owners, self.targets, self.values = owners, targets, values
-        self.shape, self._sitting = shape, sitting
+        self.shape, self._session = shape, session
         self.size = len(owners)
         self.starts = _starts(owners, shape[0])
-        readings = adaptive.read(self.starts, values, sitting)
+        readings = adaptive.read(self.starts, values, session)
         self.age, self.recent, self.steady = readings[0], readings[1], readings[2]
         self.lasting, self.praise, self.kept = readings[3], readings[4], readings[5]
         self.taste, self.distaste, self.habit = readings[6], readings[7], readings[8]
@@ -44,7 +47,7 @@ class Edges:
         """Edges of the same kind as `like` that each hold one undated listen."""
         values = np.zeros((len(EDGE_COLUMNS), len(owners)))
         values[[_STORED["listens"], _STORED["undated"]]] = 1
-        return cls(owners, targets, values, like.shape, like._sitting)
+        return cls(owners, targets, values, like.shape, like._session)
 
     def __getitem__(self, column: str) -> Array:
         return self.values[_STORED[column]]
@@ -60,7 +63,7 @@ class Edges:
         owners = np.repeat(np.arange(len(rows), dtype=np.int32), ends - starts)
         kept = np.arange(len(owners)) + (ends - np.cumsum(ends - starts))[owners]
         values, shape = self.values.take(kept, axis=1), (len(rows), self.shape[1])
-        return Edges(owners, self.targets[kept], values, shape, self._sitting)
+        return Edges(owners, self.targets[kept], values, shape, self._session)
 
     def sums(self, weights: Array) -> Array:
         return np.bincount(self.owners, weights, minlength=self.shape[0])
@@ -101,9 +104,6 @@ def _placed(table: Array, ids: Array, positions: Array, width: int) -> tuple[Arr
     return owners, targets, values
 
 
-_AS_THEY_ARE = np.empty(0, dtype=np.int32)
-
-
 @lru_cache(maxsize=8)
 def _no_edges(size: int, width: int) -> Edges:
     nothing = np.empty(0, dtype=np.int32)
@@ -131,22 +131,29 @@ class Histories:
         """Leaves out other listeners' edges, and those to nodes newer than the catalogue."""
         ids, size = np.array(listener_ids, dtype=np.int64), len(listener_ids)
 
-        def of_kind(table: Array, positions: Array, width: int, sitting: float) -> Edges:
+        def of_kind(table: Array, positions: Array, width: int, session: float) -> Edges:
             if not len(table):
                 return _no_edges(size, width)
             placed = _placed(np.ascontiguousarray(table), ids, positions, width)
-            return Edges(*placed, (size, width), sitting)
+            return Edges(*placed, (size, width), session)
 
         stations = of_kind(
             edges.stations, catalogue.position_by_id, catalogue.size, VISITS_IN_A_DAY
         )
-        tracks = of_kind(edges.tracks, _AS_THEY_ARE, catalogue.track_count, TRACKS_IN_A_SITTING)
+        tracks = of_kind(edges.tracks, _AS_THEY_ARE, catalogue.track_count, TRACKS_IN_A_SESSION)
         stated = _no_tags(size, catalogue.tag_count)
         if len(edges.tags):
             table = np.ascontiguousarray(edges.tags)
             owners, tags, weights = _placed(table, ids, _AS_THEY_ARE, catalogue.tag_count)
             stated = matrices.matrix(owners, tags, weights[0], stated.shape)
         return cls(catalogue, ids, stations, tracks, stated)
+
+    @classmethod
+    def of_events(cls, catalogue: Catalogue, ids: Array, events: pl.DataFrame) -> "Histories":
+        """From rows of the log alone, so without boosted or muted tags."""
+        stations = edge_rows(listener_stations(events), "station_id")
+        tracks = edge_rows(listener_tracks(events), "track_id")
+        return cls.of(catalogue, ids, ListenerEdges(stations, tracks, np.empty((0, 3))))
 
     @classmethod
     def picked(

@@ -16,7 +16,7 @@ def hits(lists: Array, wanted: Matrix) -> Array:
     return (wanted[rows, lists.ravel().clip(0)] != 0).reshape(lists.shape) & (lists >= 0)
 
 
-def f_measure(precision: Array, recall: Array) -> Array:
+def _f_measure(precision: Array, recall: Array) -> Array:
     return matrices.ratio(2 * precision * recall, precision + recall)
 
 
@@ -33,7 +33,7 @@ def at_length(found: Array, wanted: Array, length: int) -> dict[str, Array]:
         "ndcg": matrices.ratio(found @ (1 / np.log2(ranks + 1)), ideal),
         "precision": precision,
         "recall": recall,
-        "f": f_measure(precision, recall),
+        "f": _f_measure(precision, recall),
         "map": matrices.ratio((found * found.cumsum(axis=1) / ranks).sum(axis=1), wanted),
         "mrr": (found / ranks).max(axis=1, initial=0),
     }
@@ -58,6 +58,6 @@ def bimodal(found: Array, hidden: Array, wanted: Array, length: int) -> dict[str
         "recall": np.where(wanted == 0, 1, strict["recall"]),
         "ndcg": np.where(wanted == 0, 1, strict["ndcg"]),
     }
-    paper["f"] = f_measure(paper["precision"], paper["recall"])
+    paper["f"] = _f_measure(paper["precision"], paper["recall"])
     strict |= {name: np.where(wanted > 0, paper[name], np.nan) for name in ("precision", "f")}
     return strict | {f"paper-{name}": values for name, values in paper.items()}

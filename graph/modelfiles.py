@@ -41,12 +41,9 @@ def save(folder: Path, facts: Mapping[str, Any], arrays: Arrays) -> str:
         pieces: list[np.ndarray] = []
         layout = {}
         for name, array in arrays.items():
-            layout[name] = {"first": len(pieces), "shape": array.shape, "dense": True}
-            if not isinstance(array, np.ndarray):
-                layout[name]["dense"] = False
-                pieces += array.data, array.indices, array.indptr
-            else:
-                pieces.append(array)
+            dense = isinstance(array, np.ndarray)
+            layout[name] = {"first": len(pieces), "shape": array.shape, "dense": dense}
+            pieces += [array] if dense else [array.data, array.indices, array.indptr]
         pieces = [np.asarray(piece, order="C") for piece in pieces]
         for number, piece in enumerate(pieces):
             write(draft / f"{number}.npy", lambda file, piece=piece: np.save(file, piece, False))
@@ -77,7 +74,7 @@ def load(folder: Path, restore: Callable[[Saved], Any] = as_saved) -> Any:
 
 def first_whole(folder: Path, restore: Callable[[Saved], Any]) -> tuple[str, Any] | None:
     """As `load`, with the version."""
-    wanted, origin = current(folder), origin_of(folder)
+    wanted, origin = current(folder), _origin_of(folder)
     for version in sorted(versions(folder), key=lambda version: version != wanted):
         for last_try in (False, True) if origin else (True,):
             try:
@@ -132,7 +129,7 @@ ORIGINS: dict[Path, Origin] = {}
 """Each for all the families below a folder."""
 
 
-def origin_of(folder: Path) -> Origin | None:
+def _origin_of(folder: Path) -> Origin | None:
     return next(filter(None, map(ORIGINS.get, folder.parents)), None)
 
 
@@ -143,7 +140,7 @@ def locked(folder: Path) -> FileLock:
 
 @contextmanager
 def changing(folder: Path) -> Iterator[None]:
-    origin = origin_of(folder)
+    origin = _origin_of(folder)
     with origin.changing(folder) if origin else locked(folder):
         yield
 
@@ -177,7 +174,7 @@ def activate(folder: Path, version: str) -> None:
 
 def remove(folder: Path, only: Collection[str] | None = None) -> None:
     """Deletes these versions or, by default, the whole family."""
-    if (only is None or only) and (folder.exists() or origin_of(folder)):
+    if (only is None or only) and (folder.exists() or _origin_of(folder)):
         with changing(folder):
             if only is None:
                 point(folder, None)

@@ -18,10 +18,10 @@ def within(progress: Progress, start: float, end: float, prefix: str = "") -> Pr
 
 def one_at_a_time(progress: Progress) -> Progress:
     """For work on several threads: whoever listens need not expect two reports at once."""
-    turn = threading.Lock()
+    lock = threading.Lock()
 
     def report(step: str, share: float) -> None:
-        with turn:
+        with lock:
             progress(step, share)
 
     return report

@@ -52,9 +52,8 @@ def _derived_beside(
     own = known.stations if target == "station_id" else known.tracks
     owners = known.ids[own.owners]
     targets = known.catalogue.ids[own.targets] if target == "station_id" else own.targets
-    pairs = (
-        changed.filter(pl.col(target) != 0).select(pair_with(target).unique()).to_series().implode()
-    )
+    touched = changed.filter(pl.col(target) != 0)
+    pairs = touched.select(pair_with(target).unique()).to_series().implode()
     kept = np.flatnonzero(~pl.Series((owners << 32) + targets).is_in(pairs).to_numpy())
     anew = derived_edges(listens.filter(pair_with(target).is_in(pairs)), target)
     rows = np.empty((len(kept) + sum(map(len, anew)), 2 + len(own.values)))
@@ -85,14 +84,12 @@ class Snapshot:
         listens = pl.concat(
             log.events(connection, tables.listens, own).cast(_NARROW) for own in within
         )
-        doubled = provenance.with_claims_apart(connection, listeners, listens)
-        listeners, listens = doubled or (listeners, listens)
-        listens, plays = (
-            listens.cast(_NARROW).drop("spelling_id", "wall"),
-            log.events(connection, tables.plays),
-        )
+        separated = provenance.with_claims_apart(connection, listeners, listens)
+        listeners, listens = separated or (listeners, listens)
+        listens = listens.cast(_NARROW).drop("spelling_id", "wall")
+        plays = log.events(connection, tables.plays)
         snapshot = cls(listeners, audiences.histories, listens, plays)
-        return snapshot.with_log(listens) if doubled else snapshot
+        return snapshot.with_log(listens) if separated else snapshot
 
     @classmethod
     def of_audiences(cls, connection: Connection, content: Content) -> "Snapshot":

@@ -57,9 +57,8 @@ def temporal(snapshot: Snapshot, withheld: Array | None = None) -> Split:
     """Hides the last week's listens and plays."""
     earliest, latest = np.quantile(snapshot.listen_times, [0.7, 0.9], method="lower")
     later = IS_DATED & (pl.col("time") > int(np.clip(snapshot.now - TEST_PERIOD, earliest, latest)))
-    return _split(
-        snapshot, later | _at(snapshot, withheld), withheld, snapshot.plays.filter(~later)
-    )
+    plays = snapshot.plays.filter(~later)
+    return _split(snapshot, later | _at(snapshot, withheld), withheld, plays)
 
 
 def holdout(

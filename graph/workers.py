@@ -41,7 +41,7 @@ def working(scheduler: str | None = None) -> Iterator[None]:
 def each(work: Callable[[T], R], pieces: Sequence[T], *, heavy: bool = False) -> list[R]:
     """`work` on every piece. It is sent to a cluster once, with all that it refers to.
 
-    Without a cluster, `heavy` pieces take turns, to spare memory.
+    Without a cluster, `heavy` pieces run one at a time, to spare memory.
     """
     if (client := _cluster.get()) is not None:
         return _on_cluster(client, work, pieces)

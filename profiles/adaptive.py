@@ -55,13 +55,13 @@ def _lasting(weight: float, age: float) -> float:
 
 
 @compiled
-def _blend(recent: float, lasting: float, recents: float, lastings: float, sitting: float) -> float:
+def _blend(recent: float, lasting: float, recents: float, lastings: float, session: float) -> float:
     """An edge's weight, given the owner's totals; together they add up to the lasting total.
 
-    `sitting` is the recent weight that one spell of listening may leave by chance: the recent part
+    `session` is the recent weight that one listening session may leave by chance: the recent part
     gets half of its greatest share at that much evidence.
     """
-    share = MOST_RECENT_SHARE / (recents + sitting)
+    share = MOST_RECENT_SHARE / (recents + session)
     return share * recent * lastings + (1 - share * recents) * lasting
 
 
@@ -73,7 +73,7 @@ def feedback_unit(history: float) -> float:
 
 @compiled
 def repertoires(
-    starts: Array, times: Array, recent: Array, lasting: Array, sitting: float
+    starts: Array, times: Array, recent: Array, lasting: Array, session: float
 ) -> Array:
     """The weights of stations' tracks."""
     faded, weights = np.empty(len(times)), np.empty(len(times))
@@ -87,12 +87,12 @@ def repertoires(
             weights[edge] = _lasting(lasting[edge], newest - times[edge])
             recents, lastings = recents + faded[edge], lastings + weights[edge]
         for edge in edges:
-            weights[edge] = _blend(faded[edge], weights[edge], recents, lastings, sitting)
+            weights[edge] = _blend(faded[edge], weights[edge], recents, lastings, session)
     return weights
 
 
 @compiled
-def read(starts: Array, stored: Array, sitting: float) -> Array:
+def read(starts: Array, stored: Array, session: float) -> Array:
     """`READINGS` x edges, from `profiles.decay.EDGE_COLUMNS` x edges."""
     listens, skips, last_time, undated = stored[0], stored[1], stored[3], stored[4]
     liked, favourite, disliked = stored[10], stored[11], stored[12]
@@ -121,7 +121,7 @@ def read(starts: Array, stored: Array, sitting: float) -> Array:
         unit, mean = feedback_unit(lastings), confidences / counted if counted else 1.0
         tastes = confidences = 1e-30
         for edge in edges:
-            listening = _blend(recent[edge] * kept[edge], taste[edge], recents, lastings, sitting)
+            listening = _blend(recent[edge] * kept[edge], taste[edge], recents, lastings, session)
             taste[edge] = listening + unit * praise[edge]
             spare_skips = max(skips[edge] - listens[edge] - praise[edge], 0)
             distaste[edge] = math.log1p(spare_skips) + unit * LIKE * disliked[edge]

@@ -27,8 +27,8 @@ class Cohorts:
     """Cohort by tag: shares of everything its members hear and like."""
     elsewhere: Matrix
     """The same without this station; empty for a cohort of listeners who hear nothing else."""
-    circles: Array
-    """For each listener. Cohorts stay within a circle, and a group needs five from the same one."""
+    strata: Array
+    """For each listener. Cohorts stay within a stratum, and a group needs five from one."""
 
     @classmethod
     def of(cls, overall: Matrix, elsewhere: Matrix) -> "Cohorts":
@@ -43,21 +43,18 @@ class Cohorts:
                 cohort[rows] = cohort.max() + 1 + alike(overall[rows], FEWEST_LISTENERS)
             else:  # too few to stand alone: they join the last cohort, if there is one
                 cohort[rows] = cohort.max(initial=-1)
-        placed = np.flatnonzero(cohort >= 0)
-        members = matrices.matrix(
-            placed, cohort[placed], 1, (len(known), cohort.max(initial=-1) + 1)
-        )
+        members = matrices.one_hot(cohort, cohort.max(initial=-1) + 1)
         outside = matrices.scale_rows(elsewhere, roaming)
         pooled = _pooled(overall, cohort), _pooled(outside, cohort)
         return cls(members, *pooled, np.zeros(len(known), dtype=np.int64))
 
     def beside(self, others: "Cohorts") -> "Cohorts":
-        """Both, with the others as a circle of their own: they cannot make up these ones' five."""
+        """Both, with the others as a stratum of their own: they cannot make up these ones' five."""
         return Cohorts(
             sparse.block_diag([self.members, others.members], "csr"),
             sparse.vstack([self.overall, others.overall], "csr"),
             sparse.vstack([self.elsewhere, others.elsewhere], "csr"),
-            np.r_[self.circles, others.circles + self.circles.max(initial=0) + 1],
+            np.r_[self.strata, others.strata + self.strata.max(initial=0) + 1],
         )
 
     @property
@@ -68,14 +65,14 @@ class Cohorts:
         """From group by listener weights, each group's weight on each cohort; none if too few."""
         enough = self._heads(visits) >= FEWEST_LISTENERS
         groups = np.repeat(np.arange(visits.shape[0]), np.diff(visits.indptr))
-        return matrices.only(visits, enough[groups, self.circles[visits.indices]]) @ self.members
+        return matrices.only(visits, enough[groups, self.strata[visits.indices]]) @ self.members
 
     def head_counts(self, visits: Matrix) -> Array:
-        """How many listeners of known taste each group has, from the circle with the most."""
+        """How many listeners of known taste each group has, from the stratum with the most."""
         return self._heads(visits).max(axis=1)
 
     def _heads(self, visits: Matrix) -> Array:
-        within = self.circles[:, None] == np.arange(self.circles.max(initial=0) + 1)
+        within = self.strata[:, None] == np.arange(self.strata.max(initial=0) + 1)
         return matrices.binary(visits) @ (within * self.members.sum(axis=1)[:, None])
 
     def segments(self) -> Array:

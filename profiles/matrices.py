@@ -31,6 +31,12 @@ def matrix(rows: Array, columns: Array, values: Array | float, shape: tuple[int,
     return Matrix((weights[kept], places), shape=shape)
 
 
+def one_hot(columns: Array, width: int) -> Matrix:
+    """A row for each of `columns`, with a 1 there; an empty one for a column out of range."""
+    rows = np.flatnonzero((columns >= 0) & (columns < width))
+    return matrix(rows, columns[rows], 1, (len(columns), width))
+
+
 def with_values(pattern: Matrix, values: Array) -> Matrix:
     return Matrix((values.astype(np.float32), pattern.indices, pattern.indptr), pattern.shape)
 
@@ -89,12 +95,8 @@ def only(profiles: Matrix, kept: Array) -> Matrix:
 
 def signatures(profiles: Matrix) -> Array:
     """A number for each row, the same for rows that are positive in the same columns."""
-    return binary(profiles) @ np.random.default_rng(0).integers(1, 2**40, profiles.shape[1]).astype(
-        float
-    )
-
-
-# Dense linear algebra.
+    codes = np.random.default_rng(0).integers(1, 2**40, profiles.shape[1])
+    return binary(profiles) @ codes.astype(float)
 
 
 def inverse(gram: Array, penalty: Array | float) -> Array:

@@ -21,10 +21,8 @@ def _language_codes() -> dict[str, str]:
 
 @cache
 def _native_language_codes() -> dict[str, str]:
-    codes = {}
-    for code in "ar de el es fi fr hu it ja ko nl pl pt ro ru sv tr uk zh".split():  # noqa: SIM905
-        codes[names.fold(Locale(code).languages[code])] = code
-    return codes
+    codes = "ar de el es fi fr hu it ja ko nl pl pt ro ru sv tr uk zh".split()  # noqa: SIM905
+    return {names.fold(Locale(code).languages[code]): code for code in codes}
 
 
 @cache
@@ -57,9 +55,6 @@ def of_station(its_country: str | None, languages: str | None) -> frozenset[str]
         spoken = get_official_languages(key.removeprefix("country:"), de_facto=True)[:1]
         keys = (keys or {language(code) for code in spoken}) | {key}
     return frozenset(keys)
-
-
-# What the countries and languages of `profiles.places` are called in English.
 
 
 @lru_cache(maxsize=4096)

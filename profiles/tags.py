@@ -16,6 +16,9 @@ PLAYS_TO_OUTWEIGH = 15
 """At this many tagged plays the repertoire has half of its greatest share in a profile."""
 MOST_REPERTOIRE_SHARE = 0.7
 LEAST_HINT = 0.3
+TAGS_PASSED_ON = 12
+"""Only a profile's strongest tags travel, which keeps the products sparse."""
+LEAST_TAGGED_AIRTIME = 0.1
 
 
 def effective_count(stated: Matrix) -> Array:
@@ -23,7 +26,7 @@ def effective_count(stated: Matrix) -> Array:
     return matrices.ratio(1.0, matrices.lengths(matrices.shares(stated)) ** 2)
 
 
-def credibility(stated: Matrix) -> Array:
+def _credibility(stated: Matrix) -> Array:
     return np.minimum(1, CREDIBLE_TAGS / np.maximum(effective_count(stated), 1)) ** 2
 
 
@@ -34,8 +37,8 @@ def station_profiles(stated: Matrix, played: Matrix, plays: Array) -> tuple[Matr
     """
     tagged_plays = plays * np.minimum(played.sum(axis=1), 1)
     played_share = MOST_REPERTOIRE_SHARE * tagged_plays / (tagged_plays + PLAYS_TO_OUTWEIGH)
-    stated_share = (1 - played_share) * (np.diff(stated.indptr) > 0)
-    believed = stated_share * credibility(stated)
+    stated_share = (1 - played_share) * is_tagged(stated)
+    believed = stated_share * _credibility(stated)
     profiles = matrices.scale_rows(matrices.shares(stated), believed)
     profiles += matrices.scale_rows(matrices.shares(played), played_share)
     trust = matrices.ratio(believed + played_share, stated_share + played_share)
@@ -48,7 +51,7 @@ def name_hints(station_names: Sequence[str], known: Matrix, tag_ids: dict[str, i
     It is learnt from the tagged stations that share a word. A word that is itself a tag starts as a
     hint of that tag, and stops being one if its tagged namesakes, as with "radio", do not carry it.
     """
-    untagged = np.diff(known.indptr) == 0
+    untagged = ~is_tagged(known)
     if untagged.all() or not untagged.any():
         return Matrix(known.shape, dtype=np.float32)
     vocabulary: dict[str, int] = {}
@@ -64,13 +67,11 @@ def name_hints(station_names: Sequence[str], known: Matrix, tag_ids: dict[str, i
     shape = len(vocabulary), known.shape[1]
     itself = matrices.matrix(np.arange(len(vocabulary)), namesakes, 3.0 * (namesakes >= 0), shape)
     # A chain's stations repeat one list of tags, which is one piece of evidence, not many.
-    _, lists, repeats = np.unique(
-        matrices.signatures(known), return_inverse=True, return_counts=True
-    )
+    signatures = matrices.signatures(known)
+    _, lists, repeats = np.unique(signatures, return_inverse=True, return_counts=True)
     votes = np.where(np.diff(known.indptr) > 2, 1 / repeats[lists], ~untagged)
-    counts = (
-        matrices.transposed(named) @ matrices.scale_rows(matrices.binary(known), votes) + itself
-    )
+    weighted = matrices.scale_rows(matrices.binary(known), votes)
+    counts = matrices.transposed(named) @ weighted + itself
     chance = matrices.scale_rows(counts, 1 / (named.T @ votes + 6))
     chance = matrices.with_values(chance, chance.data * (chance.data >= LEAST_HINT))
     hints = matrices.scale_rows(named, untagged) @ chance
@@ -82,14 +83,6 @@ def rarity(profiles: Matrix) -> Array:
     peaks = profiles.max(axis=1).toarray() if profiles.nnz else np.zeros(profiles.shape[0])
     presence = matrices.scale_rows(profiles, matrices.ratio(1.0, peaks)).sum(axis=0)
     return np.log((np.count_nonzero(peaks) + 2) / (presence + 1)).astype(np.float32)
-
-
-# Infers tags along the plays: from stations to the artists they air, and on to other stations.
-
-
-TAGS_PASSED_ON = 12
-"""Only a profile's strongest tags travel, which keeps the products sparse."""
-LEAST_TAGGED_AIRTIME = 0.1
 
 
 def is_tagged(profiles: Matrix) -> Array:

@@ -7,9 +7,7 @@ import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
-from graph import edges
 from graph.catalogue import Catalogue
-from graph.frames import ListenerEdges, edge_rows
 from graph.histories import Histories
 from graph.store import anonymity
 from graph.store import audience as store
@@ -27,7 +25,7 @@ STATIONS_KEPT = 64
 class Tastes:
     listener_ids: Array
     """The rows of `cohorts.members`: the whole audience, or a sample of a large one. An id is
-    negative for a listener's double (see `graph.store.provenance`)."""
+    negative for a listener as the station's claims show them (see `graph.store.provenance`)."""
     stands_for: Array
     """How many of the audience each one was sampled from."""
     cohorts: Cohorts
@@ -52,16 +50,17 @@ def tastes(
     before: int,
 ) -> Tastes:
     """From the events before `before`. Worked out again only when those have changed."""
-    circles = audience.filter(audience > 0), -audience.filter(audience < 0)
-    inside, named = (
-        sorted(ids.gather(ids.hash().arg_sort()).head(MOST_SAMPLED)) for ids in circles
+    strata = audience.filter(audience > 0), -audience.filter(audience < 0)
+    inside, claimed = (
+        sorted(ids.gather(ids.hash().arg_sort()).head(MOST_SAMPLED)) for ids in strata
     )
     outside, outsiders = anonymity.admit_and_sample_others(
-        database, circles[0], before, MOST_OUTSIDERS
+        database, strata[0], before, MOST_OUTSIDERS
     )
-    changes = store.events_mark(connection, inside + named + outside, before)
-    mark = inside, named, outside, *map(len, circles), changes
-    kept, lock = catalogue.derived(_memory)
+    changes = store.events_mark(connection, inside + claimed + outside, before)
+    sizes = [len(ids) for ids in strata]
+    mark = inside, claimed, outside, *sizes, changes
+    kept, lock = catalogue.derived(_cache)
     known = kept.get(station_id)
     if known and known[0] == mark:
         return known[1]
@@ -72,23 +71,20 @@ def tastes(
         return Cohorts.of(_tags(catalogue, ids, events), _tags(catalogue, ids, events.filter(away)))
 
     cohorts = cohorts_of(inside, store.events_of(connection, inside, before))
-    if named:
-        said = store.events_said(connection, station_id, named, before)
-        cohorts = cohorts.beside(cohorts_of(named, said))
-    sampled = [len(inside), len(named)]
-    stands_for = np.repeat(
-        matrices.ratio(np.array([*map(len, circles)]), np.array(sampled)), sampled
-    )
-    their_tags = _tags(
-        catalogue, outside, store.events_of(connection, outside, before).filter(away)
-    )
+    if claimed:
+        claims = store.claimed_events(connection, station_id, claimed, before)
+        cohorts = cohorts.beside(cohorts_of(claimed, claims))
+    sampled = [len(inside), len(claimed)]
+    stands_for = np.repeat(matrices.ratio(np.array(sizes), np.array(sampled)), sampled)
+    their_events = store.events_of(connection, outside, before).filter(away)
+    their_tags = _tags(catalogue, outside, their_events)
     others = Cohorts.of(their_tags, their_tags)
     network = None
     if len(others.sizes):
         network = others.sizes @ others.overall * (outsiders / len(outside))
         network += stands_for @ cohorts.members @ cohorts.overall
         network = matrices.ratio(network, network.sum())
-    ids = np.array(inside + [-each for each in named], dtype=np.int64)
+    ids = np.array(inside + [-each for each in claimed], dtype=np.int64)
     found = Tastes(ids, stands_for, cohorts, network)
     with lock:
         kept[station_id] = mark, found
@@ -97,15 +93,10 @@ def tastes(
     return found
 
 
-def _memory(_: Catalogue) -> tuple[dict[int, tuple[object, Tastes]], Lock]:
+def _cache(_: Catalogue) -> tuple[dict[int, tuple[object, Tastes]], Lock]:
     return {}, Lock()
 
 
 def _tags(catalogue: Catalogue, listener_ids: list[int], events: pl.DataFrame) -> Matrix:
     """Boosted and muted tags are left out: they are private settings, and have no date."""
-    direct = ListenerEdges(
-        edge_rows(edges.listener_stations(events), "station_id"),
-        edge_rows(edges.listener_tracks(events), "track_id"),
-        np.empty((0, 3)),
-    )
-    return Histories.of(catalogue, np.array(listener_ids, dtype=np.int64), direct).tags
+    return Histories.of_events(catalogue, np.array(listener_ids, dtype=np.int64), events).tags

@@ -40,9 +40,7 @@ def tag_response(study: Study) -> pl.DataFrame:
     """The same for all tracks that carry a tag, for the tags heard most."""
     catalogue = study.catalogue
     tracks = study.derived(_by_track).filter(pl.col("track_id") < catalogue.track_count)
-    shape = len(tracks), catalogue.track_count
-    each = matrices.matrix(np.arange(len(tracks)), tracks["track_id"].to_numpy(), 1, shape)
-    profiles = matrices.shares(catalogue.tags_of(each))
+    profiles = catalogue.track_profiles(tracks["track_id"].to_numpy())
     tag_ids = study.strongest(tracks["hearings"].to_numpy() @ profiles, MOST_TAGS)
     carrying = matrices.binary(profiles)[:, tag_ids]
     sums = {

@@ -74,10 +74,9 @@ class Study:
         return local_time.reading(min(newest or self.closed, self.closed - 1), self.zone).date()
 
     def start(self, period: str) -> int:
-        days = PERIODS[period]
-        return (
-            local_time.midnight(self.last_day - timedelta(days - 1), self.zone) if days else UNDATED
-        )
+        if days := PERIODS[period]:
+            return local_time.midnight(self.last_day - timedelta(days - 1), self.zone)
+        return UNDATED
 
     # Totals
 
@@ -102,7 +101,7 @@ class Study:
 
     @cached_property
     def weighable(self) -> pl.DataFrame:
-        """All visits, those that are the station's own word under the listener's id negated."""
+        """All visits, with the listener's id negated in those that the station itself claims."""
         if not self._listens["hearsay"].any():
             return self.all_visits
         sign = pl.when("hearsay").then(-1).otherwise(1)
@@ -115,7 +114,7 @@ class Study:
 
     @cached_property
     def listener_ids(self) -> pl.Series:
-        """Those on whom taste rests. Doubles need not wait: the station knows all about them."""
+        """Those on whom taste rests. Claimed ones need not wait: the station knows all of that."""
         ids = self.listeners
         admitted = anonymity.admit_listeners(self.database, self.station.id, ids.filter(ids > 0))
         return pl.concat([admitted, ids.filter(ids < 0)])

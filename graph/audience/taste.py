@@ -67,8 +67,7 @@ def suggestions(study: Study) -> pl.DataFrame:
         .sort("track_id")
     )
     track_ids = aired["track_id"].to_numpy()
-    each = matrices.matrix(np.arange(len(aired)), track_ids, 1, (len(aired), catalogue.track_count))
-    profiles = matrices.shares(catalogue.tags_of(each))
+    profiles = catalogue.track_profiles(track_ids)
     standing = np.log1p(aired["plays"].to_numpy()) * (profiles @ distinctness)
     artists = catalogue.artist_of[track_ids]
     picks: list[int] = []
@@ -116,10 +115,9 @@ def shared(study: Study) -> pl.DataFrame:
     )
     share = pl.col("listeners") / len(ours)
     usual = pl.col("audience") / store.listener_count(connection)
+    sizes = store.audience_sizes(connection, common["station_id"], study.closed)
     return (
-        common.join(
-            store.audience_sizes(connection, common["station_id"], study.closed), "station_id"
-        )
+        common.join(sizes, "station_id")
         .join(study.catalogue.stations, left_on="station_id", right_on="id")
         .select(
             pl.col("key").alias("station"),
@@ -150,9 +148,7 @@ def _distinctness(study: Study) -> Array:
 
 
 def _named(study: Study, tag_ids: list[int]) -> pl.DataFrame:
-    return pl.DataFrame(
-        {"tag": [study.catalogue.tag_names[t] for t in tag_ids]}, {"tag": pl.String}
-    )
+    return pl.Series("tag", [study.catalogue.tag_names[t] for t in tag_ids], pl.String).to_frame()
 
 
 def _rounded(shares: Array, tag_ids: list[int]) -> pl.Series:

@@ -20,6 +20,16 @@ from profiles.matrices import Matrix
 
 MOST_DAYS_SINGLY = 100
 MOST_GROWTH_STEPS = 52
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+DAYPARTS = ("night", "morning", "afternoon", "evening")
+"""Six hours each, from midnight."""
+TAGS_FOLLOWED = 12
+MOST_TREND_STEPS = 26
+STANDING_OUT = 1.25
+_WEEK = [(day, hour) for day in range(7) for hour in range(24)]
+_CELL = pl.col("weekday") * 24 + pl.col("hour")
+_SLICE = {"listeners": int, "hours": float, "scope": str, "stands_out": str, "tags": TAGS}
+_DAYPART_LEVEL = 2
 
 
 def headline(study: Study) -> dict[str, Any]:
@@ -76,34 +86,18 @@ def growth(study: Study) -> pl.DataFrame:
     )
 
 
-# The audience by hour of the week, by show and over time, widened until it has five listeners.
-
-
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-DAYPARTS = ("night", "morning", "afternoon", "evening")
-"""Six hours each, from midnight."""
-TAGS_FOLLOWED = 12
-MOST_STEPS = 26
-STANDING_OUT = 1.25
-
-_WEEK = [(day, hour) for day in range(7) for hour in range(24)]
-_CELL = pl.col("weekday") * 24 + pl.col("hour")
-_SLICE = {"listeners": int, "hours": float, "scope": str, "stands_out": str, "tags": TAGS}
-
-
 def _widening(day: int, hour: int) -> tuple[str, ...]:
     """Ever wider names for an hour of the week. Hours that share a name are pooled."""
-    part, days = DAYPARTS[hour // 6], "weekend" if day >= 5 else "weekday"
+    daypart, days = DAYPARTS[hour // 6], "weekend" if day >= 5 else "weekday"
     return (
         f"{WEEKDAYS[day]} {hour:02}:00",
-        f"{WEEKDAYS[day]} {part}s",
-        f"{days} {part}s",
-        f"{part}s",
+        f"{WEEKDAYS[day]} {daypart}s",
+        f"{days} {daypart}s",
+        f"{daypart}s",
     )
 
 
 _NAMES = np.array([_widening(*cell) for cell in _WEEK]).T
-_DAYPART_LEVEL = 2
 
 
 def hours(study: Study) -> pl.DataFrame:
@@ -158,7 +152,7 @@ def _widened(study: Study, narrowest: int) -> tuple[list[str], np.ndarray]:
 
 def shows(study: Study) -> pl.DataFrame:
     """Each show that has been on. `scope` is the period that its tags needed, if any sufficed."""
-    first = study.all_visits.select(visits.START.filter(DATED).min()).item() or study.now
+    first = study.all_visits.select(START.filter(DATED).min()).item() or study.now
     closed = {period: study.closed_visits(period) for period in study.wider_periods}
     rows: list[tuple[Any, ...]] = []
     for show in study.shows:
@@ -191,7 +185,7 @@ def trend(study: Study) -> pl.DataFrame:
     present = study.taste_hours
     days_back = present.select((study.last_day - pl.col("day")).dt.total_days()).to_series()
     days = int(days_back.to_numpy().max(initial=0)) + 1
-    step = 1 if days <= 14 else 7 * math.ceil(days / 7 / MOST_STEPS)
+    step = 1 if days <= 14 else 7 * math.ceil(days / 7 / MOST_TREND_STEPS)
     steps = math.ceil(days / step)
     counts = study.tastes.visits(present, days_back.to_numpy() // step, steps)
     followed = study.strongest(study.profile, TAGS_FOLLOWED)

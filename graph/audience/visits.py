@@ -1,4 +1,4 @@
-"""Visits: spells of listening to one station."""
+"""Visits: listening sessions at one station."""
 
 import numpy as np
 import polars as pl
@@ -20,12 +20,12 @@ HOURS = ((END - START).sum() / HOUR).round(2).alias("hours")
 def from_listens(listens: pl.DataFrame) -> pl.DataFrame:
     """`listener_id`, `start`, `end` and `visits`. One of unknown length ends as it starts."""
     length = (pl.col("seconds").fill_null(0) * SECOND).cast(pl.Int64)
-    spells = listens.select("listener_id", start="time", visits="count", length=length)
-    undated = spells.filter(~DATED).select("listener_id", "start", "visits", end="length")
+    sessions = listens.select("listener_id", start="time", visits="count", length=length)
+    undated = sessions.filter(~DATED).select("listener_id", "start", "visits", end="length")
     reach = END + pl.when(END > START).then(RECONNECT).otherwise(SAME_MOMENT)
     apart = START.ge(reach.cum_max().shift().over("listener_id")).fill_null(True)
     dated = (
-        spells.filter(DATED)
+        sessions.filter(DATED)
         .with_columns(end=START + pl.col("length").clip(0, LONGEST_LISTEN))
         .sort("listener_id", "start")
         .with_columns(visit=apart.cum_sum())
@@ -79,7 +79,7 @@ def cut_by(visits: pl.DataFrame, starts: Array, ends: Array) -> pl.DataFrame:
     start, end = dated["start"].to_numpy(), dated["end"].to_numpy()
     first = np.searchsorted(ends, start, side="right")
     beyond = np.searchsorted(starts, np.maximum(end, start + 1))
-    parts = dated.with_columns(span=pl.int_ranges(pl.Series(first), pl.Series(beyond)))
-    parts = parts.explode("span", empty_as_null=False)
-    opens, closes = (pl.Series(times[parts["span"].to_numpy()]) for times in (starts, ends))
-    return parts.with_columns(START.clip(opens), END.clip(None, closes), left=END.le(closes))
+    pieces = dated.with_columns(span=pl.int_ranges(pl.Series(first), pl.Series(beyond)))
+    pieces = pieces.explode("span", empty_as_null=False)
+    opens, closes = (pl.Series(times[pieces["span"].to_numpy()]) for times in (starts, ends))
+    return pieces.with_columns(START.clip(opens), END.clip(None, closes), left=END.le(closes))

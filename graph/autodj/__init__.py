@@ -1,1 +1,1 @@
-"""Rotation: which track may air next, and which should. Nothing here reads or stores."""
+"""The AutoDJ: which track may air next, and which should. Nothing here reads or stores."""

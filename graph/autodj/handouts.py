@@ -8,7 +8,7 @@ from graph.autodj.separation import Slot
 from profiles.decay import MINUTE, SECOND
 
 PATIENCE = 30 * MINUTE
-"""How long after its turn a hand-out expires, and how far ahead playout is believed to queue."""
+"""How long after it was due a hand-out expires, and how far ahead playout is believed to queue."""
 CLOCK_SLACK = 5 * SECOND
 
 
@@ -42,11 +42,11 @@ def queue(handouts: Sequence[Handout], plays: Sequence[Slot], now: int) -> Queue
     for handout in handouts:
         if handout.id in aired:
             continue
-        turn = max(free, handout.time)
-        latest_turn = min(turn, max(on_air_until, handout.time) + PATIENCE)
-        if (aired and handout.id < aired[-1]) or now > latest_turn + handout.song.length + PATIENCE:
+        due = max(free, handout.time)
+        latest_due = min(due, max(on_air_until, handout.time) + PATIENCE)
+        if (aired and handout.id < aired[-1]) or now > latest_due + handout.song.length + PATIENCE:
             dropped.append(handout.id)
         else:
-            waiting.append(Slot(handout.song, turn, waiting=True))
-            free = turn + handout.song.length
+            waiting.append(Slot(handout.song, due, waiting=True))
+            free = due + handout.song.length
     return Queue(waiting, aired, dropped, min(max(free, now), max(on_air_until, now) + PATIENCE))

@@ -18,6 +18,9 @@ PIN_LEEWAY = 90 * SECOND
 """A pin takes the first change of track that is at most this early."""
 
 Source = Literal["pin", "request", "sound", "audience", "exploration", "manual"]
+CLOSE_ENOUGH = 5 * SECOND
+CLOSING_TRACKS = 2.75
+"""How many usual lengths before the end the choice of lengths begins."""
 
 
 class Order(NamedTuple):
@@ -49,7 +52,7 @@ class Scheduler:
         orders: Iterable[Order] = (),
         vetoed: Sequence[int] = (),
     ) -> None:
-        self.pool: Pool = pick_weights.pool
+        self.pool = pick_weights.pool
         self.pick_weights, self.rules, self._random = pick_weights, rules, random
         self.moment = replace(moment, before=list(moment.before))
         self.allowed = np.ones(self.pool.size, dtype=bool)
@@ -72,7 +75,7 @@ class Scheduler:
         for pin in self._waiting("pin")[:1]:
             if pin.time <= start + PIN_LEEWAY and pool.lengths[pin.position] <= room:
                 return self.place(pin.position, "pin", "Pinned by a DJ.", pin.id)
-        kept = self._standing()
+        kept = self._compliance()
         among = separation.keeping_most(kept, self.allowed)
         for request in self._waiting("request"):
             if among[request.position] and pool.lengths[request.position] <= room:
@@ -81,13 +84,13 @@ class Scheduler:
 
     def choose(self) -> Pick | None:
         """The AutoDJ's own choice, even if a pin or a request is due."""
-        kept = self._standing()
+        kept = self._compliance()
         return self._free_choice(kept, separation.keeping_most(kept, self.allowed), None)
 
     def _free_choice(self, kept: dict[Rule, Array], among: Array, end: int | None) -> Pick | None:
         among = separation.most_rested(kept, self._clear_of_requests(among))
         if end is not None:
-            among = ending_on_time(self.pool, among, end - self.moment.start)
+            among = _ending_on_time(self.pool, among, end - self.moment.start)
         if not among.any():
             return None
         position, source, reason = self._lottery(among)
@@ -98,13 +101,13 @@ class Scheduler:
     ) -> Pick:
         """Puts a given song next, and notes the rules that this breaks."""
         self._orders = [order for order in self._orders if order.id != order_id]
-        relaxed = separation.broken(self._standing(), position)
+        relaxed = separation.broken(self._compliance(), position)
         return self._commit(position, source, reason, relaxed, order_id)
 
     def _waiting(self, kind: str) -> list[Order]:
         return [order for order in self._orders if order.kind == kind]
 
-    def _standing(self) -> dict[Rule, Array]:
+    def _compliance(self) -> dict[Rule, Array]:
         songs = self.pool.songs
         pins = [Slot(songs[pin.position], pin.time - PIN_LEEWAY) for pin in self._waiting("pin")]
         return separation.standing(self.pool, self.rules, replace(self.moment, after=pins))
@@ -154,15 +157,7 @@ class Scheduler:
         moment.earliest = None
 
 
-# Ends a slot on time.
-
-
-CLOSE_ENOUGH = 5 * SECOND
-CLOSING_TRACKS = 2.75
-"""How many usual lengths before the end the choice of lengths begins."""
-
-
-def ending_on_time(pool: Pool, among: Array, room: int) -> Array:
+def _ending_on_time(pool: Pool, among: Array, room: int) -> Array:
     """Those that do not overrun and, near the end, leave least over alone or with one more."""
     among = among & (pool.lengths <= room)
     if room > CLOSING_TRACKS * pool.usual_length or not among.any():

@@ -14,7 +14,7 @@ from profiles import extras
 from profiles.activity import models
 from profiles.activity.bins import DAY_HOURS, WEEK_HOURS, Activity
 from profiles.activity.features import THEMES
-from profiles.activity.models import Contest
+from profiles.activity.models import Comparison
 from profiles.decay import HOUR
 from profiles.matrices import Array
 
@@ -51,26 +51,26 @@ def _names(asked: Sequence[str]) -> list[str]:
 def compared(
     hours: Activity, cut: int, names: Sequence[str], seed: int, progress: Progress
 ) -> Measured:
-    contest = Contest(hours.sample(activity.MOST_LISTENERS, seed, before=cut), cut, seed)
-    outcomes = contest.hidden.outcomes
-    if contest.weights is None or outcomes.all() or not outcomes.any():
+    comparison = Comparison(hours.sample(activity.MOST_LISTENERS, seed, before=cut), cut, seed)
+    outcomes = comparison.hidden.outcomes
+    if comparison.weights is None or outcomes.all() or not outcomes.any():
         raise SkywaveError(TOO_LITTLE)
     values = {}
     for index, name in enumerate(names):
         progress(f"Predicting with {name}", index / len(names))
-        values[name] = {"auc": models.auc_by_row(contest.chances(name), outcomes)}
+        values[name] = {"auc": models.auc_by_row(comparison.chances(name), outcomes)}
     details: dict[str, Any] = {"hours": outcomes.shape[1], "active_share": float(outcomes.mean())}
     if models.DEFAULT in names:
-        lost = _importance(contest, contest.weights, values[models.DEFAULT]["auc"])
+        lost = _importance(comparison, comparison.weights, values[models.DEFAULT]["auc"])
         details["parts"] = intervals(lost, seed)
     if "ensemble" in names:
         details["ensemble"] = models.ensemble_members()
     return Measured(values, "auc", details=details, limits=(0, 1))
 
 
-def _importance(contest: Contest, weights: Array, whole: Array) -> dict[str, Array]:
+def _importance(comparison: Comparison, weights: Array, whole: Array) -> dict[str, Array]:
     """The AUC that the linear model loses without each theme, the greatest loss first."""
-    hidden, lost = contest.hidden, {}
+    hidden, lost = comparison.hidden, {}
     for theme in dict.fromkeys(THEMES):
         others = (weights[:-1] * (np.array(THEMES) != theme)).astype(np.float32)
         lost[theme] = whole - models.auc_by_row(hidden.features @ others, hidden.outcomes)

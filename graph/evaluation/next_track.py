@@ -53,9 +53,8 @@ def next_track(snapshot: Snapshot, settings: Settings, progress: Progress) -> Me
         play = timelines[key].plays[place]
         past = timelines[key].before(int(play["time"]))
         for name in names if len(past) else ():
-            listed = NEXT_TRACK[name](
-                Moment(key, past, int(play["time"]), model, lambda: space), lengths[-1]
-            ).track_ids
+            moment = Moment(key, past, int(play["time"]), model, lambda: space)
+            listed = NEXT_TRACK[name](moment, lengths[-1]).track_ids
             found[name][row, : len(listed)] = listed == play["track"]
     figures = {name: _figures(hits, lengths) for name, hits in found.items()}
     return Measured(figures, f"mrr@{LEAD_LENGTH}", "play")
@@ -64,10 +63,9 @@ def next_track(snapshot: Snapshot, settings: Settings, progress: Progress) -> Me
 def _timelines(snapshot: Snapshot) -> dict[int, Timeline]:
     """Of the busiest stations, as much as training would read."""
     newest = pl.col("time").max().over("station_id")
-    plays = snapshot.plays.filter(IS_DATED, pl.col("time") >= newest - MEMORY).sort(
-        "station_id", "time"
-    )
-    logs = sorted(plays.partition_by("station_id"), key=len, reverse=True)[: trained.MOST_STATIONS]
+    plays = snapshot.plays.filter(IS_DATED, pl.col("time") >= newest - MEMORY)
+    logs = plays.sort("station_id", "time").partition_by("station_id")
+    logs = sorted(logs, key=len, reverse=True)[: trained.MOST_STATIONS]
     zones, timelines = dict(snapshot.content.stations.select("id", "timezone").iter_rows()), {}
     for log in (
         log.tail(trained.MOST_PLAYS // len(logs)) for log in logs if len(log) >= LEAST_PLAYS

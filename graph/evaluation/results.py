@@ -14,6 +14,25 @@ CONFIDENCE = 0.95
 
 Values = dict[str, Array]
 """For each metric, one value for each unit (a listener, a play); NaN where it does not count."""
+_METRICS = {
+    "ndcg": "How near the top the wanted items are, against the best possible list; 1 is perfect.",
+    "precision": "The share of the list that was wanted.",
+    "recall": "The share of the wanted items that the list holds.",
+    "f": "The harmonic mean of precision and recall.",
+    "map": "The precision at each hit, added up and divided by the number of wanted items.",
+    "mrr": "One over the place of the first hit, or 0 without one.",
+    "hit-rate": "How often the list holds the wanted item at all.",
+    "coverage": "The share of all stations that are in somebody's list.",
+    "novelty": "How little known the listed stations are, in bits: each bit halves the audience.",
+    "auc": "The chance that an hour with listening is ranked above one without; 0.5 is guessing.",
+}
+_QUALIFIERS = {
+    "paper": "By the paper's conventions, which give full marks when nothing was hidden.",
+    "return": "Among stations that the listener had heard before.",
+    "discovery": "Among stations that were new to the listener.",
+    "grey-sheep": "For the tenth of listeners least like anyone else.",
+    "after": "For a new listener, after that many listens.",
+}
 
 
 @dataclass(frozen=True)
@@ -52,17 +71,14 @@ def intervals(values: Mapping[str, Array], seed: int) -> dict[str, dict[str, flo
     random, means = np.random.default_rng(seed), []
     for _ in range(RESAMPLES // 100):
         picks = random.integers(0, size, (100, size)) + size * np.arange(100)[:, None]
-        draws = (
-            np.bincount(picks.ravel(), minlength=100 * size).reshape(100, size).astype(np.float32)
-        )
+        counts = np.bincount(picks.ravel(), minlength=100 * size)
+        draws = counts.reshape(100, size).astype(np.float32)
         with np.errstate(invalid="ignore"):
             means.append(draws @ table / (draws @ present))
     tails = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
-    lows, highs = np.nanquantile(np.vstack(means), tails, axis=0)
+    lows, highs = np.nanquantile(np.vstack(means), tails, axis=0).tolist()
     summary = {}
-    for (name, column), low, high in zip(
-        counted.items(), lows.tolist(), highs.tolist(), strict=True
-    ):
+    for (name, column), low, high in zip(counted.items(), lows, highs, strict=True):
         mean = float(np.nanmean(column))
         summary[name] = {"mean": mean, "low": min(low, mean), "high": max(high, mean)}
     return summary
@@ -108,32 +124,8 @@ def summarise(measured: Measured, seed: int) -> dict[str, Any]:
     }
 
 
-# A plain definition of each metric, for the pages and the command line.
-
-
-_METRICS = {
-    "ndcg": "How near the top the wanted items are, against the best possible list; 1 is perfect.",
-    "precision": "The share of the list that was wanted.",
-    "recall": "The share of the wanted items that the list holds.",
-    "f": "The harmonic mean of precision and recall.",
-    "map": "The precision at each hit, added up and divided by the number of wanted items.",
-    "mrr": "One over the place of the first hit, or 0 without one.",
-    "hit-rate": "How often the list holds the wanted item at all.",
-    "coverage": "The share of all stations that are in somebody's list.",
-    "novelty": "How little known the listed stations are, in bits: each bit halves the audience.",
-    "auc": "The chance that an hour with listening is ranked above one without; 0.5 is guessing.",
-}
-_QUALIFIERS = {
-    "paper": "By the paper's conventions, which give full marks when nothing was hidden.",
-    "return": "Among stations that the listener had heard before.",
-    "discovery": "Among stations that were new to the listener.",
-    "grey-sheep": "For the tenth of listeners least like anyone else.",
-    "after": "For a new listener, after that many listens.",
-}
-
-
 def define(metric: str) -> str:
-    """Takes a name such as `discovery-ndcg@10`."""
+    """In plain words, for a name such as `discovery-ndcg@10`."""
     name, _, length = metric.partition("@")
     qualifier = next((key for key in _QUALIFIERS if name.startswith(f"{key}-")), "")
     base = re.sub(rf"^{qualifier}-(\d+-)?", "", name) if qualifier else name

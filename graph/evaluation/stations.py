@@ -70,11 +70,11 @@ def newcomer(snapshot: Snapshot, settings: Settings, progress: Progress) -> Meas
     order = np.lexsort(
         (random.random(len(edges.owners)), edges["first_time"], ~edges.known, edges.owners)
     )
-    turn = np.argsort(order) - np.searchsorted(edges.owners, edges.owners)
-    first, wanted = edges.matrix(turn < most), edges.matrix((turn >= most) & (edges.confidence > 0))
+    rank = np.argsort(order) - np.searchsorted(edges.owners, edges.owners)
+    first, wanted = edges.matrix(rank < most), edges.matrix((rank >= most) & (edges.confidence > 0))
     models: dict[str, Values] = {name: {} for name in trial.names}
     for count in FIRST_LISTENS:
-        shown = _heard_once(trial.histories, edges, turn < count)
+        shown = _heard_once(trial.histories, edges, rank < count)
         for name, values in models.items():
             lists = trial.lists(name, "new", trial.lengths[-1] + most, shown)
             later = np.argsort(metrics.hits(lists, first), axis=1, kind="stable")
@@ -104,10 +104,7 @@ def _listening(snapshot: Snapshot, least: int = 1) -> Array:
 def _testable(split: Split) -> tuple[Split, Array]:
     """The listeners with something hidden, and something left to go on."""
     histories = split.train.histories
-    known = (
-        histories.stations.sums(histories.stations.known)
-        + histories.tracks.sums(histories.tracks.known)
-    ) > 0
+    known = sum(edges.sums(edges.known) for edges in (histories.stations, histories.tracks)) > 0
     rows = np.flatnonzero(known & (np.diff(split.wanted.indptr) > 0))
     if not len(rows):
         raise SkywaveError(_TOO_LITTLE)
@@ -123,18 +120,16 @@ def _run(
 ) -> Measured:
     def tried(index: int) -> tuple[dict[str, Values], dict[str, Values], dict[str, Any]]:
         label = f"Fold {index + 1} of {folds}: " if folds > 1 else ""
-        trial = Trial(
-            *fold(index), settings, within(report, index / folds, (index + 1) / folds, label)
-        )
+        stage = within(report, index / folds, (index + 1) / folds, label)
+        trial = Trial(*fold(index), settings, stage)
         values = trial.measure(mode)
         if mode == "mixed":
             apart: tuple[tuple[str, Mode], ...] = ("return-", "heard"), ("discovery-", "new")
-            for prefix, part in apart:
-                wanted = trial.wanted(part)
+            for prefix, own_mode in apart:
+                wanted = trial.wanted(own_mode)
                 for name in values:
-                    values[name] |= flattened(
-                        trial.figures(trial.lists(name, part), wanted), prefix
-                    )
+                    figures = trial.figures(trial.lists(name, own_mode), wanted)
+                    values[name] |= flattened(figures, prefix)
         facts = {"weights": trial.model.weights("fusion").as_json(), "tuned_beta": trial.model.beta}
         return values, trial.details(mode), facts
 

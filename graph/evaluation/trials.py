@@ -35,13 +35,8 @@ class Trial:
         self.lengths = sorted({*settings.lengths, LEAD_LENGTH})
         self.rows = np.sort(np.random.default_rng(settings.seed).permutation(rows)[:MOST_LISTENERS])
         self.histories = split.train.histories.take(self.rows)
-        self.model = training.train(
-            split.others or split.train,
-            self.names,
-            settings.metric,
-            settings.seed,
-            within(progress, 0, 0.6),
-        )
+        visible, stage = split.others or split.train, within(progress, 0, 0.6)
+        self.model = training.train(visible, self.names, settings.metric, settings.seed, stage)
 
     def wanted(self, mode: Mode) -> Matrix:
         """The hidden stations that a list in this mode could hold."""
@@ -58,9 +53,8 @@ class Trial:
     ) -> Array:
         self.progress(f"Ranking with {name}", 0.6 + 0.25 * self.names.index(name) / len(self.names))
         query = Query(histories or self.histories, self.split.train.now)
-        return ranking.rank(
-            self.model, name, query, Request(length or self.lengths[-1], mode)
-        ).stations
+        request = Request(length or self.lengths[-1], mode)
+        return ranking.rank(self.model, name, query, request).stations
 
     def figures(self, lists: Array, wanted: Matrix) -> dict[int, Values]:
         """The usual metrics at each length, among hidden stations alone if the split is bimodal."""
@@ -96,12 +90,12 @@ class Trial:
     def _grey_sheep(self) -> Array:
         """The tenth of the listeners whose nearest neighbours are least like them."""
         everyone = matrices.unit_rows(self.split.train.histories.confidence)
-        by_station, likeness = matrices.transposed(everyone), []
+        by_station, totals = matrices.transposed(everyone), []
         for run in kernels.blocks(len(self.rows), everyone.shape[0]):
             similarity = kernels.csr_matmul(everyone[self.rows[run]], by_station)
             nearest = kernels.topk_rows(similarity, min(GREY_NEIGHBOURS + 1, similarity.shape[1]))
-            likeness.append(np.take_along_axis(similarity, nearest[:, 1:], axis=1).sum(axis=1))
-        ranks = np.argsort(np.argsort(np.concatenate(likeness), kind="stable"))
+            totals.append(np.take_along_axis(similarity, nearest[:, 1:], axis=1).sum(axis=1))
+        ranks = np.argsort(np.argsort(np.concatenate(totals), kind="stable"))
         return ranks < GREY_SHARE * len(ranks)
 
     def details(self, mode: Mode) -> dict[str, Values]:
@@ -109,9 +103,8 @@ class Trial:
         self.progress("Weighing beta and each part", 0.85)
         choices = {}
         if "frs" in self.names:
-            choices = {
-                f"beta {b}": r for b, r in zip(training.BETAS, training.beta_weights(), strict=True)
-            }
+            betas = zip(training.BETAS, training.beta_weights(), strict=True)
+            choices = {f"beta {beta}": weights for beta, weights in betas}
         if FUSION in self.names:
             whole = self.model.weights(FUSION)
             choices |= {"whole": whole} | {f"without {p}": whole.without(p) for p in whole.parts}

@@ -1,1 +1,1 @@
-"""The graph as people look at it: neighbourhoods, charts, drift, coverage and GraphML."""
+"""The graph as people look at it: neighbourhoods,  drift, coverage and GraphML."""

@@ -33,18 +33,17 @@ def _of_stations(catalogue: Catalogue) -> Array:
 def of_stations(catalogue: Catalogue) -> Shares:
     """Shares of airtime. A station that logs no plays counts whole, by its own profile."""
     airtime = catalogue.repertoire @ catalogue.derived(_of_tracks)
-    return Shares(
-        *np.where(catalogue.plays[:, None] > 0, airtime, catalogue.derived(_of_stations)).T
-    )
+    own = catalogue.derived(_of_stations)
+    return Shares(*np.where(catalogue.plays[:, None] > 0, airtime, own).T)
 
 
 def of_listeners(histories: Histories) -> Shares:
     """Shares of the stations and tracks that make up each listener's taste."""
     catalogue = histories.catalogue
-    parts: list[tuple[Matrix, Array]] = [
+    tastes: list[tuple[Matrix, Array]] = [
         (histories.station_taste, catalogue.derived(_of_stations)),
         (histories.track_taste, catalogue.derived(_of_tracks)),
     ]
-    covered = np.sum([taste @ kinds for taste, kinds in parts], axis=0)
-    whole = np.sum([taste.sum(axis=1) for taste, _ in parts], axis=0)
+    covered = np.sum([taste @ kinds for taste, kinds in tastes], axis=0)
+    whole = np.sum([taste.sum(axis=1) for taste, _ in tastes], axis=0)
     return Shares(*matrices.ratio(covered, whole[:, None]).T)

@@ -3,9 +3,7 @@
 import numpy as np
 import polars as pl
 
-from graph import edges
 from graph.catalogue import Catalogue
-from graph.frames import ListenerEdges, edge_rows
 from graph.histories import Histories
 from graph.records import UNDATED
 from profiles.decay import DAY
@@ -31,7 +29,4 @@ def profiles_over_time(catalogue: Catalogue, events: pl.DataFrame) -> tuple[Arra
         events.filter(pl.col("time") <= moment).with_columns(listener_id=pl.lit(row, pl.Int64))
         for row, moment in enumerate(moments.tolist())
     )
-    on_stations = edge_rows(edges.listener_stations(so_far), "station_id")
-    on_tracks = edge_rows(edges.listener_tracks(so_far), "track_id")
-    direct = ListenerEdges(on_stations, on_tracks, tags=np.empty((0, 3)))
-    return moments, Histories.of(catalogue, ids, direct).tags
+    return moments, Histories.of_events(catalogue, ids, so_far).tags

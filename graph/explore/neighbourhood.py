@@ -131,9 +131,8 @@ class _Finder:
 
     def among(self, refs: Collection[Ref]) -> Iterator[tuple[Ref, Ref, float, Measure]]:
         ids = {kind: sorted(i for own, i in refs if own == kind) for kind in KINDS}
-        for listener, station, count in links.visits(
-            self.connection, ids["listener"], ids["station"]
-        ):
+        visits = links.visits(self.connection, ids["listener"], ids["station"])
+        for listener, station, count in visits:
             yield ("listener", listener), ("station", station), count, "listens"
         for station, track, count in links.plays(self.connection, ids["station"], ids["track"]):
             yield ("station", station), ("track", track), count, "plays"
@@ -142,12 +141,8 @@ class _Finder:
             if kind != "tag" and tags and ids[kind]:
                 shares = self._profiles(kind, ids[kind])[:, tags].toarray()
                 for row, column in zip(*shares.nonzero(), strict=True):
-                    yield (
-                        (kind, ids[kind][row]),
-                        ("tag", tags[column]),
-                        shares[row, column],
-                        "share",
-                    )
+                    share = shares[row, column]
+                    yield (kind, ids[kind][row]), ("tag", tags[column]), share, "share"
 
     def _tags(self, kind: NodeKind, node_id: int) -> _Found:
         return "tag", "share", self._best(self._profiles(kind, [node_id]).toarray()[0])
@@ -158,10 +153,10 @@ class _Finder:
         if kind == "listener":
             return Histories.of(catalogue, ids, reader.listener_edges(self.connection, ids)).tags
         if kind == "station":
-            return _picks(catalogue.positions(ids), catalogue.size) @ catalogue.known_tags
+            return matrices.one_hot(catalogue.positions(ids), catalogue.size) @ catalogue.known_tags
         if kind == "artist":
-            return _picks(ids, catalogue.artist_count) @ catalogue.artist_tags
-        return matrices.shares(catalogue.tags_of(_picks(ids, catalogue.track_count)))
+            return matrices.one_hot(ids, catalogue.artist_count) @ catalogue.artist_tags
+        return catalogue.track_profiles(ids)
 
     def _best(
         self, weights: Array, ties: Array | None = None, n: int | None = None
@@ -175,11 +170,6 @@ class _Finder:
 def plays_by_track(catalogue: Catalogue) -> Array:
     aired = catalogue.content.station_tracks
     return np.bincount(aired["track_id"], aired["plays"], minlength=catalogue.track_count)
-
-
-def _picks(places: Array, width: int) -> Matrix:
-    rows = np.flatnonzero((places >= 0) & (places < width))
-    return matrices.matrix(rows, places[rows], 1, (len(places), width))
 
 
 def _column(profiles: Matrix, tag: int) -> Array:

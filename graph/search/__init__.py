@@ -1,1 +1,1 @@
-"""What tags and station descriptions mean: their vectors, and what is found by them."""
+"""Finds stations by keyword and by meaning, and tags that are synonyms."""

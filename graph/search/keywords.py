@@ -15,17 +15,17 @@ from graph.catalogue import Catalogue
 from graph.stations.request import stations_by_tag
 from graph.stations.scorers.context import station_places
 from profiles import matrices, names
-from profiles import places as profiles_places
 from profiles.matrices import Array, Matrix
+from profiles.places import english_name
 
 NAME, TAG, PLACE, ARTIST, DESCRIPTION = 1.0, 0.8, 0.6, 0.4, 0.3
 BEGINS, WITHIN = 0.7, 0.35
 WHOLE_NAME, NAME_BEGINS = 0.6, 0.1
-RENOWN = 0.7
+POPULARITY = 0.7
 """The best known station gains this much, beside 1 for a query that is all in its name."""
 ARTISTS_OF_A_STATION = 300
 MOST_WORDS = 12
-LIKENESS = 0.78
+LEAST_SPELLING_SIMILARITY = 0.78
 _LAST = "\U0010ffff"
 
 
@@ -55,7 +55,7 @@ def ranked(catalogue: Catalogue, relevance: Array, last: Array) -> Array:
     Those marked in `last` come after all others.
     """
     found = np.flatnonzero(relevance > 0)
-    merit = relevance[found] + RENOWN * catalogue.derived(popularity)[found] - 100 * last[found]
+    merit = relevance[found] + POPULARITY * catalogue.derived(popularity)[found] - 100 * last[found]
     found = found[np.argsort(-merit, kind="stable")]
     firsts = np.unique(catalogue.listing_groups[found], return_index=True)[1]
     return found[np.sort(firsts)]
@@ -82,21 +82,15 @@ class Index:
         airtime = catalogue.station_artists
         artists = matrices.only(airtime, airtime.data * ARTISTS_OF_A_STATION >= 0.25)
         tags = matrices.transposed(catalogue.derived(stations_by_tag))
-        entries = pl.concat(
-            [
-                _own([_with_pairs(words) for words in name_words], NAME),
-                _own(
-                    [names.words(text) if text else [] for text in descriptions.to_list()],
-                    DESCRIPTION,
-                ),
-                _linked(tags, catalogue.tag_names, TAG),
-                _linked(
-                    places, {c: profiles_places.english_name(p) for p, c in columns.items()}, PLACE
-                ),
-                _linked(artists, catalogue.artist_names, ARTIST),
-            ]
-        )
-        entries = entries.group_by("word", "station").agg(pl.max("weight")).sort("word")
+        described = [names.words(text) if text else [] for text in descriptions.to_list()]
+        fields = [
+            _own([_with_pairs(words) for words in name_words], NAME),
+            _own(described, DESCRIPTION),
+            _linked(tags, catalogue.tag_names, TAG),
+            _linked(places, {column: english_name(key) for key, column in columns.items()}, PLACE),
+            _linked(artists, catalogue.artist_names, ARTIST),
+        ]
+        entries = pl.concat(fields).group_by("word", "station").agg(pl.max("weight")).sort("word")
         runs = entries["word"].rle().struct.unnest()
         self._words: list[str] = runs["value"].to_list()
         self._starts = np.r_[0, runs["len"].cum_sum().to_numpy()].astype(np.int64)
@@ -120,7 +114,7 @@ class Index:
         if 4 <= len(word) <= 30:
             span = slice(*(bisect_left(self._words, word[0] + end) for end in ("", _LAST)))
             near = [other for other in self._words[span] if abs(len(other) - len(word)) <= 1]
-            for other in difflib.get_close_matches(word, near, 3, LIKENESS):
+            for other in difflib.get_close_matches(word, near, 3, LEAST_SPELLING_SIMILARITY):
                 match = np.maximum(match, BEGINS * self.matching(other, within=False))
         return match
 

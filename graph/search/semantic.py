@@ -18,30 +18,30 @@ MOST_STATIONS = 200
 
 
 class Meaning:
-    """One query's nearness to everything in a catalogue."""
+    """One query's similarity to everything in a catalogue."""
 
     def __init__(self, catalogue: Catalogue, embeddings: Embeddings, query: Array) -> None:
         self.catalogue, self.embeddings = catalogue, embeddings
-        self._nearness = similarity(embeddings.vectors @ query)
+        self._similarity = similarity(embeddings.vectors @ query)
 
     def tags(self, count: int) -> tuple[Array, Array]:
-        """The ids and nearness of the nearest tags that lead to a station."""
+        """The ids and similarity of the nearest tags that lead to a station."""
         ids, rows = self.catalogue.derived(tag_texts).within(self.embeddings)
         carried = np.diff(self.catalogue.derived(stations_by_tag).indptr)[ids] > 0
-        near = self._nearness[rows] * carried
+        near = self._similarity[rows] * carried
         best = _best(near, count)
         return ids[best], near[best]
 
     @cached_property
     def _stations(self) -> Array:
-        """Each station's nearness, by its tags and by its own text."""
+        """Each station's similarity, by its tags and by its own text."""
         ids, near = self.tags(TAGS_USED)
         weights = np.zeros((1, self.catalogue.tag_count), dtype=np.float32)
         weights[0, ids] = near**2
         tagged = kernels.matmul_transposed(weights, self.catalogue.tag_vectors)[0]
         scores = BY_TAGS * near.max(initial=0) * matrices.ratio(tagged, tagged.max(initial=0))
         positions, rows = self.catalogue.derived(station_texts).within(self.embeddings)
-        scores[positions] += BY_TEXT * self._nearness[rows]
+        scores[positions] += BY_TEXT * self._similarity[rows]
         return scores
 
     def blended(self, keywords: Array, passing: Array | None = None) -> Array:

@@ -20,12 +20,16 @@ MOST_TAGS = 4_000
 LEAST_USES = 2
 USES_TO_BELIEVE = 5
 NEIGHBOURS = 5
-LEAST_NEARNESS = 0.75
-LEAST_COMPANY = 0.3
+LEAST_SIMILARITY = 0.75
+LEAST_COOCCURRENCE = 0.3
 BY_SPELLING, BY_INITIALS = 1.0, 0.9
 
 Proposals = dict[tuple[int, int], tuple[float, str]]
 """For two places in a list of tags, the earlier first: how alike the words are, and in what."""
+FILLERS = frozenset(("music", "musica", "musik", "musique", "muziek", "muzyka", "музыка", "radio"))
+JOINING = frozenset(("and", "n", "the", "of", "de", "y", "et", "und"))
+SHORTEST_STEM = 4
+_DECADE = re.compile(r"(?:19|20)?(\d0)(?:s|er|ies)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,31 +46,29 @@ class Synonyms:
 
     @property
     def score(self) -> float:
-        """The company of a tag that is seldom used is believed less."""
+        """The co-occurrence of a tag that is seldom used is believed less."""
         return self.words * self.company * self.source_uses / (self.source_uses + USES_TO_BELIEVE)
 
 
 def synonyms(catalogue: Catalogue, embeddings: Embeddings | None) -> list[Synonyms]:
     """The likeliest first. With no embeddings, only spelling and initials propose."""
-    borne = cooccurrence.taggings(catalogue)
-    uses = cooccurrence.uses(borne)
+    tagged = cooccurrence.taggings(catalogue)
+    uses = cooccurrence.uses(tagged)
     tags = matrices.commonest(uses, MOST_TAGS, LEAST_USES)
     tags = tags[np.argsort(-uses[tags], kind="stable")]
     labels, counts = [catalogue.tag_names[tag] for tag in tags.tolist()], uses[tags].tolist()
-    proposed = (_by_meaning(catalogue, embeddings, tags, labels) if embeddings else {}) | _by_form(
-        labels
-    )
+    proposed = _by_meaning(catalogue, embeddings, tags, labels) if embeddings else {}
+    proposed |= _by_form(labels)
     if not proposed:
         return []
-    alike = cooccurrence.similarity(
-        cooccurrence.profiles(borne, tags), *np.array(list(proposed)).T
-    ).tolist()
+    profiles = cooccurrence.profiles(tagged, tags)
+    alike = cooccurrence.similarity(profiles, *np.array(list(proposed)).T).tolist()
     found = [
         Synonyms(
             labels[rare], labels[common], counts[rare], counts[common], evidence, words, shared
         )
         for ((common, rare), (words, evidence)), shared in zip(proposed.items(), alike, strict=True)
-        if shared >= LEAST_COMPANY
+        if shared >= LEAST_COOCCURRENCE
     ]
     return sorted(found, key=lambda pair: (-pair.score, pair.source, pair.target))
 
@@ -76,14 +78,13 @@ def _by_meaning(
 ) -> Proposals:
     embedded, rows = catalogue.derived(tag_texts).within(embeddings)
     _, places, found = np.intersect1d(tags, embedded, return_indices=True)
-    firsts, seconds, near = nearest(
-        embeddings.vectors[rows[found]], np.arange(len(found)), NEIGHBOURS
-    )
-    close = near >= LEAST_NEARNESS
+    vectors = embeddings.vectors[rows[found]]
+    firsts, seconds, near = nearest(vectors, np.arange(len(found)), NEIGHBOURS)
+    close = near >= LEAST_SIMILARITY
     pairs = np.sort([places[firsts[close]], places[seconds[close]]], axis=0).T.tolist()
     return {
-        (common, rare): (nearness, "meaning")
-        for (common, rare), nearness in zip(pairs, near[close].tolist(), strict=True)
+        (common, rare): (similarity, "meaning")
+        for (common, rare), similarity in zip(pairs, near[close].tolist(), strict=True)
         if not differ(labels[common], labels[rare])
     }
 
@@ -101,16 +102,6 @@ def _by_form(labels: list[str]) -> Proposals:
             if full != place:
                 proposed[min(place, full), max(place, full)] = BY_INITIALS, "initials"
     return proposed
-
-
-# What the spellings of two tags say about whether they are one. Embeddings miss both ways: they
-# put "80s" beside "90s", and "dnb" far from "drum and bass".
-
-
-FILLERS = frozenset(("music", "musica", "musik", "musique", "muziek", "muzyka", "музыка", "radio"))
-JOINING = frozenset(("and", "n", "the", "of", "de", "y", "et", "und"))
-SHORTEST_STEM = 4
-_DECADE = re.compile(r"(?:19|20)?(\d0)(?:s|er|ies)")
 
 
 def stem(tag: str) -> str:

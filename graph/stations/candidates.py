@@ -106,9 +106,8 @@ def _launches(catalogue: Catalogue) -> tuple[Array, list[int]]:
         .when(on_its_own)
         .then(pl.min_horizontal("first_time", added))
     )
-    later = (launch > launch.fill_null(0).quantile(0.25) + DAY) | (
-        pl.col("index") >= catalogue.leading
-    )
+    later = launch > launch.fill_null(0).quantile(0.25) + DAY
+    later |= pl.col("index") >= catalogue.leading
     latest = stations.filter(later, launch.is_not_null(), pl.col("votes").is_null()).sort(
         "launch", "key", descending=True
     )

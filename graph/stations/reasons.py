@@ -36,9 +36,8 @@ def companions(snapshot: Snapshot) -> Matrix | None:
 
     def block(rows: slice) -> Matrix:
         both = by_station[rows] @ heard
-        return matrices.with_values(
-            both, both.data * (both.data > CROWD) / np.sqrt(audience[both.indices])
-        )
+        scores = both.data * (both.data > CROWD) / np.sqrt(audience[both.indices])
+        return matrices.with_values(both, scores)
 
     return strongest_links(len(audience), COMPANIONS_KEPT, block, dense=False)
 
@@ -51,11 +50,9 @@ def _own_facts(
     for place, station in enumerate(stations):
         edge = np.searchsorted(targets, station)
         if edge < len(targets) and targets[edge] == station:
-            facts[place, 0], facts[place, 1], facts[place, 2] = (
-                favourite[edge],
-                liked[edge],
-                listens[edge],
-            )
+            facts[place, 0] = favourite[edge]
+            facts[place, 1] = liked[edge]
+            facts[place, 2] = listens[edge]
     return facts
 
 

@@ -43,9 +43,8 @@ def _fresh_accounts(snapshot: Snapshot) -> list[Finding]:
     fresh = np.bincount(edges.targets, bare[edges.owners] & edges.known, minlength=catalogue.size)
     trusted = snapshot.audience()
     elsewhere = (fresh.sum() - fresh + 1) / (trusted.sum() - trusted + 1)
-    flagged = (fresh >= LEAST_FRESH_ACCOUNTS) & (
-        fresh > TIMES_THE_USUAL * elsewhere * (trusted + 1)
-    )
+    flagged = fresh >= LEAST_FRESH_ACCOUNTS
+    flagged &= fresh > TIMES_THE_USUAL * elsewhere * (trusted + 1)
     text = "{:,} fresh accounts have heard this station and nothing else."
     return [
         Finding(

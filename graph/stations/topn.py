@@ -22,9 +22,8 @@ def formats(catalogue: Catalogue) -> Array:
     owners = np.repeat(np.arange(catalogue.size), np.diff(vectors.indptr))
     peaks = np.zeros(catalogue.size, dtype=np.float32)
     np.maximum.at(peaks, owners, vectors.data)
-    signatures = matrices.signatures(
-        matrices.only(vectors, vectors.data >= DEFINING_SHARE * peaks[owners])
-    )
+    defining = matrices.only(vectors, vectors.data >= DEFINING_SHARE * peaks[owners])
+    signatures = matrices.signatures(defining)
     return np.where(peaks > 0, np.unique(signatures, return_inverse=True)[1], -1).astype(np.int32)
 
 

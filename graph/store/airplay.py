@@ -75,11 +75,9 @@ def track_names(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
     return bulk.read(connection, query.where(bulk.among(tracks.c.id, track_ids)))
 
 
-# A station's tracks, ranked by how often it plays them.
-
-
 def chart(connection: Connection, station_id: int, days: int | None, now: int) -> pl.DataFrame:
-    """The `days` up to the station's last play, or all time, with each rank of the days before."""
+    """Tracks by their plays in the `days` up to the station's last play, or in all time, each with
+    its rank in the days before."""
     end = (last_time(connection, station_id, now) or 0) + 1
     length = days * DAY if days else end
     current, previous = (

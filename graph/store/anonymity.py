@@ -2,7 +2,7 @@
 never differ by one newcomer, however or whenever that listener's history was stored."""
 
 import polars as pl
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import Connection, Select, exists, select
 
 from graph.store import bulk, provenance
 from graph.store.database import Database
@@ -14,7 +14,7 @@ _SCRAMBLE, _PRIME = 48_271, 2**31 - 1
 
 
 def admit_listeners(database: Database, station_id: int, listener_ids: pl.Series) -> pl.Series:
-    """Those of the listeners who are on the station's roster, once any five have been let in."""
+    """Those of the listeners who are admitted to the station's reports, five or more at a time."""
     given = listener_ids.to_frame("listener_id")
     with database.reading() as connection:
         waiting = _absent(connection, station_id, given)
@@ -22,18 +22,16 @@ def admit_listeners(database: Database, station_id: int, listener_ids: pl.Series
         with database.writing() as connection:
             waiting = _absent(connection, station_id, waiting)  # another report may have been first
             if len(waiting) >= FEWEST_LISTENERS:
-                bulk.insert(
-                    connection, admitted_listeners, waiting.with_columns(station_id=station_id)
-                )
+                admitted = waiting.with_columns(station_id=station_id)
+                bulk.insert(connection, admitted_listeners, admitted)
                 return listener_ids
     return given.join(waiting, "listener_id", how="anti", maintain_order="left")["listener_id"]
 
 
 def _absent(connection: Connection, station_id: int, given: pl.DataFrame) -> pl.DataFrame:
-    theirs = bulk.among(admitted_listeners.c.listener_id, given["listener_id"])
-    query = select(admitted_listeners.c.listener_id).where(
-        admitted_listeners.c.station_id == station_id, theirs
-    )
+    admitted = admitted_listeners.c
+    theirs = bulk.among(admitted.listener_id, given["listener_id"])
+    query = select(admitted.listener_id).where(admitted.station_id == station_id, theirs)
     return given.join(bulk.read(connection, query), "listener_id", how="anti").sort("listener_id")
 
 
@@ -41,10 +39,8 @@ def admit_and_sample_others(
     database: Database, besides: pl.Series, before: int, limit: int
 ) -> tuple[list[int], int]:
     """An even sample of the network's other listeners, the same each time, and their number."""
-    listener_id, of_network = (
-        admitted_listeners.c.listener_id,
-        admitted_listeners.c.station_id == NETWORK,
-    )
+    listener_id = admitted_listeners.c.listener_id
+    of_network = admitted_listeners.c.station_id == NETWORK
     with database.reading() as connection:
         vouched = listens.c.time < before, ~provenance.is_claimed(connection)
         new: Select = select(listeners.c.id).where(
@@ -58,7 +54,5 @@ def admit_and_sample_others(
     scrambled = (listener_id.cast(listens.c.time.type) * _SCRAMBLE % _PRIME) * _SCRAMBLE % _PRIME
     with database.reading() as connection:
         sample = select(listener_id).where(*others).order_by(scrambled).limit(limit)
-        count = connection.execute(
-            select(func.count()).select_from(admitted_listeners).where(*others)
-        )
-        return sorted(connection.scalars(sample)), count.scalar_one()
+        count = bulk.count(connection, admitted_listeners, *others)
+        return sorted(connection.scalars(sample)), count

@@ -8,12 +8,15 @@ from graph.records import UNDATED, Event
 from graph.store import bulk, log, provenance
 from graph.store.tables import listener_stations, listeners, listens, stations
 
+_SCRAMBLE, _PRIME = 48_271, 2**31 - 1
+_TIMED = listens.c.event == Event.listen.value, listens.c.time > UNDATED
+
 
 def station_listens(connection: Connection, station_id: int) -> pl.DataFrame:
     columns = listens.c["listener_id", "time", "count", "seconds"]
-    said = provenance.is_claimed(connection).label("hearsay")
+    claimed = provenance.is_claimed(connection).label("hearsay")
     heard = listens.c.station_id == station_id, listens.c.event == Event.listen.value
-    return bulk.read(connection, select(*columns, said).where(*heard))
+    return bulk.read(connection, select(*columns, claimed).where(*heard))
 
 
 def has_undated(connection: Connection, station_id: int) -> bool:
@@ -25,25 +28,25 @@ def has_undated(connection: Connection, station_id: int) -> bool:
 
 def track_feedback(connection: Connection, station_id: int, before: int) -> list[pl.DataFrame]:
     """Likes, dislikes and their undoing, given to tracks on this station: those that others
-    recorded, and those that are its own word."""
-    event, own_word = listens.c, provenance.is_claimed(connection)
-    said = event.station_id == station_id, event.event > Event.skip.value, event.spelling_id != 0
+    recorded, and those that it claims itself."""
+    event, claimed = listens.c, provenance.is_claimed(connection)
+    given = event.station_id == station_id, event.event > Event.skip.value, event.spelling_id != 0
     return [
-        log.events(connection, listens, *said, event.time < before, whose)
-        for whose in (~own_word, own_word)
+        log.events(connection, listens, *given, event.time < before, whose)
+        for whose in (~claimed, claimed)
     ]
 
 
 def events_of(connection: Connection, listener_ids: list[int], before: int) -> pl.DataFrame:
-    """Without what any station has said about them."""
+    """Without what any station claims about them."""
     theirs = bulk.among(listens.c.listener_id, listener_ids), listens.c.time < before
     return log.events(connection, listens, *theirs, ~provenance.is_claimed(connection))
 
 
-def events_said(
+def claimed_events(
     connection: Connection, station_id: int, listener_ids: list[int], before: int
 ) -> pl.DataFrame:
-    """Only what this station has said about them."""
+    """Only what this station claims about them."""
     theirs = bulk.among(listens.c.listener_id, listener_ids), listens.c.time < before
     here = listens.c.station_id + 0 == station_id
     return log.events(connection, listens, *theirs, here, provenance.is_claimed(connection))
@@ -57,7 +60,7 @@ def events_mark(connection: Connection, listener_ids: list[int], before: int) ->
 
 
 def listener_count(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(listeners)).scalar_one()
+    return bulk.count(connection, listeners)
 
 
 def any_key_starts_with(connection: Connection, listener_ids: pl.Series, prefix: str) -> bool:
@@ -89,11 +92,6 @@ def audience_sizes(connection: Connection, station_ids: pl.Series, before: int) 
     return bulk.read(connection, query)
 
 
-# Reads timed listens, as `listener_id`, `station_id`, `time` and `seconds`.
-
-
-_SCRAMBLE, _PRIME = 48_271, 2**31 - 1
-_TIMED = listens.c.event == Event.listen.value, listens.c.time > UNDATED
 _LISTENS: Select = select(*listens.c["listener_id", "station_id", "time", "seconds"]).where(*_TIMED)
 
 
@@ -152,6 +150,5 @@ def at_stations(connection: Connection, keys: pl.Series, since: int, until: int)
 
 
 def known_keys(connection: Connection, keys: pl.Series) -> list[str]:
-    return list(
-        connection.scalars(select(listeners.c.key).where(bulk.among(listeners.c.key, keys)))
-    )
+    query = select(listeners.c.key).where(bulk.among(listeners.c.key, keys))
+    return list(connection.scalars(query))

@@ -84,7 +84,7 @@ class Backend(ABC):
         connection.commit()
 
     @contextmanager
-    def rehearsal(self, connection: Connection) -> Iterator[None]:
+    def dry_run(self, connection: Connection) -> Iterator[None]:
         """Surrounds writes that will be undone."""
         yield
 

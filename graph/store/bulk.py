@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import polars as pl
-from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, select, types
+from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, func, select, types
 from sqlalchemy.sql import operators
 
 from graph.store.backend import Among, Listed, backend_of
@@ -45,6 +45,11 @@ def in_frames(
 @cache
 def _whole(table: Table) -> Select[Any]:
     return select(table).order_by(*table.primary_key)
+
+
+def count(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> int:
+    query = select(func.count()).select_from(table).where(*conditions)
+    return connection.execute(query).scalar_one()
 
 
 def among(column: ColumnElement[Any], values: Values | BindParameter[Any]) -> ColumnElement[bool]:
@@ -92,9 +97,5 @@ def _load(connection: Connection, table: Table, rows: pl.DataFrame, overwrite: b
 @lru_cache(maxsize=256)
 def dtypes(table: Table) -> dict[str, pl.DataType]:
     """JSON is given as its text."""
-    return {
-        column.name: _DTYPES[
-            str if isinstance(column.type, types.JSON) else column.type.python_type
-        ]
-        for column in table.c
-    }
+    kinds = {c.name: str if isinstance(c.type, types.JSON) else c.type.python_type for c in table.c}
+    return {name: _DTYPES[kind] for name, kind in kinds.items()}

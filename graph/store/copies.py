@@ -76,9 +76,8 @@ def _copy_rows(reading: Connection, writing: Connection, target: Table) -> int:
     query = select(*map(stored, target.c)).select_from(table(target.name))
     query = query.order_by(*(column(own.name) for own in target.primary_key))
     count = 0
-    for rows in reading.execute(
-        query.execution_options(yield_per=bulk.ROWS_PER_FETCH)
-    ).partitions():
+    found = reading.execute(query.execution_options(yield_per=bulk.ROWS_PER_FETCH))
+    for rows in found.partitions():
         frame = pl.DataFrame(list(map(tuple, rows)), bulk.dtypes(target), orient="row")
         bulk.insert(writing, target, frame)
         count += len(rows)

@@ -51,11 +51,11 @@ class Database:
     def writing(self, keep: bool = True) -> Iterator[Connection]:
         """A transaction that is on disk once the block ends, or is undone if not `keep`.
 
-        Writers take turns, across processes and servers, so what one has read stays true.
+        One writer runs at a time, across processes and servers, so what one has read stays true.
         """
         try:
             with self._begun(self.backend.begin_writing) as connection:
-                with nullcontext() if keep else self.backend.rehearsal(connection):
+                with nullcontext() if keep else self.backend.dry_run(connection):
                     yield connection
                 if keep:
                     self.backend.commit(connection)
@@ -64,7 +64,7 @@ class Database:
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
-        """A connection on which each statement commits by itself, without a writer's turn."""
+        """A connection on which each statement commits by itself, without the writers' lock."""
         with self.reading() as connection:
             connection.rollback()
             yield connection
@@ -74,11 +74,8 @@ class Database:
         connection that is kept out of the pool. Pass the same `query` object each time."""
         if (prepared := self._prepared.get(query)) is None:
             compiled = query.compile(self.engine)
-            prepared = self._prepared[query] = (
-                str(compiled),
-                compiled.positiontup or [],
-                compiled.params,
-            )
+            prepared = str(compiled), compiled.positiontup or [], compiled.params
+            self._prepared[query] = prepared
         text, order, defaults = prepared
         given = [values.get(name, defaults[name]) for name in order]
         connection = None
@@ -134,7 +131,7 @@ class Database:
         from alembic import command, config  # slow to import, and rarely needed
 
         with self.writing() as connection:
-            current = revision_of(connection)  # another process may have had its turn first
+            current = revision_of(connection)  # another process may have migrated it first
             require_known(current, self.backend.name)
             if current not in (None, revisions()[-1]):
                 self.backend.safeguard(str(current))

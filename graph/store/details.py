@@ -35,9 +35,8 @@ def set_tags(connection: Connection, key: str, labels: Sequence[str]) -> None:
     station_id = lookup.station(connection, key).id
     its = station_tags.c.station_id == station_id
     distinct = {names.tag_key(label): label for label in reversed(labels)}
-    wanted = nodes.ensure_tags(
-        connection, pl.DataFrame([[*distinct.values()]], {"label": str}, orient="col")
-    )
+    given = pl.DataFrame([[*distinct.values()]], {"label": str}, orient="col")
+    wanted = nodes.ensure_tags(connection, given)
     stored = bulk.read(connection, select(station_tags).where(its))
     unwanted = ~bulk.among(station_tags.c.tag_id, wanted["tag_id"])
     connection.execute(station_tags.delete().where(its, unwanted))

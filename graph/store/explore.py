@@ -110,27 +110,19 @@ def search(connection: Connection, kind: NodeKind, text: str, limit: int) -> lis
 
 
 def sizes(connection: Connection) -> dict[str, int]:
-    return {
-        table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
-        for table in (tables.listeners, tables.stations)
-    }
-
-
-# What the graph holds, for an admin.
+    return {t.name: bulk.count(connection, t) for t in (tables.listeners, tables.stations)}
 
 
 def totals(connection: Connection) -> dict[str, int]:
     counted = tables.stations, tables.listeners, tables.listens, tables.plays
-    counts = {table.name: select(func.count()).select_from(table) for table in counted}
-    counts["tracks"] = select(func.count()).where(tables.tracks.c.key != "")
-    return {name: connection.execute(query).scalar_one() for name, query in counts.items()}
+    counts = {table.name: bulk.count(connection, table) for table in counted}
+    return counts | {"tracks": bulk.count(connection, tables.tracks, _track.key != "")}
 
 
 def stations_holding(connection: Connection, text: str, limit: int) -> dict[str, str | None]:
     """The names, by key, of the first stations whose key or name holds the text."""
-    station = tables.stations.c
-    holds = (column.icontains(text, autoescape=True) for column in (station.key, station.name))
-    query = select(station.key, station.name).where(or_(*holds)).order_by(station.key)
+    holds = (column.icontains(text, autoescape=True) for column in (_station.key, _station.name))
+    query = select(_station.key, _station.name).where(or_(*holds)).order_by(_station.key)
     return dict(connection.execute(query.limit(limit)).all())
 
 
@@ -139,11 +131,8 @@ def daily_listens(connection: Connection, days: int) -> dict[int, int]:
     listen, station = tables.listens.c, tables.stations.c
     # Going station by station lets both queries use the index, in place of reading the whole log.
     own_newest = select(func.max(listen.time)).where(listen.station_id == station.id)
-    newest = connection.scalar(
-        select(func.max(own_newest.correlate(tables.stations).scalar_subquery())).select_from(
-            tables.stations
-        )
-    )
+    each = own_newest.correlate(tables.stations).scalar_subquery()
+    newest = connection.scalar(select(func.max(each)).select_from(tables.stations))
     if newest is None or newest == UNDATED:
         return {}
     first = newest // DAY - days + 1

@@ -45,9 +45,8 @@ def _events(connection: Connection, kind: Kind) -> Iterator[pl.DataFrame]:
     )
     owner_id = log.c[f"{owner}_id"]
     sizes: Any = select(owner_id.label("id"), func.count().label("size")).group_by(owner_id)
-    owners = bulk.read(connection, sizes).join(
-        bulk.read(connection, select(nodes.c.id, nodes.c.key)), on="id"
-    )
+    keys = bulk.read(connection, select(nodes.c.id, nodes.c.key))
+    owners = bulk.read(connection, sizes).join(keys, on="id")
     owners = owners.sort("key").with_columns(frame=pl.col("size").cum_sum() // ROWS_PER_FRAME)
     amounts = [name for name in ("count", "seconds") if name in log.c]
     columns = [log.c[name] for name in ("listener_id", "time", "event", *amounts) if name in log.c]
@@ -55,10 +54,8 @@ def _events(connection: Connection, kind: Kind) -> Iterator[pl.DataFrame]:
         rows = bulk.read(connection, _named(log, *columns).where(bulk.among(owner_id, some["id"])))
         if kind == "listens":
             rows = rows.join(some.select(listener_id="id", listener="key"), on="listener_id")
-        key = [
-            name for name in (owner, "time", "station", "artist", "title", "event") if name in rows
-        ]
-        key = list(dict.fromkeys(key))
+        order = dict.fromkeys((owner, "time", "station", "artist", "title", "event"))
+        key = [name for name in order if name in rows]
         # A moment that came both with and without its zone is stored twice.
         rows = rows.group_by(key).agg(pl.max(*amounts)).sort(key)
         if kind == "listens":
@@ -84,9 +81,8 @@ def _tags(connection: Connection) -> pl.DataFrame:
         bulk.read(connection, _named(table, table.c.label.label("tag"), table.c.weight))
         for table in (tables.station_tags, tables.track_tags)
     ]
-    rows = pl.concat(frames, how="diagonal").sort(
-        "station", "artist", "title", "tag", nulls_last=True
-    )
+    rows = pl.concat(frames, how="diagonal")
+    rows = rows.sort("station", "artist", "title", "tag", nulls_last=True)
     return rows.with_columns(pl.col("title").replace("", None))
 
 

@@ -20,7 +20,7 @@ from graph.store.tables import (
     track_tags,
     tracks,
 )
-from profiles.identity import Identity, Name
+from profiles.identity import Name
 
 _SPELLING = spellings.c.id.label("spelling_id"), spellings.c.track_id
 _HAS_FILES = select(exists().where(library.c.station_id == bindparam("station")))
@@ -30,6 +30,14 @@ _SPELLED = select(
 _BY_TRACK, _BY_SPELLING = (
     _SPELLED.where(bulk.among(column, bindparam("ids"))) for column in spellings.c["track_id", "id"]
 )
+_NEWEST_PLAYS = (
+    select(plays.c.time, spellings.c.track_id, plays.c.seconds, plays.c.spelling_id)
+    .where(plays.c.spelling_id == spellings.c.id, plays.c.station_id == bindparam("station"))
+    .where(plays.c.time > bindparam("after"), plays.c.time < bindparam("before"))
+    .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
+    .limit(bindparam("most"))
+)
+_NO_LIMIT = 2**31 - 1
 
 
 def files(connection: Connection, station_id: int) -> pl.DataFrame:
@@ -41,8 +49,7 @@ def files(connection: Connection, station_id: int) -> pl.DataFrame:
 
 
 def size(connection: Connection, station_id: int) -> int:
-    query = select(func.count()).where(library.c.station_id == station_id)
-    return connection.execute(query).scalar_one()
+    return bulk.count(connection, library, library.c.station_id == station_id)
 
 
 def has_files(connection: Connection, station_id: int) -> bool:
@@ -50,10 +57,8 @@ def has_files(connection: Connection, station_id: int) -> bool:
 
 
 def remove(connection: Connection, station_id: int, paths: Iterable[str]) -> int:
-    gone = library.delete().where(
-        library.c.station_id == station_id, bulk.among(library.c.path, paths)
-    )
-    if removed := connection.execute(gone).rowcount:
+    named = library.c.station_id == station_id, bulk.among(library.c.path, paths)
+    if removed := connection.execute(library.delete().where(*named)).rowcount:
         revisions.advance(connection, "library")
     return removed
 
@@ -80,18 +85,7 @@ def aired(connection: Connection, station_id: int, before: int) -> pl.DataFrame:
 
 
 def play_count(connection: Connection, station_id: int, before: int) -> int:
-    query = select(func.count()).where(plays.c.station_id == station_id, plays.c.time < before)
-    return connection.execute(query).scalar_one()
-
-
-_NEWEST_PLAYS = (
-    select(plays.c.time, spellings.c.track_id, plays.c.seconds, plays.c.spelling_id)
-    .where(plays.c.spelling_id == spellings.c.id, plays.c.station_id == bindparam("station"))
-    .where(plays.c.time > bindparam("after"), plays.c.time < bindparam("before"))
-    .order_by(plays.c.time.desc(), plays.c.spelling_id.desc())
-    .limit(bindparam("most"))
-)
-_NO_LIMIT = 2**31 - 1
+    return bulk.count(connection, plays, plays.c.station_id == station_id, plays.c.time < before)
 
 
 def recent(
@@ -109,15 +103,12 @@ def recent(
 
 
 def is_heard(connection: Connection, station_id: int) -> bool:
-    return connection.execute(
-        select(exists().where(listens.c.station_id == station_id))
-    ).scalar_one()
+    return bool(connection.scalar(select(exists().where(listens.c.station_id == station_id))))
 
 
 def station_keys(connection: Connection, station_ids: Iterable[int]) -> list[str]:
-    return list(
-        connection.scalars(select(stations.c.key).where(bulk.among(stations.c.id, station_ids)))
-    )
+    query = select(stations.c.key).where(bulk.among(stations.c.id, station_ids))
+    return list(connection.scalars(query))
 
 
 def spellings_of(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
@@ -145,8 +136,7 @@ def tracks_spelled(connection: Connection, after: int) -> list[int]:
 
 def find_tracks(connection: Connection, named: Iterable[tuple[str, str]]) -> list[int | None]:
     """The id for each artist and title, however spelled. Nothing is created."""
-    resolve = Identity(nodes.name_rules(connection)).resolve
-    keys = [resolve("track", Name(*pair))[0] for pair in named]
+    keys = nodes.track_keys(connection, named)
     query = select(artists.c.key, tracks.c.key, tracks.c.id).join_from(artists, tracks)
     found = connection.execute(query.where(bulk.among(artists.c.key, (key[0] for key in keys))))
     ids = {Name(artist, title): track_id for artist, title, track_id in found}
@@ -169,12 +159,8 @@ def taggings(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
         spellings.c.track_id == tracks.c.id,
     )
     inherited = bulk.read(connection, of_artists).join(credited, "artist_id").drop("artist_id")
-    return pl.concat(
-        [
-            bulk.read(connection, own).with_columns(inherited=False),
-            inherited.with_columns(inherited=True),
-        ]
-    )
+    direct = bulk.read(connection, own).with_columns(inherited=False)
+    return pl.concat([direct, inherited.with_columns(inherited=True)])
 
 
 def playing_most(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:

@@ -68,9 +68,8 @@ def plays(
     """Station, track and the number of plays."""
     query = select(_aired.station_id, _aired.track_id, _aired.plays)
     if stations is None and tracks is not None:
-        query = query.where(
-            _aired.station_id.in_(select(_play.station_id).where(_plays_of(tracks)))
-        )
+        airing = select(_play.station_id).where(_plays_of(tracks))
+        query = query.where(_aired.station_id.in_(airing))
     return _strongest(connection, query, limit, stations, tracks)
 
 

@@ -23,9 +23,8 @@ def stations_by(
     """The keys of the stations that have each value in `column`."""
     found: dict[str, list[str]] = {}
     if values:
-        query = select(stations.c[column], stations.c.key).where(
-            bulk.among(stations.c[column], values)
-        )
+        held = stations.c[column]
+        query = select(held, stations.c.key).where(bulk.among(held, values))
         for value, key in connection.execute(query.order_by(stations.c.key)):
             found.setdefault(value, []).append(key)
     return found

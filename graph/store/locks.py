@@ -22,16 +22,14 @@ class BusyError(SkywaveError):
     """Another process, or another thread, kept the lock for longer than the caller would wait."""
 
 
-@contextmanager
 def held(
     database: Database,
     name: str,
     seconds: float = float("inf"),
     busy: str = "That is busy just now. Try again soon.",
-) -> Iterator[Callable[[], object]]:
+) -> AbstractContextManager[Callable[[], object]]:
     """Waits up to `seconds`. Yields a function that raises if the lock has since been lost."""
-    with (_on_file if database.path else _advisory)(database, name, seconds, busy) as confirm:
-        yield confirm
+    return (_on_file if database.path else _advisory)(database, name, seconds, busy)
 
 
 @contextmanager
@@ -70,9 +68,9 @@ def _advisory(
                 connection.exec_driver_sql("RESET tcp_user_timeout")
 
 
-def _confirm(connection: Connection, turn: AbstractContextManager[object]) -> None:
+def _confirm(connection: Connection, lock: AbstractContextManager[object]) -> None:
     try:
-        with turn:
+        with lock:
             connection.exec_driver_sql("SELECT 1")
     except SQLAlchemyError as error:
         raise UnavailableError("The connection to the database was lost.") from error

@@ -13,6 +13,12 @@ from graph.store import bulk, tables
 
 _PAIRED = 2**32
 """Makes one number of a listener's id and a station's."""
+_NEWEST_PLAYS = select(
+    tables.stations.c.id,
+    select(func.max(tables.plays.c.time))
+    .where(tables.plays.c.station_id == tables.stations.c.id)
+    .scalar_subquery(),
+).where(bulk.among(tables.stations.c.id, bindparam("ids")))
 
 
 class Derivation(NamedTuple):
@@ -79,14 +85,6 @@ def store_edges(
             if history is not touched:
                 relevant = history.join(touched, on=derivation.pair, how="semi")
             bulk.upsert(connection, derivation.stored, derivation.derive(relevant))
-
-
-_NEWEST_PLAYS = select(
-    tables.stations.c.id,
-    select(func.max(tables.plays.c.time))
-    .where(tables.plays.c.station_id == tables.stations.c.id)
-    .scalar_subquery(),
-).where(bulk.among(tables.stations.c.id, bindparam("ids")))
 
 
 def newest_plays(connection: Connection, station_ids: pl.Series) -> dict[int, int]:

@@ -57,9 +57,8 @@ def spellings(connection: Connection, kind: NodeKind, name: Name) -> list[Name]:
         exact = select(_spelling.track_id).filter_by(artist=name.name, title=name.title)
         rows = _spelled(connection, _track.id.in_(exact.correlate(None)))
         if rows.is_empty():
-            rows = _spelled(
-                connection, (tables.artists.c.key == key.name) & (_track.key == key.title)
-            )
+            keyed = (tables.artists.c.key == key.name) & (_track.key == key.title)
+            rows = _spelled(connection, keyed)
         found = list(map(Name, rows["artist"], rows["title"]))
     return sorted(set(found))
 
@@ -94,15 +93,13 @@ def _replace_rules(connection: Connection, before: list[Rule], after: list[Rule]
     _resolve_tags(connection, sorted(keys[True]))
     affected = _spelled(connection, nodes.starts_with_any(sorted(keys[False])))
     nodes.resolve_again(connection, affected, afresh=True)
-    for topic in "catalogue", "plays", "listens", "library":
-        revisions.advance(connection, topic)
+    revisions.advance(connection, "catalogue", "plays", "listens", "library")
 
 
 def _resolve_tags(connection: Connection, keys: list[str]) -> None:
     old = _labels(connection, keys).rename({"tag_id": "old_id"})
-    moved = nodes.ensure_tags(connection, old, afresh=True).filter(
-        pl.col("tag_id") != pl.col("old_id")
-    )
+    resolved = nodes.ensure_tags(connection, old, afresh=True)
+    moved = resolved.filter(pl.col("tag_id") != pl.col("old_id"))
     for table in tables.station_tags, tables.track_tags:
         rows = bulk.read(connection, select(table).where(bulk.among(table.c.label, moved["label"])))
         bulk.upsert(connection, table, rows.drop("tag_id").join(moved, on="label"))

@@ -1,7 +1,12 @@
-"""Finds the node for each name in a frame, and creates it on first mention."""
+"""Finds the node for each name in a frame, and creates it on first mention.
+
+"Ana Lee & Bo" is an artist of its own, but its "Blue" is Ana Lee's "Blue" once that exists, as it
+does when somebody writes "Ana Lee feat. Bo". Ana Lee is then the track's host.
+"""
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -21,14 +26,17 @@ _SPELLINGS = select(
     # The concatenation keeps SQLite from probing the index for every artist with every title.
     bulk.among(_spelling.title + "", bindparam("titles")),
 )
+MAX_RANGES = 100
+_artist, _track = tables.artists.c, tables.tracks.c
+_KEYS = _artist.key, _track.key.label("title_key")
 
 
 def ensure_listeners(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
-    return _with_keyed_ids(connection, tables.listeners, rows, "listener")[0]
+    return _ensure_keys(connection, tables.listeners, rows, "listener")[0]
 
 
 def ensure_stations(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
-    rows, created = _with_keyed_ids(connection, tables.stations, rows, "station")
+    rows, created = _ensure_keys(connection, tables.stations, rows, "station")
     if created:
         revisions.advance(connection, "catalogue")
     return rows
@@ -37,7 +45,7 @@ def ensure_stations(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
 def ensure_tags(
     connection: Connection, rows: pl.DataFrame, *, afresh: bool = False
 ) -> pl.DataFrame:
-    """Adds `tag_id` for the `label` column. For `afresh`, see `with_track_ids`."""
+    """Adds `tag_id` for the `label` column. For `afresh`, see `_ensure_tracks`."""
     resolve = Identity(name_rules(connection)).resolve
     resolved = {label: resolve("tag", Name(label)) for label in rows["label"].unique()}
     keyed = pl.DataFrame(
@@ -45,7 +53,7 @@ def ensure_tags(
         dict.fromkeys(("label", "key", "name"), pl.String),
         orient="row",
     )
-    tags = _named(connection, tables.tags, keyed, ["key"], "name", afresh)
+    tags = _ensure_named(connection, tables.tags, keyed, ["key"], "name", afresh)
     return rows.join(tags.select("label", tag_id="id"), on="label", how="left")
 
 
@@ -56,9 +64,8 @@ def name_tags_by_use(connection: Connection, tag_ids: pl.Series) -> None:
     for tagging in tables.station_tags.c, tables.track_tags.c:
         query = select(tagging.tag_id, tagging.label, func.count())
         query = query.where(bulk.among(tagging.tag_id, tag_ids))
-        for tag_id, label, count in connection.execute(
-            query.group_by(tagging.tag_id, tagging.label)
-        ):
+        query = query.group_by(tagging.tag_id, tagging.label)
+        for tag_id, label, count in connection.execute(query):
             uses[tag_id][resolve("tag", Name(label))[1].name] += count
     shown = [
         {"tag": tag_id, "shown": names.preferred_tag(n for n in own if own[n] == max(own.values()))}
@@ -80,8 +87,8 @@ def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame
     found = with_stored_spellings(connection, rows)
     if found["spelling_id"].null_count() > rows["artist"].null_count():
         new = found.filter(pl.col("spelling_id").is_null()).select(spelled).drop_nulls()
-        new = ensure_tracks(connection, new.unique().sort(spelled))
-        resolve_again(connection, guests_of(connection, new))
+        new = _ensure_tracks(connection, new.unique().sort(spelled))
+        resolve_again(connection, _guests_of(connection, new))
         bulk.insert(connection, tables.spellings, new)
         found = with_stored_spellings(connection, rows)
     if found["spelling_id"].has_nulls():
@@ -90,12 +97,12 @@ def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame
 
 
 def with_stored_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
-    """As `with_spelling_ids`, but it creates nothing, and leaves null what it does not find."""
+    """As `ensure_spellings`, but it creates nothing, and leaves null what it does not find."""
     known = bulk.read(connection, _SPELLINGS, artists=rows["artist"], titles=rows["title"])
     return rows.join(known, on=["artist", "title"], how="left", maintain_order="left")
 
 
-def ensure_tracks(
+def _ensure_tracks(
     connection: Connection, spelled: pl.DataFrame, *, afresh: bool = False
 ) -> pl.DataFrame:
     """Adds the `track_id` that each `artist` and `title` resolves to, and its own keys.
@@ -112,22 +119,20 @@ def ensure_tracks(
     rows = list(map(resolved, map(Name, spelled["artist"].to_list(), spelled["title"].to_list())))
     keyed = pl.DataFrame(rows, columns, orient="row")
     keyed = keyed.with_columns(
-        pl.when(hosted(connection, keyed)).then("host"),
+        pl.when(_hosted(connection, keyed)).then("host"),
         artist=spelled["artist"],
         spelled=spelled["title"],
     )
-    keyed = _named(connection, tables.artists, keyed, ["key"], "name", afresh)
+    keyed = _ensure_named(connection, tables.artists, keyed, ["key"], "name", afresh)
     if keyed["host"].is_not_null().any():
-        artist = tables.artists.c
-        query = select(artist.key.label("host"), artist.id.label("host_id"))
-        hosts = bulk.read(connection, query.where(bulk.among(artist.key, keyed["host"])))
-        keyed = keyed.join(hosts, on="host", how="left").with_columns(
-            id=pl.coalesce("host_id", "id")
-        )
+        query = select(_artist.key.label("host"), _artist.id.label("host_id"))
+        hosts = bulk.read(connection, query.where(bulk.among(_artist.key, keyed["host"])))
+        keyed = keyed.join(hosts, on="host", how="left")
+        keyed = keyed.with_columns(id=pl.coalesce("host_id", "id"))
     keyed = keyed.select(
         "artist", "spelled", "title", artist_key="key", artist_id="id", key="title_key"
     )
-    keyed = _named(connection, tables.tracks, keyed, ["artist_id", "key"], "title", afresh)
+    keyed = _ensure_named(connection, tables.tracks, keyed, ["artist_id", "key"], "title", afresh)
     return keyed.select("artist", title="spelled", track_id="id", key="artist_key", title_key="key")
 
 
@@ -135,14 +140,13 @@ def resolve_again(connection: Connection, spellings: pl.DataFrame, *, afresh: bo
     """Moves stored spellings, with their edges, to the tracks that they resolve to now."""
     if spellings.is_empty():
         return
-    resolved = ensure_tracks(connection, spellings, afresh=afresh)
+    resolved = _ensure_tracks(connection, spellings, afresh=afresh)
     moved = spellings.rename({"track_id": "old_id"}).join(resolved, on=["artist", "title"])
     moved = moved.filter(pl.col("track_id") != pl.col("old_id"))
     if not moved.is_empty():
         bulk.upsert(connection, tables.spellings, moved)
         log.derive_again(connection, pl.concat([moved["old_id"], moved["track_id"]]))
-        for topic in "catalogue", "plays", "listens", "library":
-            revisions.advance(connection, topic)
+        revisions.advance(connection, "catalogue", "plays", "listens", "library")
 
 
 def name_rules(connection: Connection) -> list[Rule]:
@@ -157,12 +161,18 @@ def name_rules(connection: Connection) -> list[Rule]:
     ]
 
 
+def track_keys(connection: Connection, named: Iterable[tuple[str, str]]) -> list[Name]:
+    """The keys of each artist and title, however spelled."""
+    resolve = Identity(name_rules(connection)).resolve
+    return [resolve("track", Name(*pair))[0] for pair in named]
+
+
 @cache
 def _keyed(table: Table) -> Select[Any]:
     return select(table.c.key, table.c.id).where(bulk.among(table.c.key, bindparam("keys")))
 
 
-def _with_keyed_ids(
+def _ensure_keys(
     connection: Connection, table: Table, rows: pl.DataFrame, column: str
 ) -> tuple[pl.DataFrame, bool]:
     def stored(keys: list[str]) -> dict[str, int]:
@@ -186,7 +196,7 @@ def _zeros(name: str, count: int) -> pl.Series:
     return pl.Series(name, np.zeros(count, np.int64))
 
 
-def _named(
+def _ensure_named(
     connection: Connection,
     table: Table,
     rows: pl.DataFrame,
@@ -213,18 +223,7 @@ def _named(
     return rows.join(bulk.read(connection, query).select(*unique, "id"), on=unique)
 
 
-# One track under a shared credit and under its first name alone.
-#
-# "Ana Lee & Bo" is an artist of its own, but its "Blue" is Ana Lee's "Blue" once that exists, as it
-# does when somebody writes "Ana Lee feat. Bo".
-
-
-MAX_RANGES = 100
-_artist, _track = tables.artists.c, tables.tracks.c
-_KEYS = _artist.key, _track.key.label("title_key")
-
-
-def hosted(connection: Connection, keyed: pl.DataFrame) -> pl.Series:
+def _hosted(connection: Connection, keyed: pl.DataFrame) -> pl.Series:
     """For each row, whether its `host` has a track with its `title_key`, here or in the store."""
     wanted = keyed.drop_nulls("host")
     if wanted.is_empty():
@@ -244,7 +243,7 @@ def starts_with_any(keys: list[str]) -> ColumnElement[bool]:
     return or_(False, *(_artist.key.between(key, key + "\U0010ffff") for key in keys))
 
 
-def guests_of(connection: Connection, new: pl.DataFrame) -> pl.DataFrame:
+def _guests_of(connection: Connection, new: pl.DataFrame) -> pl.DataFrame:
     """Stored spellings that a new track, given by `key` and `title_key`, may be the host of."""
     query = (
         select(tables.spellings, *_KEYS)
@@ -258,6 +257,5 @@ def guests_of(connection: Connection, new: pl.DataFrame) -> pl.DataFrame:
     beginnings = beginnings.explode("length", empty_as_null=False).with_columns(
         pl.col("key").str.head(pl.col("length"))
     )
-    return stored.join(
-        beginnings.join(new, on=["key", "title_key"], how="semi"), on="id", how="semi"
-    ).select(tables.spellings.c.keys())
+    guests = beginnings.join(new, on=["key", "title_key"], how="semi")
+    return stored.join(guests, on="id", how="semi").select(tables.spellings.c.keys())

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from graph.records import Event
-from graph.store import bulk, log, lookup, nodes, revisions, tables
+from graph.store import bulk, log, lookup, nodes, revisions
 from graph.store.tables import (
     artists,
     listener_stations,
@@ -32,7 +32,6 @@ from graph.store.tables import (
     tags,
     tracks,
 )
-from profiles.identity import Identity, Name
 
 
 def _id(listener: str | None) -> Any:
@@ -76,8 +75,7 @@ def events(connection: Connection, listener: str | None) -> pl.DataFrame:
 
 
 def event_count(connection: Connection, listener: str) -> int:
-    query = select(func.count()).where(listens.c.listener_id == _id(listener))
-    return connection.execute(query).scalar_one()
+    return bulk.count(connection, listens, listens.c.listener_id == _id(listener))
 
 
 def has_listen(connection: Connection, listener: str, station: str, time: int) -> bool:
@@ -104,11 +102,10 @@ def named_events(connection: Connection, listener: str) -> pl.DataFrame:
 
 def tag_weights(connection: Connection, listener: str | None) -> dict[str, float]:
     """By the tag's name: above 0 for a boost, below for a mute."""
-    said = listener_tags.c
-    query = select(tags.c.name, said.weight).where(said.listener_id == _id(listener))
-    return dict(
-        connection.execute(query.where(tags.c.id == said.tag_id).order_by(tags.c.name)).all()
-    )
+    stated = listener_tags.c
+    query = select(tags.c.name, stated.weight).where(stated.listener_id == _id(listener))
+    query = query.where(tags.c.id == stated.tag_id).order_by(tags.c.name)
+    return dict(connection.execute(query).all())
 
 
 def set_tag_weights(connection: Connection, listener: str, weights: Mapping[int, float]) -> None:
@@ -116,24 +113,22 @@ def set_tag_weights(connection: Connection, listener: str, weights: Mapping[int,
     rows = pl.DataFrame({"tag_id": list(weights), "weight": map(float, weights.values())})
     rows = nodes.ensure_listeners(connection, rows.with_columns(listener=pl.lit(listener)))
     bulk.upsert(connection, listener_tags, rows)
-    said = listener_tags.c
-    connection.execute(
-        listener_tags.delete().where(said.listener_id == _id(listener), said.weight == 0)
-    )
+    stated = listener_tags.c
+    unset = stated.listener_id == _id(listener), stated.weight == 0
+    connection.execute(listener_tags.delete().where(*unset))
     revisions.advance(connection, "listens")
 
 
 def artists_beginning(connection: Connection, start: str, limit: int) -> pl.DataFrame:
     """`id`, `key` and `name` of artists whose key begins so."""
     within = artists.c.key >= start, artists.c.key < start + "\U0010ffff"
-    return bulk.read(
-        connection, select(artists).where(*within).order_by(artists.c.key).limit(limit)
-    )
+    query = select(artists).where(*within).order_by(artists.c.key)
+    return bulk.read(connection, query.limit(limit))
 
 
 def artist_name(connection: Connection, spelled: str) -> str | None:
     """What the artist is called here; None for one who is not known."""
-    key = Identity(nodes.name_rules(connection)).resolve("track", Name(spelled, ""))[0]
+    key = nodes.track_keys(connection, [(spelled, "")])[0]
     return connection.scalar(select(artists.c.name).where(artists.c.key == key.name))
 
 
@@ -155,7 +150,7 @@ def keyed_rows(connection: Connection, listener: str) -> dict[str, list[dict[str
     }
 
 
-def rekey(connection: Connection, source: str, target: str) -> None:
+def _rekey(connection: Connection, source: str, target: str) -> None:
     """Hands over the rows of every table that has a column `listener`.
 
     Where both have a row and there is room for one, the target's stays.
@@ -194,22 +189,18 @@ def first_met(connection: Connection, listener: str) -> int | None:
     return connection.scalar(select(added).where(listeners.c.key == listener))
 
 
-# Folds one listener into another, when they turn out to be the same person.
-
-
 def merge_listeners(connection: Connection, source: str, target: str) -> None:
     """Moves all that is kept about the source to another listener, and deletes the source."""
     source_id, target_id = (lookup.listener_id(connection, key) for key in (source, target))
-    rekey(connection, source, target)
+    _rekey(connection, source, target)
     if source_id is None:
         return
-    for own in tables.listens, tables.listener_tags:
-        both = bulk.read(
-            connection, select(own).where(own.c.listener_id.in_([source_id, target_id]))
-        )
+    for own in listens, listener_tags:
+        theirs = own.c.listener_id.in_([source_id, target_id])
+        both = bulk.read(connection, select(own).where(theirs))
         key = own.primary_key.columns.keys()
         moved = both.with_columns(listener_id=pl.lit(target_id)).group_by(key).max()
         bulk.upsert(connection, own, moved)
     erase(connection, source)
-    history = log.events(connection, tables.listens, tables.listens.c.listener_id == target_id)
-    log.store_edges(connection, tables.listens, history, history)
+    history = log.events(connection, listens, listens.c.listener_id == target_id)
+    log.store_edges(connection, listens, history, history)

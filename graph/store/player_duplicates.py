@@ -49,7 +49,7 @@ def record_visit(connection: Connection, hashed: str, station: str, start: int, 
 
 
 def without_duplicates(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
-    """The listens, each with its `station_id`, less the connections that the player has claimed."""
+    """The listens, each with its `station_id`, less the connections that the player recorded."""
     hashed = rows["listener"].str.starts_with(ANONYMOUS_PREFIX)
     if not hashed.any():
         return rows
@@ -61,8 +61,8 @@ def without_duplicates(connection: Connection, rows: pl.DataFrame) -> pl.DataFra
     stored = _stored(connection, reported)
     reported = reported.join(stored, "slot", how="semi")
     marks = [_mark(*each) for each in reported["listener", "station_id", "slot"].iter_rows()]
-    claimed = reported.with_columns(mark=pl.Series(marks, dtype=pl.Int64)).join(stored, _KEY)
-    return rows.filter(~pl.int_range(pl.len()).is_in(claimed["index"].cast(pl.Int64).implode()))
+    repeats = reported.with_columns(mark=pl.Series(marks, dtype=pl.Int64)).join(stored, _KEY)
+    return rows.filter(~pl.int_range(pl.len()).is_in(repeats["index"].cast(pl.Int64).implode()))
 
 
 def _stored(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:

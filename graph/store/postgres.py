@@ -14,10 +14,12 @@ from psycopg.pq import TransactionStatus
 from sqlalchemy import (
     JSON,
     URL,
+    BinaryExpression,
     Boolean,
     Cast,
     Connection,
     Integer,
+    Null,
     Table,
     Text,
     create_engine,
@@ -126,7 +128,7 @@ class Postgres(Backend):
         connection.commit()
 
     @contextmanager
-    def rehearsal(self, connection: Connection) -> Iterator[None]:
+    def dry_run(self, connection: Connection) -> Iterator[None]:
         """Sequences are not rolled back, and arrays that are indexed by id would grow with gaps."""
         before = self.last_ids(connection)
         yield
@@ -312,10 +314,10 @@ class _Statements(PGCompiler_psycopg):
         return super().function_argspec(func, **options).replace("::BIGINT", "")
 
     def visit_json_getitem_op_binary(self, binary: Any, *more: Any, **options: Any) -> str:
-        parsed = binary._clone()
         if not isinstance(binary.left, Cast):
-            parsed.left = Cast(binary.left, JSONB)
-        return super().visit_json_getitem_op_binary(parsed, *more, **options)
+            parsed = Cast(binary.left, JSONB)
+            binary = BinaryExpression(parsed, binary.right, binary.operator, type_=binary.type)
+        return super().visit_json_getitem_op_binary(binary, *more, **options)
 
     def visit_cast(self, cast: Any, **options: Any) -> str:
         """A truth value converts only to the 32-bit kind of integer."""
@@ -326,7 +328,12 @@ class _Statements(PGCompiler_psycopg):
 
 class _JsonText(JSON):
     def bind_processor(self, dialect: Any) -> Any:
-        return self._make_bind_processor(None, json.dumps)
+        def as_text(value: Any) -> str | None:
+            if isinstance(value, Null) or (value is None and self.none_as_null):
+                return None
+            return json.dumps(None if value is self.NULL else value)
+
+        return as_text
 
     def result_processor(self, dialect: Any, coltype: Any) -> Any:
         if coltype != psycopg.postgres.types["text"].oid:

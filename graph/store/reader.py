@@ -31,7 +31,6 @@ from graph.records import UNDATED, Event
 from graph.store import bulk, nodes, tables
 from graph.store.database import Database
 from profiles.decay import EDGE_COLUMNS
-from profiles.identity import Identity, Name
 from profiles.matrices import Array
 
 
@@ -122,11 +121,7 @@ def _one_listener_query() -> CompoundSelect:
     )
     stand_in = older.order_by(old.c.key).limit(1).scalar_subquery()
     track = case((of_track[1] < known, of_track[1]), else_=func.coalesce(stand_in, of_track[1]))
-    kinds = (
-        [*of_station],
-        [of_track[0], track, *list(of_track)[2:]],
-        [*of_tag],
-    )
+    kinds = [*of_station], [of_track[0], track, *list(of_track)[2:]], [*of_tag]
     width = len(kinds[0])
     return union_all(
         *(
@@ -152,8 +147,7 @@ def one_listener(database: Database, key: str | None, tracks: int) -> tuple[Arra
 def tracks_named(connection: Connection, named: Iterable[tuple[str, str]]) -> list[int]:
     """For each artist and title: that track, else the one that stands for the artist, else one of
     theirs. Artists who are not known are left out."""
-    resolve = Identity(nodes.name_rules(connection)).resolve
-    keys = [resolve("track", Name(*pair))[0] for pair in named]
+    keys = nodes.track_keys(connection, named)
     artist, track = tables.artists.c, tables.tracks.c
     query = select(artist.key, track.key, track.id).where(
         track.artist_id == artist.id, bulk.among(artist.key, [key.name for key in keys])

@@ -62,9 +62,8 @@ def _stretches(connection: Connection, table: Table) -> Iterator[tuple[int, int]
     """Ranges of owner ids that cover every id, each with a bounded number of events."""
     owner = table.primary_key.columns.values()[0]
     first = size = 0
-    for last, count in connection.execute(
-        select(owner, func.count()).group_by(owner).order_by(owner)
-    ):
+    counts = select(owner, func.count()).group_by(owner).order_by(owner)
+    for last, count in connection.execute(counts):
         size += count
         if size >= EVENTS_AT_ONCE:
             yield first, last

@@ -18,8 +18,9 @@ _ADVANCE = text(
 )
 
 
-def advance(connection: Connection, topic: Topic) -> None:
-    connection.execute(_ADVANCE, {"topic": topic})
+def advance(connection: Connection, *topics: Topic) -> None:
+    for topic in topics:
+        connection.execute(_ADVANCE, {"topic": topic})
 
 
 def current(connection: Connection) -> dict[str, int]:

@@ -99,19 +99,15 @@ def busiest_stations(connection: Connection, limit: int) -> list[tuple[int, str 
 
 def artists_of(connection: Connection, track_ids: Array) -> Array:
     """0 for a track that does not exist."""
-    query = select(tracks.c.id, tracks.c.artist_id).where(
-        bulk.among(tracks.c.id, track_ids.tolist())
-    )
-    found = dict(connection.execute(query).all())
+    wanted = bulk.among(tracks.c.id, track_ids.tolist())
+    found = dict(connection.execute(select(tracks.c.id, tracks.c.artist_id).where(wanted)).all())
     return np.array([found.get(track, 0) for track in track_ids.tolist()], dtype=np.int32)
 
 
 def track_names(connection: Connection, track_ids: list[int]) -> dict[int, tuple[str, str]]:
     """The artist and title of each of a list's tracks."""
-    return {
-        track: (artist, title)
-        for track, artist, title in connection.execute(_NAMED, {"ids": track_ids})
-    }
+    rows = connection.execute(_NAMED, {"ids": track_ids})
+    return {track: (artist, title) for track, artist, title in rows}
 
 
 def names_as_aired(
@@ -135,7 +131,7 @@ def library_tracks(connection: Connection) -> Array:
 def heard_tracks(connection: Connection, limit: int) -> pl.DataFrame:
     """`listener_id`, `track_id` and `last_time` of tracks that were heard and not disliked.
 
-    A station's word is not joined to what others have recorded about a listener.
+    A station's claims are not joined to what others have recorded about a listener.
     """
     edge, contested = listener_tracks.c, provenance.contested(connection)
     query = select(edge.listener_id, edge.track_id, edge.last_time).where(
@@ -155,11 +151,8 @@ def artist_sequence(connection: Connection, listener_id: int, length: int) -> Ar
     listen = listens.c
     query = (
         select(listen.time, tracks.c.artist_id)
-        .where(
-            listen.listener_id == listener_id,
-            listen.event == Event.listen.value,
-            listen.time > UNDATED,
-        )
+        .where(listen.listener_id == listener_id, listen.event == Event.listen.value)
+        .where(listen.time > UNDATED)
         .where(spellings.c.id == listen.spelling_id, tracks.c.id == spellings.c.track_id)
         .distinct()
         .order_by(listen.time.desc(), tracks.c.artist_id)

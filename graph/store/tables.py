@@ -34,14 +34,14 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
-def _node(name: str, *parts: Any) -> Table:
+def _node(name: str, *items: Any) -> Table:
     """Ids are never reused, so a saved model cannot mistake one node for another."""
     key = Column("id", Integer, primary_key=True)
-    return Table(name, metadata, key, *parts, sqlite_autoincrement=True)
+    return Table(name, metadata, key, *items, sqlite_autoincrement=True)
 
 
-def _clustered(name: str, key: list[str], *parts: Any) -> Table:
-    return Table(name, metadata, *parts, PrimaryKeyConstraint(*key), sqlite_with_rowid=False)
+def _clustered(name: str, key: list[str], *items: Any) -> Table:
+    return Table(name, metadata, *items, PrimaryKeyConstraint(*key), sqlite_with_rowid=False)
 
 
 def _key() -> Column[str]:
@@ -178,10 +178,9 @@ revisions = _clustered(
 )
 
 
-# What keeps a station from reading one listener's history.
+# Privacy: what keeps a station from reading one listener's history.
 
-
-# The listens that rest on a station's own word. `time` is 0 where there is a `wall`, since such
+# The listens that a station itself claims. `time` is 0 where there is a `wall`, since such
 # a time moves with the station's zone.
 station_claims = Table(
     "hearsay",

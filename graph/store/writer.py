@@ -43,7 +43,7 @@ def write(
     distinct = merge_repeats(given)
     added, names_as_of = 0, None
     if kind in ("listens", "plays") and len(distinct) > step and not dry_run:
-        distinct, names_as_of = _spelled_ahead(database, distinct)
+        distinct, names_as_of = _ensure_spellings_ahead(database, distinct)
     for start in range(0, len(distinct), step):
         progress(f"Storing {kind}", start / len(distinct))
         with database.writing(keep=not dry_run) as connection:
@@ -56,7 +56,9 @@ def write(
 # Events
 
 
-def _spelled_ahead(database: Database, rows: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
+def _ensure_spellings_ahead(
+    database: Database, rows: pl.DataFrame
+) -> tuple[pl.DataFrame, int | None]:
     """Finds each spelling once for all transactions. The ids hold while the revision stands."""
     if rows["artist"].null_count() == len(rows):
         return rows, None
@@ -65,10 +67,8 @@ def _spelled_ahead(database: Database, rows: pl.DataFrame) -> tuple[pl.DataFrame
         with database.writing() as connection:
             nodes.ensure_spellings(connection, some)
     with database.reading() as connection:
-        revision, ids = (
-            _names_revision(connection),
-            nodes.with_stored_spellings(connection, spelled),
-        )
+        revision = _names_revision(connection)
+        ids = nodes.with_stored_spellings(connection, spelled)
     if ids["spelling_id"].has_nulls():
         return rows, None
     rows = rows.join(ids, on=["artist", "title"], how="left", maintain_order="left")
@@ -229,11 +229,11 @@ def _store_tags(connection: Connection, rows: pl.DataFrame) -> int:
     rows = rows.rename({"tag": "label"})
     of_stations = nodes.ensure_stations(connection, rows.drop_nulls("station"))
     of_tracks = nodes.ensure_spellings(connection, rows.drop_nulls("artist"))
-    added = len(_tag(connection, tables.station_tags, of_stations))
-    return added + len(_tag(connection, tables.track_tags, of_tracks))
+    added = len(_store_labels(connection, tables.station_tags, of_stations))
+    return added + len(_store_labels(connection, tables.track_tags, of_tracks))
 
 
-def _tag(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+def _store_labels(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """Stores labels and their weights; returns those that changed."""
     key = table.primary_key.columns.keys()
     stored = bulk.read(connection, select(table).where(bulk.among(table.c[key[0]], rows[key[0]])))
@@ -280,13 +280,13 @@ def _store_stations(connection: Connection, rows: pl.DataFrame) -> int:
             with dj_sets.reconsidering(connection, rezoned["id"], None):
                 zones.resolve_again(connection, rezoned["id"])
         revisions.advance(connection, "catalogue")
-    retagged = _tag(connection, tables.station_tags, _listed_tags(rows, "station_id"))
+    retagged = _store_labels(connection, tables.station_tags, _listed_tags(rows, "station_id"))
     return pl.concat([changed["id"], retagged["station_id"]]).n_unique()
 
 
 def _store_library(connection: Connection, rows: pl.DataFrame) -> int:
     rows = nodes.ensure_spellings(connection, nodes.ensure_stations(connection, rows))
-    _tag(connection, tables.track_tags, _listed_tags(rows, "spelling_id"))
+    _store_labels(connection, tables.track_tags, _listed_tags(rows, "spelling_id"))
     held = bulk.among(tables.library.c.station_id, rows["station_id"])
     stored = bulk.read(connection, select(tables.library).where(held))
     listed = rows.with_columns(pl.col("tags").list.join(";").replace("", None))

@@ -42,10 +42,10 @@ def resolved(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     zones = bulk.read(connection, query.where(bulk.among(station.id, station_ids)))
     zoned = rows.join(zones, on="station_id", how="left")
     return pl.concat(
-        part.with_columns(
+        own.with_columns(
             time=pl.when(floating).then(in_zone(pl.col("wall"), zone or "UTC")).otherwise("time")
         )
-        for (zone,), part in zoned.partition_by("timezone", as_dict=True).items()
+        for (zone,), own in zoned.partition_by("timezone", as_dict=True).items()
     ).drop("timezone")
 
 

@@ -33,10 +33,9 @@ class Population:
 
     @classmethod
     def of(cls, heard: Matrix, sequences: Sequence[Array], seed: int = 0) -> "Population":
-        shared = (
-            hmm.fit(sequences, SHARED_STATES, ROUNDS, seed) if any(map(len, sequences)) else None
-        )
-        return cls(matrices.binary(heard), shared)
+        if not any(map(len, sequences)):
+            return cls(matrices.binary(heard))
+        return cls(matrices.binary(heard), hmm.fit(sequences, SHARED_STATES, ROUNDS, seed))
 
     @cached_property
     def by_artist(self) -> Matrix:
@@ -49,9 +48,8 @@ class Population:
 
     def top(self, artist_ids: Array, scores: Array, n: int) -> "Picks":
         """Ties go to the artist with the larger audience."""
-        places = themes.best(
-            scores.astype(np.float32), self.audience.take(artist_ids, mode="clip"), n
-        )
+        audiences = self.audience.take(artist_ids, mode="clip")
+        places = themes.best(scores.astype(np.float32), audiences, n)
         return dict(zip(artist_ids[places].tolist(), scores[places].tolist(), strict=True))
 
     def top_of_all(self, scores: Array, n: int) -> "Picks":
@@ -88,13 +86,11 @@ def recency(population: Population, history: Array, n: int) -> Picks:
 def user_cf(population: Population, history: Array, n: int) -> Picks:
     """The share of the nearest people, by cosine, who have heard the artist."""
     own = np.unique(history)
-    cosines = matrices.ratio(
-        population.overlaps(own, np.ones(len(own))), np.sqrt(np.diff(population.heard.indptr))
-    )
+    overlaps = population.overlaps(own, np.ones(len(own)))
+    cosines = matrices.ratio(overlaps, np.sqrt(np.diff(population.heard.indptr)))
     nearest = themes.best(cosines, np.zeros(len(cosines)), NEIGHBOURS)
-    return population.top_of_all(
-        cosines[nearest] / cosines[nearest].sum() @ population.heard[nearest], n
-    )
+    weights = cosines[nearest] / cosines[nearest].sum()
+    return population.top_of_all(weights @ population.heard[nearest], n)
 
 
 def item_cf(population: Population, history: Array, n: int) -> Picks:

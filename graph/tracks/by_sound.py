@@ -12,7 +12,7 @@ from profiles.audio.similarity import unit
 from profiles.matrices import Array, Matrix
 
 LEAST_TEACHERS = 20
-MOST_TEACHERS = 50_000
+MOST_EXAMPLES = 50_000
 TRUST = 0.6
 """The length of a predicted row: that of a track found in eight or nine groups."""
 PENALTY = 0.1
@@ -34,20 +34,19 @@ def label_factors(tagged: Matrix, artists: Array) -> Array:
     return factors.refined(factors.fit(groups), groups)
 
 
-def lessons(company: Array, tagged: Matrix, artists: Array) -> Lessons | None:
-    """Played tracks teach, by their `company` and their labels side by side. A station with too
-    few of them learns from its tagged tracks' labels alone."""
-    known = np.linalg.norm(company, axis=1)
+def lessons(graph_factors: Array, tagged: Matrix, artists: Array) -> Lessons | None:
+    """Played tracks are the examples, by their `graph_factors` and their labels side by side.
+    A station with too few of them learns from its tagged tracks' labels alone."""
+    known = np.linalg.norm(graph_factors, axis=1)
     from_plays = bool(np.count_nonzero(known) >= LEAST_TEACHERS)
     if not from_plays:
         known = matrices.binary(tagged).sum(axis=1)
-    teachers = np.sort(np.argsort(-known, kind="stable")[:MOST_TEACHERS])
-    if len(teachers := teachers[known[teachers] > 0]) < LEAST_TEACHERS:
+    places = np.sort(np.argsort(-known, kind="stable")[:MOST_EXAMPLES])
+    if len(places := places[known[places] > 0]) < LEAST_TEACHERS:
         return None
-    labels = label_factors(tagged[teachers], artists[teachers])
-    return Lessons(
-        teachers, unit(np.hstack([labels, company[teachers]]) if from_plays else labels), from_plays
-    )
+    labels = label_factors(tagged[places], artists[places])
+    targets = np.hstack([labels, graph_factors[places]]) if from_plays else labels
+    return Lessons(places, unit(targets), from_plays)
 
 
 class Completed(NamedTuple):
@@ -56,16 +55,16 @@ class Completed(NamedTuple):
     """The ids of the rows that were added."""
 
 
-def completed(company: Array, libraries: Sequence[tuple[Array, Array]]) -> Completed:
-    """`company`, by track id, with rows for the tracks that have none but a predicted sound.
+def completed(graph_factors: Array, libraries: Sequence[tuple[Array, Array]]) -> Completed:
+    """`graph_factors`, by track id, with rows for the tracks that have none but a predicted sound.
 
     Each training turns the graph's axes, so the way from a library's (track ids, sounds) to them
     is found afresh, by ridge regression over the tracks that have both.
     """
     if not libraries:
-        return Completed(company, np.zeros(0, np.int64))
-    lacking = max(int(ids.max()) for ids, _ in libraries) + 1 - len(company)
-    filled = np.pad(company, ((0, max(lacking, 0)), (0, 0)))
+        return Completed(graph_factors, np.zeros(0, np.int64))
+    lacking = max(int(ids.max()) for ids, _ in libraries) + 1 - len(graph_factors)
+    filled = np.pad(graph_factors, ((0, max(lacking, 0)), (0, 0)))
     placed: Any = filled.any(axis=1)
     for track_ids, sounds in libraries:
         both = placed[track_ids]

@@ -128,18 +128,16 @@ def layout() -> Layout:
             offsets[index, axis, :levels] = np.arange(levels) * steps // levels * cells
             cells *= steps
         offsets[index, 0] += sum(map(len, starts))
-        starts.append(
-            curve.start(signals.midpoints(name, steps)) if curve.start else np.zeros(cells)
-        )
+        start = curve.start(signals.midpoints(name, steps)) if curve.start else np.zeros(cells)
+        starts.append(start)
     parts = np.array([part for part, _ in curves], dtype=np.uint8)
     return Layout(columns, offsets, parts, np.concatenate(starts).astype(np.float32))
 
 
 def fingerprint() -> int:
     """Saved weights suit only the layout that they were fitted in."""
-    return zlib.crc32(
-        repr(SIGNALS).encode() + layout().columns.tobytes() + layout().offsets.tobytes()
-    )
+    cells = layout().columns.tobytes() + layout().offsets.tobytes()
+    return zlib.crc32(repr(SIGNALS).encode() + cells)
 
 
 def parts(levels: Array, weights: Array) -> dict[str, Array]:
@@ -169,11 +167,9 @@ class Learner:
 @compiled
 def _add_up(levels: Array, layout: Layout, weights: Array, totals: Array) -> None:
     for curve in range(len(layout.parts)):
-        total, columns, offsets = (
-            totals[layout.parts[curve]],
-            layout.columns[curve],
-            layout.offsets[curve],
-        )
+        total = totals[layout.parts[curve]]
+        columns = layout.columns[curve]
+        offsets = layout.offsets[curve]
         first, second, third = levels[columns[0]], levels[columns[1]], levels[columns[2]]
         for track in range(len(total)):
             total[track] += weights[
@@ -201,10 +197,8 @@ def _learn(
         for track in range(size):
             row, score = levels[choice, track], corrections[choice, track]
             for curve in range(curves):
-                cell = (
-                    offsets[curve, 0, row[columns[curve, 0]]]
-                    + offsets[curve, 1, row[columns[curve, 1]]]
-                )
+                cell = offsets[curve, 0, row[columns[curve, 0]]]
+                cell += offsets[curve, 1, row[columns[curve, 1]]]
                 cell += offsets[curve, 2, row[columns[curve, 2]]]
                 cells[track, curve] = cell
                 score += shared[cell] + own[cell]

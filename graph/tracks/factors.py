@@ -41,10 +41,12 @@ def leading_axes(rows: Matrix, rank: int, rounds: int) -> Array:
         for _ in range(rounds + 1):
             basis = np.linalg.qr(tall.T @ (tall @ basis)).Q
         images = tall @ basis
-        variances, turns = np.linalg.eigh(images.T @ images)
-    variances, turns = variances[::-1][:rank], turns[:, ::-1][:, :rank]
-    turns = turns * (variances > 1e-5 * variances[0])  # beyond the rank there is only rounding
-    return images @ (turns / np.sqrt(variances.clip(1e-12))) if is_wide else basis @ turns
+        variances, rotation = np.linalg.eigh(images.T @ images)
+    variances, rotation = variances[::-1][:rank], rotation[:, ::-1][:, :rank]
+    rotation = rotation * (
+        variances > 1e-5 * variances[0]
+    )  # beyond the rank there is only rounding
+    return images @ (rotation / np.sqrt(variances.clip(1e-12))) if is_wide else basis @ rotation
 
 
 def refined(directions: Array, groups: Matrix) -> Array:

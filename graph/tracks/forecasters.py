@@ -22,6 +22,9 @@ RULE_STEPS = 10
 ROTATION_HALF_LIFE = 3 * DAY
 SEEDS = 3
 ARTIST_HISTORY = 1_000
+FIRST_ORDER = {1: 1.0}
+SEQUENTIAL_RULES = {gap: 1 / gap for gap in range(1, RULE_STEPS + 1)}
+ADJACENT = {gap: 1.0 for gap in range(-walks.ORDER, walks.ORDER + 1) if gap}
 
 
 class Moment(NamedTuple):
@@ -48,9 +51,8 @@ ThemeModel = Callable[[Theme, Array], Scores]
 
 
 def picked(track_ids: Array, scores: Scores, places: Array) -> Forecast:
-    return Forecast(
-        track_ids[places], {name: values[places] for name, values in scores.parts.items()}
-    )
+    parts = {name: values[places] for name, values in scores.parts.items()}
+    return Forecast(track_ids[places], parts)
 
 
 def _positive(name: str, by_id: Array, n: int) -> Forecast:
@@ -69,9 +71,8 @@ def fusion(moment: Moment, n: int) -> Forecast:
 def rotation(moment: Moment, n: int) -> Forecast:
     """The station's plays of the track, fading with age."""
     times, tracks = moment.timeline.plays["time"], moment.timeline.plays["track"]
-    return _positive(
-        "rotation", np.bincount(tracks, np.exp2((times - times[-1]) / ROTATION_HALF_LIFE)), n
-    )
+    fading = np.exp2((times - times[-1]) / ROTATION_HALF_LIFE)
+    return _positive("rotation", np.bincount(tracks, fading), n)
 
 
 def _around(timeline: Timeline, masses: Array, weights: dict[int, float]) -> Array:
@@ -81,25 +82,17 @@ def _around(timeline: Timeline, masses: Array, weights: dict[int, float]) -> Arr
     targets = sources + np.array(list(weights))
     inside = (targets >= 0) & (targets < len(tracks))
     targets = targets.clip(0, len(tracks) - 1)
-    near = (
-        inside
-        & (np.abs(times[targets] - times[sources]) <= LONGEST_GAP)
-        & (tracks[targets] != tracks[sources])
-    )
+    close = np.abs(times[targets] - times[sources]) <= LONGEST_GAP
+    near = inside & close & (tracks[targets] != tracks[sources])
     amounts = near * np.array(list(weights.values()))
-    shares = matrices.ratio(
-        masses, np.bincount(tracks[sources[:, 0]], amounts.sum(axis=1), len(masses))
-    )
-    return np.bincount(
-        tracks[targets].ravel(), (amounts * shares[tracks[sources]]).ravel(), len(masses)
-    )
+    totals = np.bincount(tracks[sources[:, 0]], amounts.sum(axis=1), len(masses))
+    passed = amounts * matrices.ratio(masses, totals)[tracks[sources]]
+    return np.bincount(tracks[targets].ravel(), passed.ravel(), len(masses))
 
 
 def _stepping(timeline: Timeline, weights: dict[int, float]) -> Step:
     size = len(timeline.latest[0])
-    return lambda track_ids, masses: _around(
-        timeline, np.bincount(track_ids, masses, size), weights
-    )
+    return lambda ids, masses: _around(timeline, np.bincount(ids, masses, size), weights)
 
 
 @dataclass(frozen=True)
@@ -111,14 +104,8 @@ class Transitions:
 
     def __call__(self, moment: Moment, n: int) -> Forecast:
         last = moment.timeline.plays["track"][-1:]
-        return _positive(
-            "transitions", _stepping(moment.timeline, self.weights)(last, np.ones(1)), n
-        )
-
-
-FIRST_ORDER = {1: 1.0}
-SEQUENTIAL_RULES = {gap: 1 / gap for gap in range(1, RULE_STEPS + 1)}
-ADJACENT = {gap: 1.0 for gap in range(-walks.ORDER, walks.ORDER + 1) if gap}
+        chances = _stepping(moment.timeline, self.weights)(last, np.ones(1))
+        return _positive("transitions", chances, n)
 
 
 @dataclass(frozen=True)
@@ -138,10 +125,8 @@ class OnTheme:
         if self.anywhere:
             among = np.union1d(among, moment.fitted.shortlist(space, points, space.public))
         among = among[~np.isin(among, seeds)]
-        theme = Theme(
-            space, points, np.full(len(seeds), themes.SEED), _stepping(timeline, ADJACENT)
-        )
-        scores = self.model(theme, among)
+        roles = np.full(len(seeds), themes.SEED)
+        scores = self.model(Theme(space, points, roles, _stepping(timeline, ADJACENT)), among)
         return picked(among, scores, themes.best(scores.total, space.plays[among], n))
 
 
@@ -155,9 +140,8 @@ class ByArtist:
         timeline, known = moment.timeline, moment.timeline.known
         picks = self.model(moment.fitted.population, timeline.plays["artist"][-ARTIST_HISTORY:], n)
         known = known[np.isin(timeline.artists(known), list(picks))]
-        rising = known[
-            np.argsort(timeline.plays["week_rate"][timeline.places(known)], kind="stable")
-        ]
+        rates = timeline.plays["week_rate"][timeline.places(known)]
+        rising = known[np.argsort(rates, kind="stable")]
         favourite = dict(zip(timeline.artists(rising).tolist(), rising.tolist(), strict=True))
         played = [artist for artist in picks if artist in favourite]
         track_ids = np.array([favourite[artist] for artist in played], dtype=np.int64)

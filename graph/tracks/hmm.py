@@ -38,9 +38,8 @@ def fit(sequences: Sequence[Array], states: int, rounds: int, seed: int = 0) -> 
     random, frequencies = np.random.default_rng(seed), np.bincount(events) / len(events)
     start = np.full(states, 1 / states)
     transitions = _shares(states * np.eye(states) + 1, axis=1)
-    emissions = _shares(
-        frequencies[:, None] * random.exponential(size=(len(symbols), states)), axis=0
-    )
+    noise = random.exponential(size=(len(symbols), states))
+    emissions = _shares(frequencies[:, None] * noise, axis=0)
     before = -np.inf
     for _ in range(rounds):
         likelihood, firsts, moves, emitted = _expect(events, bounds, start, transitions, emissions)

@@ -61,9 +61,8 @@ class Index(NamedTuple):
 
     def _nearest(self, queries: Array, count: int) -> Array:
         """The ids of up to `count` tracks for each query, all together."""
-        searched = kernels.topk_rows(
-            queries @ self.centroids.T, min(CELLS_SEARCHED, len(self.centroids))
-        )
+        cells = min(CELLS_SEARCHED, len(self.centroids))
+        searched = kernels.topk_rows(queries @ self.centroids.T, cells)
         found: list[list[tuple[Array, Array]]] = [[] for _ in queries]
         scaled = queries * self.steps
         for cell in np.unique(searched):

@@ -46,19 +46,17 @@ def on_station(timeline: Timeline, track_ids: Array, time: int) -> list[str]:
     counts = np.bincount(week, minlength=1 + track_ids.max(initial=0))[track_ids].tolist()
     places = timeline.places(track_ids)
     ages = (time - timeline.plays["time"][places]).tolist()
-    told = []
+    reasons = []
     for row, place, count, age in zip(rows, places, counts, ages, strict=True):
         facts = [f"last aired {_span(age)} ago"]
         if count > 1:
             facts.insert(0, f"{count} plays in the last week")
         if row["count"] > 2 and 0.7 <= row["due"] <= 3 and age < 2 * row["age"] * HOUR:
             facts.append(f"due, as it airs about every {_span(row['usual_gap'] * HOUR)}")
-        facts += [words for name, least, words in _CUES if row[name] >= least and row["count"] > 2][
-            :1
-        ]
-        sentence = "; ".join(facts)
-        told.append(unaired if place < 0 else f"{sentence[0].upper()}{sentence[1:]}.")
-    return told
+        cues = [words for name, least, words in _CUES if row[name] >= least and row["count"] > 2]
+        sentence = "; ".join(facts + cues[:1])
+        reasons.append(unaired if place < 0 else f"{sentence[0].upper()}{sentence[1:]}.")
+    return reasons
 
 
 def on_theme(theme: Theme, track_ids: Array, parts: Mapping[str, Array]) -> list[str]:
@@ -66,7 +64,7 @@ def on_theme(theme: Theme, track_ids: Array, parts: Mapping[str, Array]) -> list
     space, wanted = theme.space, theme.roles != SKIPPED
     views = {
         view: alike[:, wanted].max(axis=1, initial=0)
-        for view, alike in space.likeness(track_ids, theme.points).items()
+        for view, alike in space.similarities(track_ids, theme.points).items()
     }
     views["tags"] += views.pop("artist-tags")
     if "transitions" in parts:
@@ -77,14 +75,14 @@ def on_theme(theme: Theme, track_ids: Array, parts: Mapping[str, Array]) -> list
     guessed |= inferred[theme.points.artists[wanted]].any()
     by_sound = np.isin(track_ids, space.by_sound)
     by_sound |= np.isin(theme.points.tracks[wanted], space.by_sound).all()
-    told = []
+    reasons = []
     for row, strongest in enumerate(np.argmax(list(views.values()), axis=0)):
         view, tags = list(views)[strongest], space.catalogue.top_tags(shared, row, 2)
         if view == "tags" and tags:
             names = " and ".join(tag for tag, _ in tags) + " (inferred)" * bool(guessed[row])
-            told.append(f"Shares the tag{'s' * (len(tags) > 1)} {names}.")
+            reasons.append(f"Shares the tag{'s' * (len(tags) > 1)} {names}.")
         elif view == "company" and by_sound[row]:
-            told.append("Alike in sound.")
+            reasons.append("Alike in sound.")
         else:
-            told.append(_BY_PART.get(view, "Related through tags."))
-    return told
+            reasons.append(_BY_PART.get(view, "Related through tags."))
+    return reasons

@@ -50,9 +50,8 @@ class Fused:
     ) -> Scores:
         """Log-odds, up to a constant, that each track follows the timeline at `time`."""
         if not len(timeline):
-            return Scores.of(
-                **{name: np.zeros(len(track_ids), np.float32) for name in curves.PARTS}
-            )
+            zeros = {name: np.zeros(len(track_ids), np.float32) for name in curves.PARTS}
+            return Scores.of(**zeros)
         row = self.station_ids.index(station_id) if station_id in self.station_ids else -1
         levels = signals.levels(signals.of_tracks(timeline, track_ids, artist_ids, time))
         parts = curves.parts(levels, np.array(self.weights[row]))
@@ -84,15 +83,10 @@ def fit(timelines: Mapping[int, Timeline], seed: int = 0, progress: Progress = q
     learner = curves.Learner(len(chosen))
     learner.learn(levels, corrections, stations, order[~held])
     progress("Fusing the next track's parts", 0.8)
-    so_far, sample = (
-        Fused(list(chosen), learner.weights),
-        random.permutation(order[held])[:VALIDATION_LISTS],
-    )
-    plays = zip(
-        np.array(list(chosen))[stations[sample]],
-        np.concatenate(list(chosen.values()))[sample],
-        strict=True,
-    )
+    so_far = Fused(list(chosen), learner.weights)
+    sample = random.permutation(order[held])[:VALIDATION_LISTS]
+    owners, newest = np.array(list(chosen))[stations], np.concatenate(list(chosen.values()))
+    plays = zip(owners[sample], newest[sample], strict=True)
     terms = fusion.fit(_examples(so_far, timelines, list(plays)), "mrr")
     learner.learn(levels, corrections, stations, order[held])
     return Fused(list(chosen), learner.weights, terms or {})
@@ -118,14 +112,11 @@ def _examples(
     for row, (station_id, place) in enumerate(plays):
         whole = timelines[station_id]
         past, play = Timeline(whole.zone, whole.plays[:place]), whole.plays[place]
-        scores = model.score(
-            station_id, past, past.known, past.artists(past.known), int(play["time"])
-        )
+        artists = past.artists(past.known)
+        scores = model.score(station_id, past, past.known, artists, int(play["time"]))
         best = kernels.topk_rows(scores.total[None], min(VALIDATION_LENGTH, len(past.known)))[0]
-        hits[row, : len(best)], base[row, : len(best)] = (
-            past.known[best] == play["track"],
-            scores.total[best],
-        )
+        hits[row, : len(best)] = past.known[best] == play["track"]
+        base[row, : len(best)] = scores.total[best]
         for name, values in scores.parts.items():
             raw[name][row, : len(best)] = values[best]
     return fusion.Examples(raw, hits, base, np.ones(len(plays), dtype=int))

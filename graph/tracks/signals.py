@@ -271,11 +271,9 @@ def _read(
         if place >= 0:
             play = plays[place]
             row.age, row.since_debut = max(aired - play.aired, 0.01), max(aired - play.debut, 0.01)
-            row.count, row.usual_gap, row.rate_when_aired = (
-                play.count,
-                play.usual_gap,
-                play.week_rate,
-            )
+            row.count = play.count
+            row.usual_gap = play.usual_gap
+            row.rate_when_aired = play.week_rate
             row.week_rate = play.week_rate * _FADING_FAST[int(min(row.age, NEVER))]
             row.month_rate = play.month_rate * _FADING[int(min(row.age, NEVER))]
             row.due, row.due_twice = row.age / play.usual_gap, (row.age + play.gap) / play.usual_gap
@@ -321,9 +319,8 @@ def _affinities(
         play, before = plays[place], plays[max(place - 1, 0)]
         age = aired - play.aired
         weight, apart = _FADING[int(min(age, NEVER))], _apart(minute, play.minute)
-        if (
-            age > 12
-        ):  # a play from the last hours is near this time of day only because it is recent
+        # A play from the last hours is near this time of day only because it is recent.
+        if age > 12:
             same_slot = weight * 12 * (play.slot == slot)
             total += weight
             hour += weight * _BELLS[apart, 0]
@@ -354,17 +351,10 @@ def _affinities(
                 row.near_last_time = around
         place = play.earlier
     share = 1 / total
-    row.hour, row.daypart, row.week, row.minute = (
-        hour * share,
-        daypart * share,
-        week * share,
-        in_hour * share,
-    )
-    row.slot, row.hour_slot, row.minute_slot = (
-        in_slot * share,
-        hour_slot * share,
-        minute_slot * share,
-    )
+    row.hour, row.daypart = hour * share, daypart * share
+    row.week, row.minute = week * share, in_hour * share
+    row.slot, row.hour_slot = in_slot * share, hour_slot * share
+    row.minute_slot = minute_slot * share
     row.after_grade, row.mood_shift = after_grade * share, mood * share
     root = np.sqrt(share)
     row.follows = follows * root / np.sqrt(last.month_rate)

@@ -129,17 +129,15 @@ class Space:
         return Points(np.zeros_like(artist_ids), artist_ids, tags, tags, factors)
 
     def of_tags(self, tag_ids: Sequence[int]) -> Points:
-        size, none = len(tag_ids), np.zeros(len(tag_ids), dtype=np.int64)
-        tags = matrices.matrix(
-            np.arange(size), np.array(tag_ids), 1.0, (size, self.catalogue.tag_count)
-        )
+        none = np.zeros(len(tag_ids), dtype=np.int64)
+        tags = matrices.one_hot(np.array(tag_ids, dtype=np.int64), self.catalogue.tag_count)
         return Points(none, none, tags, tags, self.factors_of(none))
 
     def tag_cosines(self, track_ids: Array, vectors: Matrix) -> Array:
         """Tracks x vectors."""
         return _cosines(*self.tag_rows(track_ids), vectors)
 
-    def likeness(self, track_ids: Array, points: Points) -> dict[str, Array]:
+    def similarities(self, track_ids: Array, points: Points) -> dict[str, Array]:
         """Each view's share of the kernel, tracks x points."""
         artists = self.catalogue.artist_of[track_ids]
         return self._weighed(
@@ -201,9 +199,8 @@ class Space:
         weights = nnls(bases - bases.mean(axis=0), together - together.mean())[0].reshape(-1, 2)
         if not weights.any():
             return KERNEL
-        blend = (1 - KEPT_DEFAULT) * weights / weights.sum() + KEPT_DEFAULT * np.array(
-            list(KERNEL.values())
-        )
+        default = np.array(list(KERNEL.values()))
+        blend = (1 - KEPT_DEFAULT) * weights / weights.sum() + KEPT_DEFAULT * default
         return dict(zip(KERNEL, map(tuple, blend.tolist()), strict=True))
 
 

@@ -31,7 +31,7 @@ class Theme(NamedTuple):
 
 
 def _combined(theme: Theme, track_ids: Array, weights: Array) -> Scores:
-    views = theme.space.likeness(track_ids, theme.points)
+    views = theme.space.similarities(track_ids, theme.points)
     return Scores.of(**{view: alike @ weights.astype(np.float32) for view, alike in views.items()})
 
 
@@ -40,7 +40,7 @@ def rocchio_weights(roles: Array) -> Array:
 
 
 def rocchio(theme: Theme, track_ids: Array) -> Scores:
-    """Likeness to mean(seeds) + 0.75 mean(liked) - 0.15 mean(skipped)."""
+    """Similarity to mean(seeds) + 0.75 mean(liked) - 0.15 mean(skipped)."""
     return _combined(theme, track_ids, rocchio_weights(theme.roles))
 
 
@@ -53,17 +53,14 @@ def gaussian_process(theme: Theme, track_ids: Array) -> Scores:
 def subspace(theme: Theme, track_ids: Array) -> Scores:
     """How much of a track's length lies along the principal axes of the seeds and likes, less
     Rocchio's share of that along the skipped. Axes without variance are left out."""
-    gram, alike = (
-        theme.space.gram(theme.points),
-        sum(theme.space.likeness(track_ids, theme.points).values(), np.zeros(1, np.float32)),
-    )
+    gram = theme.space.gram(theme.points)
+    alike = sum(theme.space.similarities(track_ids, theme.points).values(), np.zeros(1, np.float32))
 
     def kept(rows: Array) -> Array:
         variances, axes = np.linalg.eigh(gram[np.ix_(rows, rows)])
         variances, axes = variances[::-1], axes[:, ::-1]
-        leading = (variances.cumsum() - variances < VARIANCE_KEPT * variances.sum()) & (
-            variances > 1e-6
-        )
+        leading = variances.cumsum() - variances < VARIANCE_KEPT * variances.sum()
+        leading &= variances > 1e-6
         along = alike[:, rows] @ (axes[:, leading] / np.sqrt(variances[leading]))
         # A track that points away from the seeds lies along their axes too.
         return (np.linalg.norm(along, axis=1) * (alike[:, rows].sum(axis=1) > 0)).astype(np.float32)
@@ -86,11 +83,8 @@ def playlist(scores: Array, plays: Array, artists: Array, n: int) -> Array:
     waiting, chosen = np.ones(len(pool), dtype=bool), []
     artists, free_from = artists[pool], np.zeros(len(pool), dtype=np.int64)
     for place in range(min(n, len(pool))):
-        chosen.append(
-            pick := int(
-                np.argmin(np.where(waiting, np.maximum(free_from, place), 2 * n + ARTIST_SPACING))
-            )
-        )
+        due = np.where(waiting, np.maximum(free_from, place), 2 * n + ARTIST_SPACING)
+        chosen.append(pick := int(np.argmin(due)))
         waiting[pick] = False
         free_from[artists == artists[pick]] = place + ARTIST_SPACING
     return pool[chosen]
@@ -100,9 +94,8 @@ def stepping(moves: matrices.Matrix) -> Step:
     """One move over a matrix of transition probabilities."""
 
     def step(track_ids: Array, masses: Array) -> Array:
-        row = matrices.matrix(
-            np.zeros(len(track_ids)), track_ids, masses, (1, int(track_ids.max(initial=0)) + 1)
-        )
+        shape = 1, int(track_ids.max(initial=0)) + 1
+        row = matrices.matrix(np.zeros(len(track_ids)), track_ids, masses, shape)
         return kernels.csr_matmul(row, moves)[0]
 
     return step

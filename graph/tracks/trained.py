@@ -92,11 +92,11 @@ class TrackModel:
         if not named or facts["layout"] != curves.fingerprint():
             raise ValueError("it has another version's parts")
         terms = {name: Term(*term) for name, term in facts["terms"].items()}
-        shared = (
-            Hmm(*(np.array(arrays[f"hmm.{name}"]) for name in Hmm._fields))
-            if "hmm.start" in arrays
-            else None
-        )
+        shared = index = None
+        if "hmm.start" in arrays:
+            shared = Hmm(*(np.array(arrays[f"hmm.{name}"]) for name in Hmm._fields))
+        if "index.codes" in arrays:
+            index = Index(*(arrays[f"index.{name}"] for name in Index._fields))
         return cls(
             Fused(facts["stations"], arrays["weights"], terms),
             arrays["factors"],
@@ -104,9 +104,7 @@ class TrackModel:
             facts["kernel"],
             arrays["moves"],
             Population(arrays["heard"], shared),
-            Index(*(arrays[f"index.{name}"] for name in Index._fields))
-            if "index.codes" in arrays
-            else None,
+            index,
         )
 
 
@@ -132,23 +130,19 @@ def fit(
     held = np.random.default_rng(seed).random(groups.shape[0]) < KERNEL_SHARE
     visible = sparse.vstack([groups[~held], repertoires], "csr")
     directions = factors.fit(visible)
-    kernel = Space(catalogue, factors.refined(directions, visible), KERNEL).learned_kernel(
-        groups[held], seed
-    )
+    untuned = Space(catalogue, factors.refined(directions, visible), KERNEL)
+    kernel = untuned.learned_kernel(groups[held], seed)
     vectors = factors.refined(directions, sparse.vstack([groups, repertoires], "csr"))
 
     progress("Linking tracks and artists", 0.9)
     placed = np.flatnonzero(vectors.any(axis=1))
     space = Space(catalogue, vectors, kernel, (placed,))
-    index = (
-        Index.build(space, space.public) if len(space.public) >= neighbours.LEAST_TRACKS else None
-    )
-    moves = matrices.shares(
-        kernels.prune_rows(cooccurrence.adjacency(plays, size, walks.ORDER), MOVES_KEPT)
-    )
-    population = Population.of(
-        catalogue.by_artist(sparse.vstack([listeners, repertoires], "csr")), sequences, seed
-    )
+    is_large = len(space.public) >= neighbours.LEAST_TRACKS
+    index = Index.build(space, space.public) if is_large else None
+    adjacent = cooccurrence.adjacency(plays, size, walks.ORDER)
+    moves = matrices.shares(kernels.prune_rows(adjacent, MOVES_KEPT))
+    by_artist = catalogue.by_artist(sparse.vstack([listeners, repertoires], "csr"))
+    population = Population.of(by_artist, sequences, seed)
     return TrackModel(fused, vectors, placed, kernel, moves, population, index)
 
 
@@ -169,6 +163,5 @@ def _groups(rows: pl.DataFrame, key: list[pl.Expr], track_count: int) -> Matrix:
         "track_id", group=pl.struct(key).rank("dense") - 1
     )
     groups, tracks = numbered["group"].to_numpy(), numbered["track_id"].to_numpy()
-    return matrices.binary(
-        matrices.matrix(groups, tracks, 1.0, (numbered["group"].n_unique(), track_count))
-    )
+    shape = numbered["group"].n_unique(), track_count
+    return matrices.binary(matrices.matrix(groups, tracks, 1.0, shape))

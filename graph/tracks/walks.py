@@ -37,10 +37,8 @@ class Walk:
         steer = np.exp(self.steering * space.tag_cosines(track_ids, heading)[:, 0])
         masses = _shares(weights * (theme.roles != SKIPPED))
         walked, jumped = np.zeros((2, len(track_ids)), np.float32)
-        artists, share = (
-            space.catalogue.artist_of[track_ids],
-            1 / sum((1 - self.restart) ** np.arange(self.steps)),
-        )
+        artists = space.catalogue.artist_of[track_ids]
+        share = 1 / sum((1 - self.restart) ** np.arange(self.steps))
         for _ in range(self.steps):
             along = np.r_[theme.step(points.tracks, masses), 0].take(track_ids, mode="clip")
             alike = space.tag_cosines(track_ids, _blend(masses, points.tags))[:, 0]

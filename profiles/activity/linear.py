@@ -18,6 +18,7 @@ QUIET_PER_ACTIVE = 4
 RIDGE = 1.0
 FEW_EXAMPLES = 10_000
 THINNING = 8
+MOST_LISTENERS = 4_000
 
 
 class Examples(NamedTuple):
@@ -95,12 +96,6 @@ def chances(fitted: Array | None, cases: Cases) -> Array:
     if fitted is None:
         return (cases.rate("daily") + cases.rate("weekly")) / 2
     return expit(cases.features @ fitted[:-1].astype(np.float32) + np.float32(fitted[-1]))
-
-
-# A station's expected audience, and its best hours.
-
-
-MOST_LISTENERS = 4_000
 
 
 def expected_audience(fitted: Array | None, activity: Activity, first: int) -> Array:

@@ -30,7 +30,7 @@ def ensemble_members() -> list[str]:
     return [name for name in available() if name in (DEFAULT, "boosted", "mlp", *RECURRENT)]
 
 
-class Contest:
+class Comparison:
     """Models learn from the hours before `cut`, and predict each later one from all before it."""
 
     def __init__(self, activity: Activity, cut: int, seed: int) -> None:
@@ -44,7 +44,7 @@ class Contest:
         return linear.fit(self.past, seed=self.seed)
 
     @cached_property
-    def _lessons(self) -> Cases:
+    def _training(self) -> Cases:
         return Cases.hour_by_hour(self.past, linear.first_learned(self.past))
 
     def chances(self, name: str) -> Array:
@@ -67,7 +67,7 @@ class Contest:
             case "lstm" | "gru":
                 from profiles.activity import recurrent
 
-                return recurrent.chances(name, self._lessons, hidden, self.seed)
+                return recurrent.chances(name, self._training, hidden, self.seed)
             case "ensemble":
                 return np.mean([self.chances(member) for member in ensemble_members()], axis=0)
         return self._classified(_classifier(name, self.seed))
@@ -75,7 +75,7 @@ class Contest:
     def _classified(self, classifier: Any) -> Array:
         from sklearn.exceptions import ConvergenceWarning
 
-        chosen = linear.examples(self._lessons, self.seed)
+        chosen = linear.examples(self._training, self.seed)
         if chosen is None:
             return linear.chances(None, self.hidden)
         centre, spread = chosen.features.mean(axis=0), chosen.features.std(axis=0) + 1e-3
@@ -113,11 +113,8 @@ def _classifier(name: str, seed: int) -> Any:
     }[name]
 
 
-# ROC AUC over all rows' hours together, in a form that can be resampled by row.
-
-
 def auc_by_row(scores: Array, outcomes: Array) -> Array:
-    """One pseudo-value for each row, whose mean is the pooled AUC; ties count half.
+    """One pseudo-value for each row, whose mean is the ROC AUC of all hours; ties count half.
 
     It is the AUC plus the row's influence on it (DeLong's placements, summed over the row), so
     the spread of the values is that of drawing other rows, each with all of its hours.

@@ -25,15 +25,15 @@ class Network(nn.Module):
         return self.out(self.cell(sequences)[0]).squeeze(-1)
 
 
-def chances(cell: str, lessons: Cases, hidden: Cases, seed: int) -> Array:
-    """Learns from `lessons`, and predicts the hours that follow them. Both go hour by hour."""
+def chances(cell: str, training: Cases, hidden: Cases, seed: int) -> Array:
+    """Learns from `training`, and predicts the hours that follow them. Both go hour by hour."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # the matrices are too small to share out
     try:
-        seen = lessons.features[lessons.known]
+        seen = training.features[training.known]
         centre, spread = seen.mean(axis=0), seen.std(axis=0) + np.float32(0.05)
-        inputs = (lessons.features - centre) / spread
-        network = _trained(cell, inputs, lessons, seed)
+        inputs = (training.features - centre) / spread
+        network = _trained(cell, inputs, training, seed)
         following = np.hstack([inputs[:, -HOURS_AT_ONCE:], (hidden.features - centre) / spread])
         with torch.no_grad():
             logits = torch.cat([network(rows) for rows in torch.from_numpy(following).split(256)])
@@ -42,13 +42,13 @@ def chances(cell: str, lessons: Cases, hidden: Cases, seed: int) -> Array:
         torch.set_num_threads(threads)
 
 
-def _trained(cell: str, inputs: Array, lessons: Cases, seed: int) -> Network:
+def _trained(cell: str, inputs: Array, training: Cases, seed: int) -> Network:
     rows, hours, features = inputs.shape
     length, random = min(HOURS_AT_ONCE, hours), np.random.default_rng(seed)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = Network(cell, features)
-    usual = lessons.outcomes[lessons.known].mean()
+    usual = training.outcomes[training.known].mean()
     nn.init.constant_(network.out.bias, float(np.log(usual / (1 - usual))))
     steps = int(np.clip(PASSES * rows * hours / (BATCH * length), *STEPS))
     optimiser = torch.optim.AdamW(network.parameters())
@@ -57,7 +57,7 @@ def _trained(cell: str, inputs: Array, lessons: Cases, seed: int) -> Network:
         firsts = random.integers(0, hours - length + 1, (BATCH, 1))
         batch = random.integers(0, rows, (BATCH, 1)), firsts + np.arange(length)
         outcomes, known = (
-            torch.from_numpy(flags[batch]).float() for flags in (lessons.outcomes, lessons.known)
+            torch.from_numpy(flags[batch]).float() for flags in (training.outcomes, training.known)
         )
         logits = network(torch.from_numpy(inputs[batch]))
         optimiser.zero_grad()

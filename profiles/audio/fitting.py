@@ -13,39 +13,7 @@ from profiles.audio.sizes import Size
 from profiles.audio.spectrogram import BANDS
 from profiles.matrices import Array
 
-# A second opinion beside the dense layers: kernel ridge regression from every pooled filter.
-#
-# Dense layers need many tracks to generalise, and a station has few.
-
-
-PENALTY = 0.3
-
-
-class Readout(NamedTuple):
-    mean: Array
-    scale: Array
-    anchors: Array
-    weights: Array
-
-    @classmethod
-    def fit(cls, features: Array, targets: Array, emphasis: Array) -> "Readout":
-        mean, scale = features.mean(axis=0), (features.std(axis=0) + 1e-3) * features[0].size ** 0.5
-        anchors = (features - mean) / scale
-        penalty = np.diag(PENALTY * emphasis.mean() / emphasis)
-        weights = np.linalg.solve(_kernel(anchors, anchors) + penalty, targets)
-        return cls(mean, scale, anchors, weights.astype(np.float32))
-
-    def predict(self, features: Array) -> Array:
-        return _kernel((features - self.mean) / self.scale, self.anchors) @ self.weights
-
-
-def _kernel(rows: Array, columns: Array) -> Array:
-    return np.exp(-0.5 * squared_distances(rows, columns))
-
-
-# Trains the network to predict unit factors from spectrograms, and listens with it.
-
-
+READOUT_PENALTY = 0.3
 BATCH = 32
 STEPS_FOR_A_TRACK = 6
 LEAST_STEPS = 100
@@ -57,6 +25,31 @@ TONE = 0.3, 0.15, 0.15, 0.15, 0.15
 """The spread of a random equaliser's cosines, the flat one first."""
 MIXUP = 0.4
 READOUT_WEIGHT = 2
+
+
+class Readout(NamedTuple):
+    """A second opinion beside the dense layers, which need more tracks to generalise than a
+    station has: kernel ridge regression from every pooled filter."""
+
+    mean: Array
+    scale: Array
+    anchors: Array
+    weights: Array
+
+    @classmethod
+    def fit(cls, features: Array, targets: Array, emphasis: Array) -> "Readout":
+        mean, scale = features.mean(axis=0), (features.std(axis=0) + 1e-3) * features[0].size ** 0.5
+        anchors = (features - mean) / scale
+        penalty = np.diag(READOUT_PENALTY * emphasis.mean() / emphasis)
+        weights = np.linalg.solve(_kernel(anchors, anchors) + penalty, targets)
+        return cls(mean, scale, anchors, weights.astype(np.float32))
+
+    def predict(self, features: Array) -> Array:
+        return _kernel((features - self.mean) / self.scale, self.anchors) @ self.weights
+
+
+def _kernel(rows: Array, columns: Array) -> Array:
+    return np.exp(-0.5 * squared_distances(rows, columns))
 
 
 @dataclass(frozen=True)
@@ -119,17 +112,15 @@ def fit(
         optimiser.step()
         schedule.step()
     _, layers = _run(network.eval(), levels, (spectrograms[at] for at in anchors))
-    return AudioModel(
-        network, levels, Readout.fit(_flat(layers), targets[anchors], emphasis[anchors])
-    )
+    readout = Readout.fit(_flat(layers), targets[anchors], emphasis[anchors])
+    return AudioModel(network, levels, readout)
 
 
 def _excerpt(spectrogram: Array, frames: int, random: np.random.Generator) -> Array:
     start = random.integers(max(len(spectrogram) - frames, 0) + 1)
     bands = np.arange(BANDS) + random.integers(-MOST_SHIFT, MOST_SHIFT + 1)
-    return spectrogram.take(range(start, start + frames), 0, mode="wrap").take(
-        bands, 1, mode="clip"
-    )
+    excerpt = spectrogram.take(range(start, start + frames), 0, mode="wrap")
+    return excerpt.take(bands, 1, mode="clip")
 
 
 def _equalisers(random: np.random.Generator) -> Array:

@@ -68,12 +68,12 @@ def suggested_tags(factors: Array, sounds: Array, carried: Array, most: int) -> 
     return {tag: float(cosines[tag]) for tag in best[:most]}
 
 
-def textures(heard: Features) -> Array:
+def textures(features: Features) -> Array:
     """The factors, and the filters on a common scale. Factors alone would miss most misfits:
     asked about speech, the network can only answer with some kind of music."""
-    filters = np.sqrt(np.hstack([heard.peak, heard.steady, heard.style]))
+    filters = np.sqrt(np.hstack([features.peak, features.steady, features.style]))
     spread = filters.std(axis=0) * filters.shape[1] ** 0.5
-    return np.hstack([heard.factors, matrices.ratio(filters - filters.mean(axis=0), spread)])
+    return np.hstack([features.factors, matrices.ratio(filters - filters.mean(axis=0), spread)])
 
 
 def outlier_scores(playlist: Array) -> Array:
@@ -103,9 +103,8 @@ def layout(factors: Array) -> Array:
 
     shaping = mapped(len(factors))
     perplexity = min(30, (len(shaping) - 1) / 3)
-    points = TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(
-        factors[shaping]
-    )
+    tsne = TSNE(perplexity=perplexity, max_iter=500, random_state=0)
+    points = tsne.fit_transform(factors[shaping])
     points = matrices.ratio(points - points.min(axis=0), np.ptp(points, axis=0))
     runs = kernels.blocks(len(factors), len(shaping))
     nearest = np.concatenate([(factors[run] @ factors[shaping].T).argmax(axis=1) for run in runs])

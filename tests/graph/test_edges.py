@@ -7,7 +7,7 @@ from graph import edges
 
 
 @pytest.mark.parametrize("derive", [edges.listener_stations, edges.listener_tracks])
-def test_a_long_log_is_derived_in_parts_to_the_same_edges(derive, monkeypatch):
+def test_a_long_log_is_derived_in_pieces_to_the_same_edges(derive, monkeypatch):
     random, size = np.random.default_rng(0), 5000
     log = pl.DataFrame(
         {

@@ -30,11 +30,11 @@ def test_nearest_agrees_with_comparing_every_pair(seed, count):
     assert set(zip(*embeddings.nearest(vectors, among, count)[:2], strict=True)) == expected
 
 
-def test_company_by_hand():
+def test_cooccurrence_by_hand():
     # Tags 0 and 1 never meet, but each is found beside tag 2. Tag 3 is alone.
-    borne = Matrix(np.array([[1, 0, 1, 0], [0, 1, 1, 0], [0, 0, 0, 1]], dtype=np.float32))
+    tagged = Matrix(np.array([[1, 0, 1, 0], [0, 1, 1, 0], [0, 0, 0, 1]], dtype=np.float32))
     alike = cooccurrence.similarity(
-        cooccurrence.profiles(borne, np.arange(4)), np.r_[0, 0], np.r_[1, 3]
+        cooccurrence.profiles(tagged, np.arange(4)), np.r_[0, 0], np.r_[1, 3]
     )
     own, shared = np.log(5 / 2), np.log(5 / 3)
     np.testing.assert_allclose(alike, [shared**2 / (own**2 + shared**2), 0], atol=1e-6)

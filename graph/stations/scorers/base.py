@@ -107,9 +107,8 @@ class Product(NamedTuple):
         return kernels.dense_csr_matmul(self.weights, self.by_feature)
 
     def add_estimate(self, totals: Array, term: Term) -> None:
-        term.add_to(
-            totals, kernels.dense_csr_matmul(self.weights, self.by_feature, 0, ESTIMATE_ENTRIES)
-        )
+        rough = kernels.dense_csr_matmul(self.weights, self.by_feature, 0, ESTIMATE_ENTRIES)
+        term.add_to(totals, rough)
 
 
 class Factors(NamedTuple):
@@ -272,6 +271,5 @@ def strongest_links(
             links.data[links.indices == np.repeat(origins, np.diff(links.indptr))] = 0
         return kernels.prune_rows(links, count)
 
-    return sparse.vstack(
-        workers.each(pruned, kernels.blocks(size, 2 * size if dense else size // 8)), format="csr"
-    )
+    blocks = kernels.blocks(size, 2 * size if dense else size // 8)
+    return sparse.vstack(workers.each(pruned, blocks), format="csr")

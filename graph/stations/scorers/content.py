@@ -134,8 +134,8 @@ class Related(TagScorer):
     """Whether the station's tags say what the listener's do, in other words.
 
     The listener's tag vector, moved one step along links between tags, times the station's.
-    Each tag is linked with the common tags nearest in meaning. A link weighs their nearness times
-    the root of the likeness of their company, so words that only look alike stay apart. Without
+    Each tag is linked with the common tags nearest in meaning. A link weighs their similarity
+    times the root of how alike they co-occur, so words that only look alike stay apart. Without
     tag vectors there are no links, and no opinion.
     """
 
@@ -149,12 +149,12 @@ class Related(TagScorer):
         if embeddings is None:
             return {}
         tags, rows = catalogue.derived(tag_texts).within(embeddings)
-        borne = cooccurrence.taggings(catalogue)
-        common = matrices.commonest(cooccurrence.uses(borne)[tags], self.common_tags, least=1)
-        firsts, seconds, nearness = nearest(embeddings.vectors[rows], common, self.links)
-        alike = cooccurrence.similarity(cooccurrence.profiles(borne, tags), firsts, seconds)
+        tagged = cooccurrence.taggings(catalogue)
+        common = matrices.commonest(cooccurrence.uses(tagged)[tags], self.common_tags, least=1)
+        firsts, seconds, near = nearest(embeddings.vectors[rows], common, self.links)
+        alike = cooccurrence.similarity(cooccurrence.profiles(tagged, tags), firsts, seconds)
         shape = catalogue.tag_count, catalogue.tag_count
-        links = matrices.matrix(tags[firsts], tags[seconds], nearness * np.sqrt(alike), shape)
+        links = matrices.matrix(tags[firsts], tags[seconds], near * np.sqrt(alike), shape)
         links = kernels.prune_rows(links.maximum(links.T).tocsr(), self.links)
         # A tag with many near-synonyms hands on no more than its own weight.
         return {"links": matrices.scale_rows(links, 1 / np.maximum(links.sum(axis=1), 1))}
@@ -162,9 +162,8 @@ class Related(TagScorer):
     def score(self, state: State, query: Query) -> Product | None:
         if "links" not in state:
             return None
-        moved = kernels.dense_csr_matmul(
-            query.derived(taste_vectors), state["links"], query.catalogue.tag_count
-        )
+        taste = query.derived(taste_vectors)
+        moved = kernels.dense_csr_matmul(taste, state["links"], query.catalogue.tag_count)
         return by_tags(moved, query.catalogue)
 
 
@@ -219,9 +218,8 @@ class Boosts(TagScorer):
     def score(self, state: State, query: Query) -> Array | None:
         if not query.histories.states_tags:
             return None
-        return kernels.csr_matmul(
-            query.histories.stated_tags.sign(), query.catalogue.vectors_by_tag
-        )
+        signs = query.histories.stated_tags.sign()
+        return kernels.csr_matmul(signs, query.catalogue.vectors_by_tag)
 
 
 def _stations_by_tag(catalogue: Catalogue) -> Matrix:
@@ -261,9 +259,8 @@ class ArtistMatch(Scorer):
         histories, catalogue = query.histories, query.catalogue
         if not histories.tracks.size or not len(catalogue.repertoire.data):
             return None
-        net = kernels.sum_duplicates(
-            histories.on_artists(histories.tracks.taste - histories.tracks.distaste)
-        )
+        weights = histories.tracks.taste - histories.tracks.distaste
+        net = kernels.sum_duplicates(histories.on_artists(weights))
         np.copysign(np.sqrt(np.abs(net.data)), net.data, out=net.data)
         return kernels.csr_matmul(kernels.unit_rows(net), catalogue.derived(_stations_by_artist))
 

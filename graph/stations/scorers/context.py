@@ -1,4 +1,7 @@
-"""Scorers of a listener's context: their languages and country, and the time of day."""
+"""Scorers of a listener's context: their languages and country, and the time of day.
+
+Hours are in UTC, since listeners and stations are compared with themselves.
+"""
 
 from dataclasses import dataclass
 
@@ -27,15 +30,17 @@ from profiles.matrices import Array, Matrix
 STATED_WEIGHT = 2.0
 """What the listener says of themselves counts as much as this many stations."""
 SMOOTHING = 1.0
+DAYPART = 3 * HOUR
+DAYPARTS = DAY // DAYPART
+SCHEDULE_WINDOW = 28 * DAY
 
 
 def station_places(catalogue: Catalogue) -> tuple[dict[str, int], Matrix]:
     """A column for each language and country (see `profiles.places`), and stations x columns."""
     columns: dict[str, int] = {}
     rows, entries = [], []
-    for position, (country, languages) in enumerate(
-        catalogue.stations["country", "language"].rows()
-    ):
+    stated = catalogue.stations["country", "language"].rows()
+    for position, (country, languages) in enumerate(stated):
         for place in places.of_station(country, languages):
             rows.append(position)
             entries.append(columns.setdefault(place, len(columns)))
@@ -80,14 +85,6 @@ class Locale(Scorer):
         return "In your language or from your country"
 
 
-# The time of day. Hours are in UTC, since listeners and stations are compared with themselves.
-
-
-DAYPART = 3 * HOUR
-DAYPARTS = DAY // DAYPART
-SCHEDULE_WINDOW = 28 * DAY
-
-
 @dataclass(frozen=True)
 class Hours(Scorer):
     """Whether the station is heard at the hours when the listener listens.
@@ -101,16 +98,13 @@ class Hours(Scorer):
     """The share of the listener's hours that is taken to be the hour asked for."""
 
     def fit(self, snapshot: Snapshot) -> State | None:
-        catalogue = snapshot.catalogue
-        trusted = snapshot.histories.ids[
-            snapshot.histories.stations.owners[snapshot.edge_trust > 0]
-        ]
+        catalogue, histories = snapshot.catalogue, snapshot.histories
+        trusted = histories.ids[histories.stations.owners[snapshot.edge_trust > 0]]
         listener, station, time = pl.col("listener_id"), pl.col("station_id"), pl.col("time")
         counted = IS_LISTEN & IS_DATED & (station != 0) & listener.is_in(np.unique(trusted))
-        visit = ((listener.cast(pl.Int64) * 2**26 + station) * 32 + time // HOUR % 24).filter(
-            counted
-        )
-        visits = snapshot.listens.select(visit.sort().unique()).to_series().to_numpy()
+        visit = (listener.cast(pl.Int64) * 2**26 + station) * 32 + time // HOUR % 24
+        distinct = visit.filter(counted).sort().unique()
+        visits = snapshot.listens.select(distinct).to_series().to_numpy()
         if not len(visits):
             return None
         stations = catalogue.positions(visits // 32 % 2**26)
@@ -171,7 +165,7 @@ class OnAir(Scorer):
         stations = catalogue.positions(plays["station_id"].to_numpy())
         tracks, dayparts = plays["track_id"].to_numpy(), plays["time"].to_numpy() % DAY // DAYPART
 
-        def profiles(chosen: Array) -> tuple[matrices.Matrix, Array]:
+        def profiles(chosen: Array) -> tuple[Matrix, Array]:
             shape = catalogue.size, catalogue.track_count
             tags = catalogue.tags_of(matrices.matrix(stations, tracks, chosen, shape))
             return catalogue.as_vectors(tags), tags.sum(axis=1)
@@ -198,6 +192,6 @@ class OnAir(Scorer):
         return f"Strong on {query.catalogue.tag_names[tag]} at this hour" if tag >= 0 else None
 
 
-def _shifts(state: State, at: int) -> matrices.Matrix:
+def _shifts(state: State, at: int) -> Matrix:
     """Stations x tags: how each profile at that time of day differs from its all-day profile."""
     return state[str(at % DAY // DAYPART)]

@@ -44,9 +44,8 @@ class Popular(Prior):
     role = Role.ALONE
 
     def fit(self, snapshot: Snapshot) -> State | None:
-        return prior(
-            np.bincount(snapshot.histories.visits.indices, minlength=snapshot.catalogue.size)
-        )
+        visited = snapshot.histories.visits.indices
+        return prior(np.bincount(visited, minlength=snapshot.catalogue.size))
 
     def explain(self, state: State, evidence: Evidence, place: int) -> str | None:
         return "Popular with listeners here" if evidence.has_crowd(place) else None

@@ -69,20 +69,16 @@ class PageRank(Collaborative):
         return [self, replace(self, beta=0.0)]
 
     def fit(self, snapshot: Snapshot) -> State | None:
-        catalogue, histories, confidence = (
-            snapshot.catalogue,
-            snapshot.histories,
-            snapshot.confidence,
-        )
+        catalogue = snapshot.catalogue
+        histories = snapshot.histories
+        confidence = snapshot.confidence
 
         def step(edges: Matrix, weight: float = self.content) -> Matrix:
             return matrices.shares(Matrix(edges)) * weight
 
-        plays, tags, likes = (
-            catalogue.station_artists,
-            catalogue.station_tags,
-            histories.artist_taste,
-        )
+        plays = catalogue.station_artists
+        tags = catalogue.station_tags
+        likes = histories.artist_taste
         moves = sparse.block_array(
             [
                 [None, step(plays), step(tags), step(confidence.T, 1)],

@@ -100,7 +100,7 @@ def test_a_reader_sees_one_moment_and_rows_sees_the_present(database):
         assert (connection.scalar(counting), database.rows(counting)) == (0, [(1,)])
 
 
-def test_writers_of_several_servers_take_turns(home, database):
+def test_writers_of_several_servers_run_one_at_a_time(home, database):
     writer.write(database, "stations", [{"station": "jazz", "votes": 0}])
 
     def vote():

@@ -11,32 +11,37 @@ from profiles.matrices import Matrix
 def test_predictions_follow_the_graphs_axes_however_they_turn(seed):
     sounds = unit(np.random.default_rng(0).normal(size=(50, 4)))
     true = (sounds @ ortho_group.rvs(4, random_state=seed)).astype(np.float32)
-    company = np.vstack([np.zeros((1, 4), np.float32), 0.3 * true[:40]])
-    filled, predicted = by_sound.completed(company, [(np.arange(1, 51), sounds)])
-    assert (filled[:41] == company).all() and predicted.tolist() == list(range(41, 51))
+    graph_factors = np.vstack([np.zeros((1, 4), np.float32), 0.3 * true[:40]])
+    filled, predicted = by_sound.completed(graph_factors, [(np.arange(1, 51), sounds)])
+    assert (filled[:41] == graph_factors).all() and predicted.tolist() == list(range(41, 51))
     assert filled[41:] == pytest.approx(by_sound.TRUST * true[40:], abs=0.01)
 
 
 def test_sounds_stay_out_of_axes_that_they_cannot_be_matched_to():
     sounds = unit(np.random.default_rng(0).normal(size=(30, 64)))
-    company = np.zeros((2, 64), np.float32)
-    assert by_sound.completed(company, [(np.arange(2, 32), sounds)]).factors[2:].any(axis=1).all()
-    company[1, 0] = 1
-    assert not by_sound.completed(company, [(np.arange(2, 32), sounds)]).factors[2:].any()
+    graph_factors = np.zeros((2, 64), np.float32)
+    assert (
+        by_sound.completed(graph_factors, [(np.arange(2, 32), sounds)])
+        .factors[2:]
+        .any(axis=1)
+        .all()
+    )
+    graph_factors[1, 0] = 1
+    assert not by_sound.completed(graph_factors, [(np.arange(2, 32), sounds)]).factors[2:].any()
 
 
 def test_played_tracks_teach_else_tagged_ones_else_none():
     tagged = np.eye(2)[np.arange(40) % 2] * (np.arange(40) >= 15)[:, None]
-    artists, company = np.arange(40), np.zeros((40, 64))
-    company[:19, 0] = 0.5
-    lessons = by_sound.lessons(company, Matrix(tagged), artists)
+    artists, graph_factors = np.arange(40), np.zeros((40, 64))
+    graph_factors[:19, 0] = 0.5
+    lessons = by_sound.lessons(graph_factors, Matrix(tagged), artists)
     assert (lessons.from_plays, lessons.teachers.tolist()) == (False, list(range(15, 40)))
     # Every artist has one track, so their axes tie, and one pair's cosine is a matter of chance.
     cosines, apart = lessons.targets @ lessons.targets.T, np.subtract.outer(*[np.arange(25)] * 2)
     assert cosines[(apart % 2 == 0) & (apart != 0)].mean() > 0.35
     assert cosines[apart % 2 == 1].mean() == pytest.approx(0, abs=0.01)
-    assert by_sound.lessons(company, Matrix(0 * tagged), artists) is None
-    company[19, 0] = 0.5
-    lessons = by_sound.lessons(company, Matrix(tagged), artists)
+    assert by_sound.lessons(graph_factors, Matrix(0 * tagged), artists) is None
+    graph_factors[19, 0] = 0.5
+    lessons = by_sound.lessons(graph_factors, Matrix(tagged), artists)
     assert (lessons.from_plays, lessons.teachers.tolist()) == (True, list(range(20)))
     assert np.linalg.norm(lessons.targets, axis=1) == pytest.approx(1, abs=1e-5)

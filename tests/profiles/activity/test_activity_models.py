@@ -79,16 +79,16 @@ def test_the_linear_fit_agrees_with_scikit_learn_and_is_calibrated():
 def test_the_baselines_by_hand():
     flags = np.zeros((1, 8 * 24), dtype=bool)
     flags[0, [9, 33, 57, 7 * 24 + 9]] = True
-    contest = models.Contest(activity_of(flags), 7 * 24, 0)
-    assert np.flatnonzero(contest.chances("persistence")[0]).tolist() == [10]
-    assert contest.chances("hour-of-day")[0, 9] == pytest.approx(3 / 7)
-    assert contest.chances("hour-of-week")[0, 9] == pytest.approx((1 + 4 * 3 / 7) / 5)
+    comparison = models.Comparison(activity_of(flags), 7 * 24, 0)
+    assert np.flatnonzero(comparison.chances("persistence")[0]).tolist() == [10]
+    assert comparison.chances("hour-of-day")[0, 9] == pytest.approx(3 / 7)
+    assert comparison.chances("hour-of-week")[0, 9] == pytest.approx((1 + 4 * 3 / 7) / 5)
 
 
 def test_every_model_but_persistence_finds_planted_habits():
-    contest = models.Contest(activity_of(habits()), 10 * 24, 0)
+    comparison = models.Comparison(activity_of(habits()), 10 * 24, 0)
     found = {
-        name: roc_auc_score(contest.hidden.outcomes.ravel(), contest.chances(name).ravel())
+        name: roc_auc_score(comparison.hidden.outcomes.ravel(), comparison.chances(name).ravel())
         for name in models.MODELS
     }
     assert found.pop("persistence") < 0.55
