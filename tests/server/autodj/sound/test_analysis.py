@@ -140,7 +140,7 @@ def test_serving_needs_neither_torch_nor_a_decoder(home, bearer):
     script = f"""
 import sys
 from server.app import create_app
-from server.home import Home
+from server.core.home import Home
 client = create_app(Home()).test_client()
 for path in "sound", "sound/map", "sound/tags", "sound/misfits?among=plan", "playlist":
     assert client.get("/api/v1/stations/jazz/" + path, headers={bearer()}).status_code == 200, path
