@@ -109,7 +109,7 @@ def measure(rows: list[dict[str, str]], clips: list[Array], options: argparse.Na
         for train, test in splits:
             targets = by_sound.label_factors(tagged[train], artists[train])
             size = sizes.SIZES[options.size]
-            heard = fitting.fit([clips[at] for at in train], targets, size, seed).hear(clips)
+            heard = fitting.fit([clips[at] for at in train], targets, size, seed).predict(clips)
             sounds = similarity.tag_sounds(heard.factors[train], tagged[train], least=1)
             guesses.append((heard.factors[test] @ sounds.T).argmax(axis=1))
             rates.append(flag_rates(similarity.textures(heard), genres, test))

@@ -11,15 +11,15 @@ from profiles import matrices
 from profiles.audio.similarity import unit
 from profiles.matrices import Array, Matrix
 
-LEAST_TEACHERS = 20
+LEAST_EXAMPLES = 20
 MOST_EXAMPLES = 50_000
 TRUST = 0.6
 """The length of a predicted row: that of a track found in eight or nine groups."""
 PENALTY = 0.1
 
 
-class Lessons(NamedTuple):
-    teachers: Array
+class Examples(NamedTuple):
+    places: Array
     """Places among the tracks given."""
     targets: Array
     from_plays: bool
@@ -34,19 +34,19 @@ def label_factors(tagged: Matrix, artists: Array) -> Array:
     return factors.refined(factors.fit(groups), groups)
 
 
-def lessons(graph_factors: Array, tagged: Matrix, artists: Array) -> Lessons | None:
+def training_examples(graph_factors: Array, tagged: Matrix, artists: Array) -> Examples | None:
     """Played tracks are the examples, by their `graph_factors` and their labels side by side.
     A station with too few of them learns from its tagged tracks' labels alone."""
     known = np.linalg.norm(graph_factors, axis=1)
-    from_plays = bool(np.count_nonzero(known) >= LEAST_TEACHERS)
+    from_plays = bool(np.count_nonzero(known) >= LEAST_EXAMPLES)
     if not from_plays:
         known = matrices.binary(tagged).sum(axis=1)
     places = np.sort(np.argsort(-known, kind="stable")[:MOST_EXAMPLES])
-    if len(places := places[known[places] > 0]) < LEAST_TEACHERS:
+    if len(places := places[known[places] > 0]) < LEAST_EXAMPLES:
         return None
     labels = label_factors(tagged[places], artists[places])
     targets = np.hstack([labels, graph_factors[places]]) if from_plays else labels
-    return Lessons(places, unit(targets), from_plays)
+    return Examples(places, unit(targets), from_plays)
 
 
 class Completed(NamedTuple):
@@ -68,7 +68,7 @@ def completed(graph_factors: Array, libraries: Sequence[tuple[Array, Array]]) ->
     placed: Any = filled.any(axis=1)
     for track_ids, sounds in libraries:
         both = placed[track_ids]
-        if both.sum() >= LEAST_TEACHERS:
+        if both.sum() >= LEAST_EXAMPLES:
             given, wanted = sounds[both], unit(filled[track_ids[both]])
             gram = given.T @ given + PENALTY * np.eye(sounds.shape[1])
             predicted = sounds[~both] @ np.linalg.solve(gram, given.T @ wanted)

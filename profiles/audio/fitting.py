@@ -59,7 +59,7 @@ class AudioModel:
     """The training clips' mean in each band, then their spread."""
     readout: Readout
 
-    def hear(self, spectrograms: Iterable[Array]) -> Features:
+    def predict(self, spectrograms: Iterable[Array]) -> Features:
         direct, layers = _run(self.network, self.levels, spectrograms)
         factors = unit(direct + READOUT_WEIGHT * unit(self.readout.predict(_flat(layers))))
         first, last = layers[0], layers[-1]

@@ -15,7 +15,7 @@ from profiles.matrices import Array
 from server.core import serving
 from server.core.home import Home
 
-__all__ = ["AIRINGS_READ", "Node", "NodeKind", "around", "busiest", "keyed", "node", "search"]
+__all__ = ["AIRINGS_READ", "Node", "NodeKind", "around", "busiest", "find_node", "node", "search"]
 
 LONGEST_SEARCH = 200
 USUAL_NEIGHBOURS, MOST_NEIGHBOURS = 8, 200
@@ -46,7 +46,7 @@ def node(home: Home, kind: NodeKind, node_id: int) -> Node:
     return found[node_id]
 
 
-def keyed(home: Home, kind: NodeKind, text: str) -> Node:
+def find_node(home: Home, kind: NodeKind, text: str) -> Node:
     """A listener or a station by its key; any other node by the closest match of its name."""
     with home.database.reading() as connection:
         if kind in ("listener", "station"):
@@ -105,7 +105,7 @@ def whole_graphml(home: Home) -> Iterator[str]:
         yield from graphml.document(nodes, edges)
 
 
-def part_graphml(around: Neighbourhood) -> Iterator[str]:
+def neighbourhood_graphml(around: Neighbourhood) -> Iterator[str]:
     nodes = dict.fromkeys([around.centre, *(edge.target for edge in around.edges)])
     edges = [(*e.source[:2], *e.target[:2], e.weight, e.measure) for e in around.edges]
     return graphml.document(

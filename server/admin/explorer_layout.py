@@ -44,7 +44,7 @@ class Drawing(NamedTuple):
     links: list[tuple[Spot, Spot]]
 
 
-def drawn(around: Neighbourhood, canvas: Canvas) -> Drawing:
+def layout(around: Neighbourhood, canvas: Canvas) -> Drawing:
     import networkx as nx
 
     spokes = [edge for edges in around.spokes.values() for edge in edges]

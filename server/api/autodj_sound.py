@@ -134,7 +134,7 @@ def alike(key: str, query: dict[str, Any]) -> ResponseReturnValue:
     if query["format"] != "json":
         picks = analysed.picks(items, f"Sounds like {track.artist} – {track.title}.")
         return download(*formats.as_file(picks, analysed.zone, query["format"]))
-    return {"track": track, "factors": analysed.heard.factors[row].tolist(), "items": items}
+    return {"track": track, "factors": analysed.features.factors[row].tolist(), "items": items}
 
 
 @blueprint.get("/stations/<key:key>/sound/filters/<layer>/<int:number>")

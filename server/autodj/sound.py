@@ -69,7 +69,7 @@ class AnalysedLibrary:
         rows = np.array([stored.get(song.path, -1) for song in pool.songs], dtype=np.int64)
         self.positions = np.flatnonzero(rows >= 0)
         self._row_of = {position: row for row, position in enumerate(self.positions.tolist())}
-        self.heard = Features.of(saved.arrays).rows(rows[self.positions])
+        self.features = Features.of(saved.arrays).rows(rows[self.positions])
         self._points = np.asarray(saved.arrays["points"])[rows[self.positions]]
         self._outlier_scores = np.asarray(saved.arrays["strangeness"])[rows[self.positions]]
         self._is_outlier = self._outlier_scores >= similarity.ALIEN
@@ -82,18 +82,18 @@ class AnalysedLibrary:
 
     @cached_property
     def _tag_sounds(self) -> Array:
-        return similarity.tag_sounds(self.heard.factors, self._tagged)
+        return similarity.tag_sounds(self.features.factors, self._tagged)
 
     @cached_property
     def _textures(self) -> Array:
-        return similarity.textures(self.heard)
+        return similarity.textures(self.features)
 
     def suggested(self, row: int) -> dict[str, float]:
         """Tags with their cosines. A track like nothing else in the library gets none."""
         if self._is_outlier[row]:
             return {}
         carried = matrices.row(self._tagged, row)[0]
-        factors = self.heard.factors[row]
+        factors = self.features.factors[row]
         found = similarity.suggested_tags(factors, self._tag_sounds, carried, TAGS_SUGGESTED)
         return {self.pool.tags.names[tag]: cosine for tag, cosine in found.items()}
 
@@ -121,20 +121,20 @@ class AnalysedLibrary:
 
     def alike(self, row: int, n: int) -> list[Track]:
         """By the cosine of their predicted factors."""
-        cosines = self.heard.factors @ self.heard.factors[row]
+        cosines = self.features.factors @ self.features.factors[row]
         return self._best(cosines, (self.track_ids != self.track_ids[row]) & ~self._is_outlier, n)
 
     def filter_count(self, layer: str) -> int:
         if layer not in LAYERS:
             raise SkywaveError(f"The layer is one of {', '.join(LAYERS)}.")
-        return getattr(self.heard, layer).shape[1]
+        return getattr(self.features, layer).shape[1]
 
     def exciting(self, layer: str, number: int, n: int) -> list[Track]:
         """The tracks that excite one filter most. Filters count from 1."""
         count = self.filter_count(layer)
         if not 1 <= number <= count:
             raise NotFoundError(f"That layer's filters are numbered 1 to {count}.")
-        activations = getattr(self.heard, layer)[:, number - 1]
+        activations = getattr(self.features, layer)[:, number - 1]
         return self._best(activations, activations > 0, n)
 
     def misfits(self, rows: Sequence[int] | None = None) -> list[Track]:
@@ -153,7 +153,7 @@ class AnalysedLibrary:
         untagged = np.flatnonzero((np.diff(self._tagged.indptr) == 0) & ~self._is_outlier)
         sounds, cosines = self._tag_sounds, np.zeros(len(untagged))
         for run in kernels.blocks(len(untagged), len(sounds)):
-            cosines[run] = (self.heard.factors[untagged[run]] @ sounds.T).max(axis=1, initial=0)
+            cosines[run] = (self.features.factors[untagged[run]] @ sounds.T).max(axis=1, initial=0)
         best = np.argsort(-cosines, kind="stable")[: (cosines >= similarity.LEAST_COSINE).sum()]
         return dict(zip(untagged[best].tolist(), cosines[best].tolist(), strict=True))
 
@@ -173,7 +173,7 @@ class AnalysedLibrary:
         """For each song of the pool, from the track ids played; 1 where it was not analysed."""
         plays = np.bincount(log, minlength=self.track_ids.max() + 1)[self.track_ids]
         odds = np.ones(self.pool.size)
-        odds[self.positions] = similarity.affinity(self.heard.factors, plays)
+        odds[self.positions] = similarity.affinity(self.features.factors, plays)
         return odds
 
     def picks(self, tracks: Iterable[Track], reason: str) -> list[Pick]:

@@ -140,15 +140,15 @@ def analyse(
         factors = track_model.load(home).factors
         factors = factors[np.where(track_ids < len(factors), track_ids, 0)]
         artists = np.array([str(pool.songs[at].traits["artist"][0]) for at in positions])
-        examples = by_sound.lessons(factors, pool.tags.weights[positions], artists)
+        examples = by_sound.training_examples(factors, pool.tags.weights[positions], artists)
         network = SOUND_NETWORK.of(station_id).folder(home)
         saved = modelfiles.load(network)
-        if len(keys) < by_sound.LEAST_TEACHERS or not (examples or (saved and not retrain)):
+        if len(keys) < by_sound.LEAST_EXAMPLES or not (examples or (saved and not retrain)):
             raise SkywaveError(_too_few(len(keys), reading.unreadable))
         size = size or (saved.facts["size"] if saved else sizes.DEFAULT)
         trained = False
         if examples and (trained := retrain or _is_due(saved, size, examples)):
-            clips = spectrograms.Spectrograms(cache, [keys[at] for at in examples.teachers])
+            clips = spectrograms.Spectrograms(cache, [keys[at] for at in examples.places])
             _train(network, clips, examples, artists, size, within(progress, 0.4, 0.8))
             saved = modelfiles.load(network)
         assert saved
@@ -167,7 +167,7 @@ def analyse(
 
 def _too_few(readable: int, unreadable: dict[str, str]) -> str:
     sentence = (
-        f"To learn from, at least {by_sound.LEAST_TEACHERS} readable tracks must carry a tag, or "
+        f"To learn from, at least {by_sound.LEAST_EXAMPLES} readable tracks must carry a tag, or "
         f"have aired before the last `skywave train`. The folder has {readable:,} readable in all."
     )
     for name, why in unreadable.items():
@@ -175,25 +175,25 @@ def _too_few(readable: int, unreadable: dict[str, str]) -> str:
     return sentence
 
 
-def _is_due(saved: modelfiles.Saved | None, size: str, examples: by_sound.Lessons) -> bool:
+def _is_due(saved: modelfiles.Saved | None, size: str, examples: by_sound.Examples) -> bool:
     return (
         saved is None
         or (saved.facts["size"], saved.facts["from_plays"]) != (size, examples.from_plays)
-        or len(examples.teachers) >= GROWTH * saved.facts["teachers"]
+        or len(examples.places) >= GROWTH * saved.facts["teachers"]
     )
 
 
 def _train(
     folder: Path,
     clips: "Spectrograms",
-    examples: by_sound.Lessons,
+    examples: by_sound.Examples,
     artists: Array,
     size: str,
     progress: Progress,
 ) -> None:
     from profiles.audio import fitting
 
-    held_out = _held_out(artists[examples.teachers])
+    held_out = _held_out(artists[examples.places])
     training = np.flatnonzero(~held_out)
     model = fitting.fit(
         clips.only(training),
@@ -204,7 +204,7 @@ def _train(
     facts = {"size": size, "teachers": len(clips), "from_plays": examples.from_plays}
     facts |= {"held_out": int(held_out.sum()), "agreement": None}
     if held_out.any():
-        predicted = model.hear(clips.only(np.flatnonzero(held_out))).factors
+        predicted = model.predict(clips.only(np.flatnonzero(held_out))).factors
         facts["agreement"] = similarity.agreement(predicted, examples.targets[held_out])
     modelfiles.save(folder, facts, model.arrays())
 
@@ -236,7 +236,7 @@ def _features(
         model = AudioModel.restored(sizes.SIZES[network.facts["size"]], network.arrays)
         for first in range(0, len(new), BATCH_SIZE):
             progress("Listening to the library", first / len(new))
-            batches.append(model.hear(Spectrograms(cache, new[first : first + BATCH_SIZE])))
+            batches.append(model.predict(Spectrograms(cache, new[first : first + BATCH_SIZE])))
     row_of = {key: row for row, key in enumerate(known + new)}
     features = Features(*map(np.concatenate, zip(*batches, strict=True)))
     return features.rows(np.array([row_of[key] for key in keys]))

@@ -110,9 +110,9 @@ def graphml_command(around: tuple[Any, str] | None, n: int) -> None:
 
     home = open_home()
     if around:
-        centre = explorer.keyed(home, *around)
+        centre = explorer.find_node(home, *around)
         click.echo(f"Around the {centre.kind} {centre.label!r}.", err=True)
-        pieces = explorer.part_graphml(explorer.around(home, centre, n))
+        pieces = explorer.neighbourhood_graphml(explorer.around(home, centre, n))
     else:
         pieces = explorer.whole_graphml(home)
     for piece in pieces:

@@ -45,7 +45,7 @@ TRANSIENT = (
     *("uploads", "rate_counters", "job_lanes"),
 )
 """Tables whose rows no backup takes: it has the models and the secret as files."""
-PART_BYTES = 2 * 2**20
+CHUNK_BYTES = 2 * 2**20
 """Files are stored in chunks of this size, so that no file needs much memory."""
 
 Listing = dict[str, bool]
@@ -55,7 +55,7 @@ Listing = dict[str, bool]
 def put_file(database: Database, bundle: str, name: str, content: IO[bytes]) -> int:
     """Returns the size. No other writer waits for it: nobody reads a bundle before it is listed."""
     size, part = 0, 0
-    while (chunk := content.read(PART_BYTES)) or not part:
+    while (chunk := content.read(CHUNK_BYTES)) or not part:
         with database.connected() as connection:
             row = {"bundle": bundle, "name": name, "part": part, "content": chunk}
             connection.execute(file_parts.insert(), row)

@@ -24,7 +24,7 @@ def set_up(settings: Settings) -> None:
     """Libraries say only what goes wrong: at lower levels they name the addresses they call."""
     handler = logging.StreamHandler()
     plain = settings.log_format == "text" or (not settings.log_format and sys.stderr.isatty())
-    handler.setFormatter(Lines(plain))
+    handler.setFormatter(LineFormatter(plain))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     for ours in "skywave", "server":
@@ -37,7 +37,7 @@ def without_secrets(text: str) -> str:
     return text
 
 
-class Lines(logging.Formatter):
+class LineFormatter(logging.Formatter):
     """A record's `extra={"fields": {...}}` become keys of their own."""
 
     def __init__(self, plain: bool) -> None:

@@ -37,7 +37,7 @@ _BLENDS = {
     FUSION: "A weighted sum of many parts, with weights learned from your own data.",
     FRS: "The paper's hybrid: ibrs and cbrs, mixed by one weight, beta.",
 }
-OTHERS = {
+MODEL_DESCRIPTIONS = {
     "next-track": {
         "fusion": "A weighted sum of the station's habits, with weights learned from its log.",
         "rotation": "What the station has played most of late.",
@@ -208,7 +208,7 @@ def verdict(result: Result) -> str:
     return f"{best} scores highest, but its lead over {', '.join(tied)} could be chance."
 
 
-def of_station_model(name: str) -> str:
+def describe_station_model(name: str) -> str:
     return SCORERS[name].description if name in SCORERS else _BLENDS.get(name, "")
 
 

@@ -15,7 +15,7 @@ from server.live.base import Kind, Setting, Source
 from server.live.kinds import KINDS
 from server.live.tables import mounts, sources
 
-BETWEEN_TURNS = timedelta(seconds=2)
+BETWEEN_POLLS = timedelta(seconds=2)
 
 _TEXT: dict[str, Any] = {"max_length": 200, "pattern": r"^[^\x00-\x1f\x7f]*$"}
 _Key = Annotated[str, StringConstraints(min_length=1, **_TEXT)]
@@ -48,7 +48,7 @@ def due(home: Home, kind: str) -> list[Source]:
 
 def job_interval(home: Home, kind: str) -> timedelta | None:
     """For a job's `every`: it does not run while no source is due."""
-    return BETWEEN_TURNS if due(home, kind) else None
+    return BETWEEN_POLLS if due(home, kind) else None
 
 
 def save(home: Home, kind: str, address: str, name: str = "", **given: Any) -> Source:

@@ -34,7 +34,7 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/<any(listener, station):kind>")
 @allow.admin
 def by_key(kind: NodeKind) -> ResponseReturnValue:
-    found = explorer.keyed(current_home(), kind, request.args.get("key", ""))
+    found = explorer.find_node(current_home(), kind, request.args.get("key", ""))
     return redirect(url_for(".node", kind=kind, node_id=found.id))
 
 
@@ -56,14 +56,18 @@ def node(kind: NodeKind, node_id: int) -> ResponseReturnValue:
         n=n,
         sizes=SIZES,
         airings=explorer.AIRINGS_READ,
-        drawings={name: explorer_layout.drawn(around, canvas) for name, canvas in canvases.items()},
+        drawings={
+            name: explorer_layout.layout(around, canvas) for name, canvas in canvases.items()
+        },
     )
 
 
 @blueprint.get(f"{NODE}.graphml")
 @allow.admin
 def export_part(kind: NodeKind, node_id: int) -> ResponseReturnValue:
-    return download(explorer.part_graphml(_around(kind, node_id)[0]), f"{kind}-{node_id}.graphml")
+    return download(
+        explorer.neighbourhood_graphml(_around(kind, node_id)[0]), f"{kind}-{node_id}.graphml"
+    )
 
 
 @blueprint.get("/skywave.graphml")

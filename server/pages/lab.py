@@ -89,8 +89,8 @@ def _ranks_stations(protocol: str) -> bool:
 
 def _describer(protocol: str) -> Callable[[str], str | None]:
     if _ranks_stations(protocol):
-        return reports.of_station_model
-    return reports.OTHERS.get(protocol, {}).get
+        return reports.describe_station_model
+    return reports.MODEL_DESCRIPTIONS.get(protocol, {}).get
 
 
 def _model_choices(protocol: str, ticked: list[str]) -> dict[str, Any]:
@@ -194,7 +194,7 @@ def models() -> ResponseReturnValue:
         tuned_to=current and Metric.named(current["metric"]),
         served=current["served"] if current else FUSION,
         names=MODELS,
-        describe=reports.of_station_model,
+        describe=reports.describe_station_model,
         hours=hours,
         hour_choices=sorted({*USUAL_HOURS, hours} - {0}),
         due=next((each.due for each in schedule.upcoming(home) if each.kind == "train"), None),

@@ -40,7 +40,7 @@ def favourites_m3u(home: Home, listener: str | None) -> str:
     return stations_m3u(home, (key for key, edge in edges.items() if edge.favourite))
 
 
-def everything(home: Home, listener: str) -> bytes:
+def personal_data_zip(home: Home, listener: str) -> bytes:
     """A zip file: `listens.csv`, which `skywave import` reads, and `about.json`."""
     user = users.of_listener(home, listener)
     with home.database.reading() as connection:

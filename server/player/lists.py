@@ -79,7 +79,9 @@ def similar(home: Home, station: str, n: int, listener: str | None = None) -> li
     return cards(home, serving.catalogue(home), listener, items)
 
 
-def following(home: Home, listener: str | None, tried: list[str], context: Context) -> str | None:
+def next_station(
+    home: Home, listener: str | None, tried: list[str], context: Context
+) -> str | None:
     """The best station with a stream that the listener has not just tried."""
     request, recommender = Request(n=50, exclude=tried), recommending.recommender(home)
     ranked = recommending.recommend(home, listener, request, context, recommender)

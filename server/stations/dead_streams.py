@@ -11,7 +11,7 @@ from profiles.decay import DAY, MINUTE
 from server.core import clock
 from server.core.home import Home
 
-WITNESSES = 3
+LEAST_REPORTERS = 3
 REMEMBERED_FOR = 3 * DAY
 EXPIRY_STEP = MINUTE
 
@@ -38,7 +38,7 @@ def demoted(home: Home, stored: Mapping[str, int] | None = None) -> frozenset[st
             .where(_fault.time > now - REMEMBERED_FOR)
             .where(stations.c.key == _fault.station, stations.c.url == _fault.url)
             .group_by(_fault.station)
-            .having(func.count(_fault.witness.distinct()) >= WITNESSES)
+            .having(func.count(_fault.witness.distinct()) >= LEAST_REPORTERS)
         )
         with home.database.reading() as connection:
             return frozenset(connection.scalars(query))

@@ -30,7 +30,7 @@ _FIELDS = {
 }
 
 
-def work(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[str, int]:
+def process(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[str, int]:
     """Records the outcome, and deletes a file that has been imported."""
     try:
         upload = storage.get(home, upload_id)

@@ -270,7 +270,7 @@ def _write_file(home: Home, upload_id: str, content: IO[bytes]) -> int:
     path = _make_folder(home, upload_id) / "file"
     path.touch(mode=0o600)
     with path.open("wb") as file:
-        shutil.copyfileobj(content, file, cluster.PART_BYTES)
+        shutil.copyfileobj(content, file, cluster.CHUNK_BYTES)
         return file.tell()
 
 

@@ -25,7 +25,7 @@ polls = [_poll_job(name) for name in KINDS]
 
 
 def _visits_interval(home: Home) -> timedelta | None:
-    return sources.BETWEEN_TURNS if hook.has_visits(home) else None
+    return sources.BETWEEN_POLLS if hook.has_visits(home) else None
 
 
 @job("Store Icecast's listeners", lane="quick", every=_visits_interval)

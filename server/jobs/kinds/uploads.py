@@ -14,7 +14,7 @@ def upload(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[st
     """The preview or the import of an uploaded file."""
     from server.uploads import reading
 
-    return reading.work(home, progress, upload_id, turn)
+    return reading.process(home, progress, upload_id, turn)
 
 
 # A small file need not wait behind long work.

@@ -42,7 +42,7 @@ def on_air() -> dict[str, Any]:
 @rate_limit("120/minute")
 def following() -> dict[str, Any]:
     tried, listener = request.args.getlist("tried")[:MOST_STATIONS], current_viewer().listener
-    return {"station": lists.following(current_home(), listener, tried, browser_context())}
+    return {"station": lists.next_station(current_home(), listener, tried, browser_context())}
 
 
 @blueprint.post("/radio/tune")

@@ -66,7 +66,7 @@ def favourites_m3u() -> Response:
 def my_data() -> Response:
     if (listener := current_viewer().listener) is None:
         raise NotFoundError("Nothing is kept about you.")
-    packed = downloads.everything(current_home(), listener)
+    packed = downloads.personal_data_zip(current_home(), listener)
     return download(packed, "skywave-data.zip")
 
 

@@ -47,7 +47,7 @@ def main(folder):
     write(home.database, "listens", listens)
     seen = {
         "weight": training.train(home).learned.unheard["chain"].weight,
-        "description": reports.of_station_model("chain"),
+        "description": reports.describe_station_model("chain"),
         "items": [asdict(item) for item in items(home, "7-1", mode="new", n=3)],
     }
     print(json.dumps(seen))

@@ -34,14 +34,14 @@ def test_played_tracks_teach_else_tagged_ones_else_none():
     tagged = np.eye(2)[np.arange(40) % 2] * (np.arange(40) >= 15)[:, None]
     artists, graph_factors = np.arange(40), np.zeros((40, 64))
     graph_factors[:19, 0] = 0.5
-    lessons = by_sound.lessons(graph_factors, Matrix(tagged), artists)
-    assert (lessons.from_plays, lessons.teachers.tolist()) == (False, list(range(15, 40)))
+    examples = by_sound.training_examples(graph_factors, Matrix(tagged), artists)
+    assert (examples.from_plays, examples.places.tolist()) == (False, list(range(15, 40)))
     # Every artist has one track, so their axes tie, and one pair's cosine is a matter of chance.
-    cosines, apart = lessons.targets @ lessons.targets.T, np.subtract.outer(*[np.arange(25)] * 2)
+    cosines, apart = examples.targets @ examples.targets.T, np.subtract.outer(*[np.arange(25)] * 2)
     assert cosines[(apart % 2 == 0) & (apart != 0)].mean() > 0.35
     assert cosines[apart % 2 == 1].mean() == pytest.approx(0, abs=0.01)
-    assert by_sound.lessons(graph_factors, Matrix(0 * tagged), artists) is None
+    assert by_sound.training_examples(graph_factors, Matrix(0 * tagged), artists) is None
     graph_factors[19, 0] = 0.5
-    lessons = by_sound.lessons(graph_factors, Matrix(tagged), artists)
-    assert (lessons.from_plays, lessons.teachers.tolist()) == (True, list(range(20)))
-    assert np.linalg.norm(lessons.targets, axis=1) == pytest.approx(1, abs=1e-5)
+    examples = by_sound.training_examples(graph_factors, Matrix(tagged), artists)
+    assert (examples.from_plays, examples.places.tolist()) == (True, list(range(20)))
+    assert np.linalg.norm(examples.targets, axis=1) == pytest.approx(1, abs=1e-5)

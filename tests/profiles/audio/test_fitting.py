@@ -27,20 +27,20 @@ def model():
 
 
 def test_it_predicts_unit_factors_for_unseen_clips(model):
-    factors = model.hear(clips(8, 1)).factors
+    factors = model.predict(clips(8, 1)).factors
     assert np.linalg.norm(factors, axis=1) == pytest.approx(1, abs=1e-5)
     assert (factors[::2, 0] > 0.9).all() and (factors[1::2, 1] > 0.9).all()
 
 
 def test_the_dense_layers_learn_without_the_readout(model, monkeypatch):
     monkeypatch.setattr(fitting, "READOUT_WEIGHT", 0)
-    assert model.hear(clips(8, 1)).factors.argmax(axis=1).tolist() == [0, 1] * 4
+    assert model.predict(clips(8, 1)).factors.argmax(axis=1).tolist() == [0, 1] * 4
 
 
 def test_saved_weights_are_plain_arrays_and_give_the_same_answers(model, tmp_path):
     modelfiles.save(tmp_path, {}, model.arrays())
     restored = fitting.AudioModel.restored(TINY, modelfiles.load(tmp_path).arrays)
-    for before, after in zip(model.hear(clips(3, 2)), restored.hear(clips(3, 2)), strict=True):
+    for before, after in zip(model.predict(clips(3, 2)), restored.hear(clips(3, 2)), strict=True):
         assert after == pytest.approx(before, abs=1e-4)
     assert {path.suffix for path in tmp_path.glob("*/*")} == {".npy", ".json"}
 

@@ -17,7 +17,7 @@ from server.data import merging
 
 
 def neighbours(home, kind, name, n=8):
-    around = explorer.around(home, explorer.keyed(home, kind, name), n)
+    around = explorer.around(home, explorer.find_node(home, kind, name), n)
     return {
         kind: [(edge.target.title or edge.target.name, round(edge.weight, 2)) for edge in edges]
         for kind, edges in around.spokes.items()
@@ -90,8 +90,8 @@ def test_search_ignores_accents_and_takes_wildcards_as_text(radio):
 @pytest.mark.parametrize("canvas", [explorer_layout.WIDE, explorer_layout.NARROW])
 def test_names_in_the_picture_never_overlap(crowd, canvas):
     for kind, name in ("tag", "scene0"), ("listener", "fan1"):
-        around = explorer.around(crowd, explorer.keyed(crowd, kind, name), 15)
-        picture = explorer_layout.drawn(around, canvas)
+        around = explorer.around(crowd, explorer.find_node(crowd, kind, name), 15)
+        picture = explorer_layout.layout(around, canvas)
         assert len(picture.spots) == sum(map(len, around.spokes.values()))
         assert all(0 < s.x < canvas.width and 0 < s.y < picture.height for s in picture.spots)
         for one, other in itertools.combinations(picture.spots, 2):

@@ -83,7 +83,7 @@ def test_the_result_page_takes_any_protocol(home, client_as):
 
 
 def test_every_station_model_is_described():
-    assert [name for name in MODELS if not reports.of_station_model(name)] == []
+    assert [name for name in MODELS if not reports.describe_station_model(name)] == []
 
 
 def test_promoting_and_rolling_back_change_what_serves(radio, client, bearer):

@@ -65,7 +65,7 @@ def test_help_and_the_job_lanes_start_without_what_a_poll_needs():
         return set(python(ROOT, "-c", f"import sys; {code}; print(*sys.modules)").split())
 
     heavy = {"numpy", "scipy", "numba"}
-    for_help = loaded("import server.commands.source")
+    for_help = loaded("import server.commands.live")
     assert "server.live.icecast" in for_help
     assert not for_help & {*heavy, "polars", "pydantic", "sqlalchemy", "httpx"}
-    assert not loaded("from server.jobs import declaring, runner; declaring.all_kinds()") & heavy
+    assert not loaded("from server.jobs import registry, runner; registry.all_kinds()") & heavy

@@ -95,7 +95,7 @@ def test_an_exception_cannot_carry_a_secret_into_the_log(text):
     except ValueError:
         record = logging.makeLogRecord({"msg": text, "levelname": "ERROR"})
         record.exc_info = sys.exc_info()
-    lines = [logs.Lines(plain).format(record) for plain in (True, False)]
+    lines = [logs.LineFormatter(plain).format(record) for plain in (True, False)]
     assert all("CRET" not in line and text[:3] in line and "ValueError" in line for line in lines)
     assert json.loads(lines[1])["level"] == "error" and "\n" not in lines[1]
 

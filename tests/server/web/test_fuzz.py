@@ -131,7 +131,7 @@ class Caller:
             if upload := re.search(r"/uploads?/(\w{32})", reply.location or ""):
                 self.uploads[shelf] = upload[1]
                 home = self.client.application.extensions["home"]
-                reading.work(home, quietly, upload[1], storage.get(home, upload[1]).turn)
+                reading.process(home, quietly, upload[1], storage.get(home, upload[1]).turn)
             self.ticket = reply.json["ticket"] if path == "/radio/tune" else self.ticket
 
     def _spoil(self, path, headers, given, names):

@@ -205,7 +205,7 @@ def test_uploads(home, client_as, role, path, stated):
     with capped(seconds=10):
         assert client.post(path, environ_overrides=length).status_code == 413
         client.post(path, data={"file": (io.BytesIO(bomb), "bomb")})
-        reading.work(home, quietly, storage.listed(home)[0].id, 1)
+        reading.process(home, quietly, storage.listed(home)[0].id, 1)
         assert f"{unpacked:,} MiB" in storage.outcome(home, storage.listed(home)[0])["error"]
         files = [(io.BytesIO(b"a"), "a.csv") for _ in range(waiting)]
         assert f"At most {waiting} files" in refusal(client.post(path, data={"file": files}))

@@ -42,8 +42,8 @@ def test_the_command_line_and_the_api_agree(home, client, bearer):
 
 def test_a_filters_playlist_is_exported_in_order_of_excitement(home, client, bearer):
     known = sound.of_station(home, "jazz")
-    number = int(known.heard.steady.std(axis=0).argmax())
-    rows = np.argsort(-known.heard.steady[:, number])[:4]
+    number = int(known.features.steady.std(axis=0).argmax())
+    rows = np.argsort(-known.features.steady[:, number])[:4]
     text = run("sound", "filter", "jazz", number + 1, "--layer=steady", "-n4", "--format=m3u")
     paths = text.splitlines()[2::2]
     assert paths == [known.track(row).path for row in rows] and Path(paths[0]).is_file()
