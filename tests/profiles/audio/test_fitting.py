@@ -40,7 +40,9 @@ def test_the_dense_layers_learn_without_the_readout(model, monkeypatch):
 def test_saved_weights_are_plain_arrays_and_give_the_same_answers(model, tmp_path):
     modelfiles.save(tmp_path, {}, model.arrays())
     restored = fitting.AudioModel.restored(TINY, modelfiles.load(tmp_path).arrays)
-    for before, after in zip(model.predict(clips(3, 2)), restored.hear(clips(3, 2)), strict=True):
+    for before, after in zip(
+        model.predict(clips(3, 2)), restored.predict(clips(3, 2)), strict=True
+    ):
         assert after == pytest.approx(before, abs=1e-4)
     assert {path.suffix for path in tmp_path.glob("*/*")} == {".npy", ".json"}
 
