@@ -51,9 +51,11 @@ class Catalogue:
         """Whether anybody has listened to the station."""
         self.position_by_id = positions_by_id(self.ids)
         track_ids, artist_ids = (content.tracks[c].to_numpy() for c in ("id", "artist_id"))
-        self.tag_count = int(content.tags["id"].to_numpy().max(initial=0)) + 1
-        self.track_count = int(track_ids.max(initial=0)) + 1
-        self.artist_count = int(artist_ids.max(initial=0)) + 1
+        used = {"tags": content.tags["id"].to_numpy(), "tracks": track_ids, "artists": artist_ids}
+        self.tag_count, self.track_count, self.artist_count = (
+            int(ids.max(initial=content.deleted_ids.get(table, 0))) + 1
+            for table, ids in used.items()
+        )
         self.artist_of = np.zeros(self.track_count, dtype=np.int32)
         """The artist id for each track id."""
         self.artist_of[track_ids] = artist_ids

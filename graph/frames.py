@@ -26,6 +26,8 @@ class Content:
     artist_namesakes: pl.DataFrame
     """`artist_id` and `tag_id` where a tag is the artist's name, as directories often have it."""
     station_tracks: pl.DataFrame
+    deleted_ids: dict[str, int]
+    """The highest that `tags`, `tracks` and `artists` have lost. Models may still hold it."""
 
 
 class ListenerEdges(NamedTuple):

@@ -21,7 +21,22 @@ class Rule(NamedTuple):
     kind: NodeKind
     source: Name
     target: Name | None
-    """What the source is merged into; None sets that exact spelling apart from its lookalikes."""
+    """What the source is merged into. None sets that exact spelling apart from its lookalikes,
+    and the source itself makes it the one that is shown."""
+
+    @property
+    def is_choice(self) -> bool:
+        return self.source == self.target
+
+    @property
+    def is_merge(self) -> bool:
+        return self.target is not None and not self.is_choice
+
+    @property
+    def outcome(self) -> str:
+        if self.is_merge:
+            return f"is merged into {self.target}"
+        return "is the spelling shown" if self.is_choice else "is set apart"
 
 
 class Identity:
@@ -32,12 +47,20 @@ class Identity:
         rules = list(rules)
         self._apart = {(rule.kind, rule.source) for rule in rules if rule.target is None}
         self._merged: dict[tuple[NodeKind, Name], tuple[Name, Name]] = {}
+        self._chosen: dict[tuple[NodeKind, Name], Name] = {}
         # A track's key holds its artist's, so artists are settled first.
         for kind, source, target in sorted(rules, key=lambda rule: rule.kind):
             if target is not None:
                 old, new = self.resolve(kind, source)[0], self.resolve(kind, target)
                 if old != new[0]:
                     self._merged[kind, old] = new
+        for rule in rules:
+            if rule.is_choice:
+                self._chosen[rule.kind, self.resolve(rule.kind, rule.source)[0]] = rule.source
+
+    def is_chosen(self, kind: NodeKind, key: Name) -> bool:
+        """Whether an admin has said how that node is spelled."""
+        return (kind, key) in self._chosen
 
     def resolve(self, kind: NodeKind, spelled: Name) -> tuple[Name, Name]:
         """The key, and the spelling to show."""
@@ -55,7 +78,7 @@ class Identity:
             key = Name(key.name, key.title + exact) if kind == "track" else Name(key.name + exact)
         while (kind, key) in self._merged:
             key, shown = self._merged[kind, key]
-        return key, shown
+        return key, self._chosen.get((kind, key), shown)
 
     def host(self, spelled: Name, key: Name) -> str | None:
         """The key of the artist billed first, whose track this is if they have one of that title.

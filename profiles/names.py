@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable
 from functools import lru_cache
+from itertools import pairwise
 
 _UNACCENTED = {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "þ": "th"}
 
@@ -231,14 +232,24 @@ def track_identity(artist: str, title: str) -> tuple[str, str]:
     return artist_key(artist), title_key(title)
 
 
+def is_upright(artist: str) -> bool:
+    return _upright(artist) == artist
+
+
+def is_plain_title(title: str) -> bool:
+    """Whether it has no guests and no mark of an edition."""
+    return _split_title(title)[0] == title
+
+
 def preferred_name(spellings: Iterable[str]) -> str:
-    """The spelling to show, whatever order they came in: mixed case, upright, whole and plain."""
+    """Of spellings that have as many votes: mixed case, upright, whole and plain."""
 
     def rank(text: str) -> tuple[object, ...]:
         return (
             text.isupper() or text.islower(),
-            _upright(text) != text,
-            _split_title(text)[0] != text,
+            any(a.islower() and b.isupper() and not b.isascii() for a, b in pairwise(text)),
+            not is_upright(text),
+            not is_plain_title(text),
             text[:4].lower() != "the ",
             not any(letter.isalpha() and not letter.isascii() for letter in text),
             -len(words(text)),

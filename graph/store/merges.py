@@ -4,7 +4,7 @@ import polars as pl
 from sqlalchemy import ColumnElement, Connection, select
 
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import bulk, nodes, revisions, tables
+from graph.store import bulk, naming, nodes, revisions, tables
 from profiles import names
 from profiles.identity import Identity, Name, NodeKind, Rule
 
@@ -13,7 +13,7 @@ _spelling, _track = tables.spellings.c, tables.tracks.c
 
 def merge(connection: Connection, kind: NodeKind, source: Name, target: Name) -> None:
     """From now on, and for all that is stored, `source` counts as `target`."""
-    before = nodes.name_rules(connection)
+    before = naming.rules(connection)
     identity = Identity(before)
     for name in source, target:
         if not spellings(connection, kind, name):
@@ -25,7 +25,7 @@ def merge(connection: Connection, kind: NodeKind, source: Name, target: Name) ->
 
 def unmerge(connection: Connection, kind: NodeKind, name: Name) -> None:
     """Undoes the merge of `name` into another, or else sets that exact spelling apart."""
-    before = nodes.name_rules(connection)
+    before = naming.rules(connection)
     unmerged = Identity(rule for rule in before if rule.kind != kind or rule.target is None)
     key = unmerged.resolve(kind, name)[0]
     merges = [rule for rule in before if rule.kind == kind and rule.target is not None]
@@ -45,7 +45,7 @@ def unmerge(connection: Connection, kind: NodeKind, name: Name) -> None:
 
 def spellings(connection: Connection, kind: NodeKind, name: Name) -> list[Name]:
     """Every stored spelling that counts as `name`; an artist's without their guests."""
-    identity = Identity(nodes.name_rules(connection))
+    identity = Identity(naming.rules(connection))
     key = identity.resolve(kind, name)[0]
     if kind == "tag":
         found = [Name(label) for label in _labels(connection, [key.name])["label"]]
@@ -93,17 +93,18 @@ def _replace_rules(connection: Connection, before: list[Rule], after: list[Rule]
     _resolve_tags(connection, sorted(keys[True]))
     affected = _spelled(connection, nodes.starts_with_any(sorted(keys[False])))
     nodes.resolve_again(connection, affected, afresh=True)
+    naming.rename(connection, affected)
     revisions.advance(connection, "catalogue", "plays", "listens", "library")
 
 
 def _resolve_tags(connection: Connection, keys: list[str]) -> None:
     old = _labels(connection, keys).rename({"tag_id": "old_id"})
-    resolved = nodes.ensure_tags(connection, old, afresh=True)
+    resolved = nodes.ensure_tags(connection, old)
     moved = resolved.filter(pl.col("tag_id") != pl.col("old_id"))
     for table in tables.station_tags, tables.track_tags:
         rows = bulk.read(connection, select(table).where(bulk.among(table.c.label, moved["label"])))
         bulk.upsert(connection, table, rows.drop("tag_id").join(moved, on="label"))
-    nodes.name_tags_by_use(connection, pl.concat([old["old_id"], moved["tag_id"]]))
+    naming.rename_tags(connection, pl.concat([old["old_id"], moved["tag_id"]]))
     # Whoever boosted or muted the old tag means the new one too.
     stated = bulk.read(connection, tables.listener_tags)
     carried = stated.rename({"tag_id": "old_id"}).join(moved, on="old_id")

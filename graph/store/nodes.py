@@ -1,22 +1,32 @@
-"""Finds the node for each name in a frame, and creates it on first mention.
+"""Finds the node for each name, creates it on first mention, and deletes it after the last.
 
 "Ana Lee & Bo" is an artist of its own, but its "Blue" is Ana Lee's "Blue" once that exists, as it
 does when somebody writes "Ana Lee feat. Bo". Ana Lee is then the track's host.
 """
 
 import time
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    TableClause,
+    bindparam,
+    column,
+    inspect,
+    or_,
+    select,
+)
 
-from graph.store import bulk, log, revisions, tables
+from graph.store import bulk, log, naming, revisions, tables
 from profiles import names
-from profiles.identity import Identity, Name, Rule
+from profiles.identity import Identity, Name
 
 _spelling = tables.spellings.c
 _SPELLINGS = select(
@@ -42,43 +52,28 @@ def ensure_stations(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     return rows
 
 
-def ensure_tags(
-    connection: Connection, rows: pl.DataFrame, *, afresh: bool = False
-) -> pl.DataFrame:
-    """Adds `tag_id` for the `label` column. For `afresh`, see `_ensure_tracks`."""
-    resolve = Identity(name_rules(connection)).resolve
+def ensure_tags(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `tag_id` for the `label` column."""
+    resolve = Identity(naming.rules(connection)).resolve
     resolved = {label: resolve("tag", Name(label)) for label in rows["label"].unique()}
     keyed = pl.DataFrame(
         [(label, key.name, shown.name) for label, (key, shown) in resolved.items()],
         dict.fromkeys(("label", "key", "name"), pl.String),
         orient="row",
     )
-    tags = _ensure_named(connection, tables.tags, keyed, ["key"], "name", afresh)
+    tags = _ensure_named(connection, tables.tags, keyed, ["key"], "name")
     return rows.join(tags.select("label", tag_id="id"), on="label", how="left")
 
 
 def name_tags_by_use(connection: Connection, tag_ids: pl.Series) -> None:
-    """Shows each of these tags in the spelling that it is given most often."""
-    resolve = Identity(name_rules(connection)).resolve
-    uses: dict[int, Counter[str]] = defaultdict(Counter)
-    for tagging in tables.station_tags.c, tables.track_tags.c:
-        query = select(tagging.tag_id, tagging.label, func.count())
-        query = query.where(bulk.among(tagging.tag_id, tag_ids))
-        query = query.group_by(tagging.tag_id, tagging.label)
-        for tag_id, label, count in connection.execute(query):
-            uses[tag_id][resolve("tag", Name(label))[1].name] += count
-    shown = [
-        {"tag": tag_id, "shown": names.preferred_tag(n for n in own if own[n] == max(own.values()))}
-        for tag_id, own in uses.items()
-        if len(own) > 1
-    ]
-    if shown:
-        tag = tables.tags.update().where(tables.tags.c.id == bindparam("tag"))
-        connection.execute(tag.values(name=bindparam("shown")), shown)
+    naming.rename_tags(connection, tag_ids)
 
 
 def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `spelling_id` and `track_id`, both 0 where a row has no artist."""
+    """Adds `spelling_id` and `track_id`, both 0 where a row has no artist.
+
+    Once the transaction has stored the rows, they have their say in the names shown.
+    """
     if rows["title"].has_nulls():
         rows = rows.with_columns(rows["title"].fill_null(""))
     if rows["artist"].null_count() == len(rows):
@@ -91,6 +86,7 @@ def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame
         resolve_again(connection, _guests_of(connection, new))
         bulk.insert(connection, tables.spellings, new)
         found = with_stored_spellings(connection, rows)
+    naming.rename_at_commit(connection, found["spelling_id"], aired="listener" not in rows)
     if found["spelling_id"].has_nulls():
         return found.with_columns(pl.col("spelling_id", "track_id").fill_null(0))
     return found
@@ -103,13 +99,13 @@ def with_stored_spellings(connection: Connection, rows: pl.DataFrame) -> pl.Data
 
 
 def _ensure_tracks(
-    connection: Connection, spelled: pl.DataFrame, *, afresh: bool = False
+    connection: Connection, spelled: pl.DataFrame, vacated: Iterable[int] = ()
 ) -> pl.DataFrame:
     """Adds the `track_id` that each `artist` and `title` resolves to, and its own keys.
 
-    With `afresh`, these are all the spellings that their nodes have, and names are chosen anew.
+    The `vacated` tracks have no spellings but these, and so host nobody by themselves.
     """
-    identity = Identity(name_rules(connection))
+    identity = Identity(naming.rules(connection))
 
     def resolved(spelling: Name) -> tuple[str | None, ...]:
         key, shown = identity.resolve("track", spelling)
@@ -119,11 +115,11 @@ def _ensure_tracks(
     rows = list(map(resolved, map(Name, spelled["artist"].to_list(), spelled["title"].to_list())))
     keyed = pl.DataFrame(rows, columns, orient="row")
     keyed = keyed.with_columns(
-        pl.when(_hosted(connection, keyed)).then("host"),
+        pl.when(_hosted(connection, keyed, vacated)).then("host"),
         artist=spelled["artist"],
         spelled=spelled["title"],
     )
-    keyed = _ensure_named(connection, tables.artists, keyed, ["key"], "name", afresh)
+    keyed = _ensure_named(connection, tables.artists, keyed, ["key"], "name")
     if keyed["host"].is_not_null().any():
         query = select(_artist.key.label("host"), _artist.id.label("host_id"))
         hosts = bulk.read(connection, query.where(bulk.among(_artist.key, keyed["host"])))
@@ -132,38 +128,90 @@ def _ensure_tracks(
     keyed = keyed.select(
         "artist", "spelled", "title", artist_key="key", artist_id="id", key="title_key"
     )
-    keyed = _ensure_named(connection, tables.tracks, keyed, ["artist_id", "key"], "title", afresh)
+    keyed = _ensure_named(connection, tables.tracks, keyed, ["artist_id", "key"], "title")
     return keyed.select("artist", title="spelled", track_id="id", key="artist_key", title_key="key")
 
 
 def resolve_again(connection: Connection, spellings: pl.DataFrame, *, afresh: bool = False) -> None:
-    """Moves stored spellings, with their edges, to the tracks that they resolve to now."""
+    """Moves stored spellings, with their edges, to the tracks that they resolve to now.
+
+    With `afresh`, these are all the spellings that their tracks have.
+    """
     if spellings.is_empty():
         return
-    resolved = _ensure_tracks(connection, spellings, afresh=afresh)
+    resolved = _ensure_tracks(connection, spellings, spellings["track_id"] if afresh else ())
     moved = spellings.rename({"track_id": "old_id"}).join(resolved, on=["artist", "title"])
     moved = moved.filter(pl.col("track_id") != pl.col("old_id"))
     if not moved.is_empty():
         bulk.upsert(connection, tables.spellings, moved)
         log.derive_again(connection, pl.concat([moved["old_id"], moved["track_id"]]))
+        naming.rename(connection, pl.concat([moved, moved.with_columns(track_id="old_id")]))
         revisions.advance(connection, "catalogue", "plays", "listens", "library")
 
 
-def name_rules(connection: Connection) -> list[Rule]:
-    rows = connection.execute(select(tables.name_rules).order_by(tables.name_rules.c.id))
+def prune(
+    connection: Connection, spelling_ids: Iterable[int] = (), tag_ids: Iterable[int] = ()
+) -> None:
+    """Call it after deleting rows, with the spellings and tags that they named.
+
+    Deletes those that no table refers to any more, with the tracks and artists that they leave
+    empty, and names the rest by the evidence that remains.
+    """
+    named = bulk.among(_spelling.id, spelling_ids)
+    spelled = bulk.read(connection, select(tables.spellings).where(named))
+    if _delete_unused(connection, tables.spellings, "spelling_id", spelled["id"]):
+        left = select(tables.spellings).where(bulk.among(_spelling.track_id, spelled["track_id"]))
+        resolve_again(connection, bulk.read(connection, left), afresh=True)
+        _prune_artists(connection, spelled)
+    naming.rename(connection, spelled)
+    tags = pl.Series(bulk.listed(tag_ids), dtype=pl.Int64)
+    _delete_unused(connection, tables.tags, "tag_id", tags)
+    naming.rename_tags(connection, tags)
+
+
+def _prune_artists(connection: Connection, spelled: pl.DataFrame) -> None:
+    """Those of each `artist`, with their tracks that have no spelling."""
+    identity = Identity(naming.rules(connection))
+    owners = select(_track.artist_id).where(bulk.among(_track.id, spelled["track_id"]))
+    owning = bulk.among(_artist.id, connection.scalars(owners).all())
+    credited = naming.credited_to(identity, spelled["artist"]) | owning
+    theirs = select(_track.id).join_from(tables.tracks, tables.artists).where(credited)
+    _delete_unused(connection, tables.tracks, "track_id", connection.scalars(theirs).all())
+    # A guest whose tracks are all with their host is still an artist.
+    credits = connection.scalars(theirs.with_only_columns(_spelling.artist).join(tables.spellings))
+    keys = {identity.resolve("artist", Name(credit))[0].name for credit in set(credits)}
+    nameless = select(_artist.id).where(credited, ~bulk.among(_artist.key, keys))
+    _delete_unused(connection, tables.artists, "artist_id", connection.scalars(nameless).all())
+
+
+def _delete_unused(connection: Connection, nodes: Table, held: str, ids: Iterable[int]) -> bool:
+    """Of those nodes, the ones that no table has in a column `held`. Returns whether any went."""
+    unused = set(bulk.listed(ids))
+    holders = tables_with(connection, held) if unused else []
+    # Listeners' tables are the largest, and have no index for this.
+    for holder in sorted(holders, key=lambda holder: "listener_id" in holder.c):
+        if unused:
+            used = select(holder.c[held]).where(bulk.among(holder.c[held], unused)).distinct()
+            unused -= set(connection.scalars(used))
+    if unused:
+        connection.execute(nodes.delete().where(bulk.among(nodes.c.id, unused)))
+        revisions.record_deleted_id(connection, nodes.name, max(unused))
+        revisions.advance(connection, "catalogue", "plays", "listens", "library")
+    return bool(unused)
+
+
+def tables_with(connection: Connection, held: str) -> list[TableClause]:
+    """The database itself is asked, so that no table can be forgotten."""
     return [
-        Rule(
-            row.kind,
-            Name(row.name, row.title),
-            Name(row.target_name, row.target_title) if row.target_name else None,
-        )
-        for row in rows
+        TableClause(name, *(column(each["name"]) for each in columns))
+        for (_, name), columns in inspect(connection).get_multi_columns().items()
+        if any(each["name"] == held for each in columns)
     ]
 
 
 def track_keys(connection: Connection, named: Iterable[tuple[str, str]]) -> list[Name]:
     """The keys of each artist and title, however spelled."""
-    resolve = Identity(name_rules(connection)).resolve
+    resolve = Identity(naming.rules(connection)).resolve
     return [resolve("track", Name(*pair))[0] for pair in named]
 
 
@@ -202,34 +250,29 @@ def _ensure_named(
     rows: pl.DataFrame,
     unique: list[str],
     shown: str,
-    afresh: bool,
 ) -> pl.DataFrame:
-    """Adds each row's node `id`. A node shows the preferred of all the spellings it has had."""
+    """Adds each row's node `id`. A new one shows the preferred spelling, until there are votes."""
     query = select(table).where(bulk.among(table.c[unique[0]], rows[unique[0]]))
-    known = bulk.read(connection, query).join(rows, on=unique, how="semi")
-    preferred = names.preferred_tag if table is tables.tags else names.preferred_name
-    sources = [rows] if afresh else [rows, known]
-    offered = pl.concat([frame.select(*unique, shown) for frame in sources])
-    nodes = offered.unique()
-    if (rivalled := nodes.select(unique).is_duplicated()).any():
-        rivals = nodes.filter(rivalled).group_by(unique).agg(shown)
-        best = pl.Series(shown, map(preferred, rivals[shown].to_list()), dtype=pl.String)
-        nodes = pl.concat([nodes.filter(~rivalled), rivals.with_columns(best)])
-    changed = nodes.join(known, on=[*unique, shown], how="anti")
-    if changed.is_empty():
+    known = bulk.read(connection, query)
+    new = rows.join(known, on=unique, how="anti").select(*unique, shown).unique()
+    if new.is_empty():
         return rows.join(known.select(*unique, "id"), on=unique)
-    bulk.upsert(connection, table, changed.join(known.drop(shown), on=unique))
-    bulk.insert(connection, table, changed.join(known, on=unique, how="anti").sort(unique))
+    if (rivalled := new.select(unique).is_duplicated()).any():
+        preferred = names.preferred_tag if table is tables.tags else names.preferred_name
+        rivals = new.filter(rivalled).group_by(unique).agg(shown)
+        best = pl.Series(shown, map(preferred, rivals[shown].to_list()), dtype=pl.String)
+        new = pl.concat([new.filter(~rivalled), rivals.with_columns(best)])
+    bulk.insert(connection, table, new.sort(unique))
     return rows.join(bulk.read(connection, query).select(*unique, "id"), on=unique)
 
 
-def _hosted(connection: Connection, keyed: pl.DataFrame) -> pl.Series:
+def _hosted(connection: Connection, keyed: pl.DataFrame, vacated: Iterable[int]) -> pl.Series:
     """For each row, whether its `host` has a track with its `title_key`, here or in the store."""
     wanted = keyed.drop_nulls("host")
     if wanted.is_empty():
         return keyed["host"].is_not_null()
     query = select(*_KEYS).join_from(tables.tracks, tables.artists)
-    query = query.where(bulk.among(_artist.key, wanted["host"]))
+    query = query.where(bulk.among(_artist.key, wanted["host"]), ~bulk.among(_track.id, vacated))
     held = pl.concat([bulk.read(connection, query), keyed.select("key", "title_key")]).unique()
     held = held.rename({"key": "host"}).with_columns(found=True)
     found = keyed.join(held, on=["host", "title_key"], how="left", maintain_order="left")["found"]

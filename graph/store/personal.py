@@ -9,13 +9,10 @@ from sqlalchemy import (
     Connection,
     Row,
     Select,
-    TableClause,
-    column,
     exists,
     func,
     inspect,
     select,
-    table,
 )
 
 from graph.records import Event
@@ -132,20 +129,11 @@ def artist_name(connection: Connection, spelled: str) -> str | None:
     return connection.scalar(select(artists.c.name).where(artists.c.key == key.name))
 
 
-def _tables_with(connection: Connection, held: str) -> list[TableClause]:
-    """The database itself is asked, so that no table can be forgotten."""
-    return [
-        table(name, *(column(each["name"]) for each in columns))
-        for (_, name), columns in inspect(connection).get_multi_columns().items()
-        if any(each["name"] == held for each in columns)
-    ]
-
-
 def keyed_rows(connection: Connection, listener: str) -> dict[str, list[dict[str, Any]]]:
     """By table: the rows that hold their key in a column `listener`."""
     return {
         holder.name: [row._asdict() for row in rows]
-        for holder in _tables_with(connection, "listener")
+        for holder in nodes.tables_with(connection, "listener")
         if (rows := connection.execute(select(holder).where(holder.c.listener == listener)).all())
     }
 
@@ -155,7 +143,7 @@ def _rekey(connection: Connection, source: str, target: str) -> None:
 
     Where both have a row and there is room for one, the target's stays.
     """
-    for holder in _tables_with(connection, "listener"):
+    for holder in nodes.tables_with(connection, "listener"):
         theirs = holder.c.listener == source
         key = inspect(connection).get_pk_constraint(holder.name)["constrained_columns"]
         if "listener" in key:
@@ -168,13 +156,18 @@ def _rekey(connection: Connection, source: str, target: str) -> None:
 
 def erase(connection: Connection, listener: str) -> dict[str, int]:
     """Deletes their rows from every table that has a column `listener` (their key) or
-    `listener_id`, then their node. Returns how many rows each table lost."""
+    `listener_id`, then their node and the names that only they gave.
+    Returns how many rows each table lost."""
     marks = {"listener": listener, "listener_id": lookup.listener_id(connection, listener)}
     erased: Counter[str] = Counter()
+    named: dict[str, set[int]] = {"spelling_id": set(), "tag_id": set()}
     for held, mark in marks.items():
-        for holder in _tables_with(connection, held) if mark is not None else ():
-            theirs = holder.delete().where(holder.c[held] == mark)
-            erased[holder.name] += connection.execute(theirs).rowcount
+        for holder in nodes.tables_with(connection, held) if mark is not None else ():
+            theirs = holder.c[held] == mark
+            for name in named.keys() & holder.c.keys():
+                named[name] |= set(connection.scalars(select(holder.c[name]).where(theirs)))
+            erased[holder.name] += connection.execute(holder.delete().where(theirs)).rowcount
+    nodes.prune(connection, named["spelling_id"], named["tag_id"])
     node = listeners.delete().where(listeners.c.key == listener)
     erased[listeners.name] = connection.execute(node).rowcount
     if erased[listeners.name]:
@@ -201,6 +194,6 @@ def merge_listeners(connection: Connection, source: str, target: str) -> None:
         key = own.primary_key.columns.keys()
         moved = both.with_columns(listener_id=pl.lit(target_id)).group_by(key).max()
         bulk.upsert(connection, own, moved)
-    erase(connection, source)
     history = log.events(connection, listens, listens.c.listener_id == target_id)
     log.store_edges(connection, listens, history, history)
+    erase(connection, source)

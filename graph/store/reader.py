@@ -28,7 +28,7 @@ from sqlalchemy import (
 
 from graph.frames import Content, ListenerEdges
 from graph.records import UNDATED, Event
-from graph.store import bulk, nodes, tables
+from graph.store import bulk, nodes, revisions, tables
 from graph.store.database import Database
 from profiles.decay import EDGE_COLUMNS
 from profiles.matrices import Array
@@ -52,7 +52,8 @@ def content(connection: Connection) -> Content:
         "station_tracks": tables.station_tracks,
     }
     frames = {name: bulk.read(connection, query) for name, query in queries.items()}
-    return Content(stations=_stations(connection), **frames)
+    deleted = revisions.deleted_ids(connection)
+    return Content(stations=_stations(connection), deleted_ids=deleted, **frames)
 
 
 def _stations(connection: Connection) -> pl.DataFrame:

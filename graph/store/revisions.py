@@ -11,6 +11,7 @@ Topic = Literal["catalogue", "plays", "listens", "library", "appended", "outages
 """`catalogue` moves when stations, tags or names change, and with a station's first events.
 `appended` moves beside `plays` when the only change was plays later than each station's newest."""
 
+_DELETED = "deleted from "
 _ALL = select(revisions.c.topic, revisions.c.revision)
 _ADVANCE = text(
     "INSERT INTO revisions (topic, revision) VALUES (:topic, 1)"
@@ -31,3 +32,16 @@ def current(connection: Connection) -> dict[str, int]:
 def latest(database: Database) -> dict[str, int]:
     """`current`, outside any transaction and quick enough for every request."""
     return dict(database.rows(_ALL))
+
+
+def record_deleted_id(connection: Connection, table: str, node_id: int) -> None:
+    """Arrays that are indexed by id must not shrink under the models that were fitted to them."""
+    if node_id > deleted_ids(connection).get(table, 0):
+        connection.execute(revisions.delete().where(revisions.c.topic == _DELETED + table))
+        connection.execute(revisions.insert().values(topic=_DELETED + table, revision=node_id))
+
+
+def deleted_ids(connection: Connection) -> dict[str, int]:
+    """By table: the highest id that was deleted from it."""
+    stored = current(connection).items()
+    return {topic.removeprefix(_DELETED): at for topic, at in stored if topic.startswith(_DELETED)}

@@ -1,6 +1,6 @@
 """An admin's corrections to which names are one artist, track or tag."""
 
-from graph.store import merges, nodes
+from graph.store import merges, naming
 from profiles.identity import Name, NodeKind, Rule
 from server.core.home import Home
 
@@ -26,4 +26,4 @@ def spellings(home: Home, kind: NodeKind, name: Name) -> list[Name]:
 
 def corrections(home: Home) -> list[Rule]:
     with home.database.reading() as connection:
-        return nodes.name_rules(connection)
+        return naming.rules(connection)

@@ -189,7 +189,8 @@ class OnAir(Scorer):
         query, station = evidence.query, evidence.stations[place : place + 1]
         taste = query.derived(taste_vectors)[0].clip(0)
         tag = kernels.top_contributors(taste, _shifts(state, query.at), station, 1)[0][0, 0]
-        return f"Strong on {query.catalogue.tag_names[tag]} at this hour" if tag >= 0 else None
+        name = query.catalogue.tag_names.get(tag)
+        return f"Strong on {name} at this hour" if name else None
 
 
 def _shifts(state: State, at: int) -> Matrix:
