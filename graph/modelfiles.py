@@ -33,8 +33,8 @@ class Saved(NamedTuple):
     """Mapped from the files and read-only, so that all workers share one copy."""
 
 
-def save(folder: Path, facts: Mapping[str, Any], arrays: Arrays) -> str:
-    """Writes a new version and makes it current."""
+def save(folder: Path, facts: Mapping[str, Any], arrays: Arrays, over: str | None = None) -> str:
+    """Writes a new version and makes it current; with `over`, only if that one still is."""
     import numpy as np
 
     with changing(folder), drafting(folder) as draft:
@@ -49,12 +49,14 @@ def save(folder: Path, facts: Mapping[str, Any], arrays: Arrays) -> str:
             write(draft / f"{number}.npy", lambda file, piece=piece: np.save(file, piece, False))
         sums = [zlib.crc32(piece.data) for piece in pieces]
         manifest = {"format": FORMAT, "facts": facts, "layout": layout, "checksums": sums}
-        text = orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY)
+        now = time.time_ns() // 10**6
+        text = orjson.dumps(manifest | {"trained": now}, option=orjson.OPT_SERIALIZE_NUMPY)
         write(draft / "manifest.json", lambda file: file.write(text))
-        version = str(max([time.time_ns() // 10**6, *(int(v) + 1 for v in versions(folder))]))
+        version = str(max([now, *(int(v) + 1 for v in versions(folder))]))
         previous = current(folder)
         draft.rename(folder / version)
-        point(folder, version)
+        if over is None or previous in (over, None):
+            point(folder, version)
         for old in versions(folder)[VERSIONS_KEPT:]:
             if old != previous:
                 discard(folder, old)
@@ -109,10 +111,19 @@ def _read(place: Path) -> Saved:
 
 def facts(folder: Path, version: str) -> dict[str, Any]:
     """Empty for a version that is damaged."""
+    return _from_manifest(folder / version, "facts", {})
+
+
+def trained(folder: Path, version: str) -> int:
+    """What the clock said when the version was saved."""
+    return _from_manifest(folder / version, "trained", int(version))
+
+
+def _from_manifest(place: Path, name: str, default: Any) -> Any:
     try:
-        return orjson.loads((folder / version / "manifest.json").read_bytes())["facts"]
+        return orjson.loads((place / "manifest.json").read_bytes())[name]
     except (OSError, ValueError, KeyError):
-        return {}
+        return default
 
 
 class Origin(Protocol):
@@ -153,7 +164,7 @@ def families(root: Path) -> list[Path]:
 
 
 def versions(folder: Path) -> list[str]:
-    """Newest first. A version is the time of its training, in milliseconds."""
+    """Newest first. A version is the time of its training, or more if that keeps them in order."""
     found = (path.name for path in folder.glob("*") if path.name.isdigit())
     return sorted(found, key=int, reverse=True)
 

@@ -103,7 +103,7 @@ class StationModel:
             return self.learned or DEFAULT_WEIGHTS
         return frs_weights(self.beta) if name == FRS else Weights.linear({name: 1})
 
-    def save(self, folder: Path) -> "StationModel":
+    def save(self, folder: Path, over: str | None = None) -> "StationModel":
         arrays: modelfiles.Arrays = {"station_ids": self.station_ids}
         if self.companions is not None:
             arrays["companions"] = self.companions
@@ -116,7 +116,7 @@ class StationModel:
             "weights": self.learned and self.learned.as_json(),
             "beta": self.beta,
         }
-        return replace(self, facts=facts, version=modelfiles.save(folder, facts, arrays))
+        return replace(self, facts=facts, version=modelfiles.save(folder, facts, arrays, over))
 
     @classmethod
     def restore(cls, saved: modelfiles.Saved) -> "StationModel":

@@ -113,6 +113,22 @@ def sizes(connection: Connection) -> dict[str, int]:
     return {t.name: bulk.count(connection, t) for t in (tables.listeners, tables.stations)}
 
 
+def newest_listener(connection: Connection) -> int:
+    """The highest id; 0 if there is nobody."""
+    return connection.scalar(select(func.max(tables.listeners.c.id))) or 0
+
+
+def holdings(connection: Connection) -> dict[str, bool]:
+    """Whether there is anything of each sort that an evaluation may need."""
+    any_of = {
+        "listens": exists().select_from(tables.listens),
+        "station listens": exists().select_from(tables.listener_stations),
+        "timed listens": exists().where(tables.listens.c.time > UNDATED),
+        "plays": exists().select_from(tables.plays),
+    }
+    return dict(zip(any_of, connection.execute(select(*any_of.values())).one(), strict=True))
+
+
 def totals(connection: Connection) -> dict[str, int]:
     counted = tables.stations, tables.listeners, tables.listens, tables.plays
     counts = {table.name: bulk.count(connection, table) for table in counted}

@@ -10,6 +10,7 @@ from server.core import models
 from server.core.home import Home
 from server.jobs import runner
 from server.jobs.registry import WORKERS
+from server.live import azuracast_client, sources
 
 LOW_DISK_BYTES = 2**30
 
@@ -23,6 +24,10 @@ class Health(NamedTuple):
     """The machine behind each lane that is being worked."""
     models: dict[str, int]
     """When the serving version of each family was trained."""
+    source_faults: dict[str, str]
+    """What is wrong, by the name of each live source that fails or has a silent mount."""
+    playout_faults: dict[str, str]
+    """Likewise by the key of each station whose playlist in AzuraCast is not being refilled."""
 
     @property
     def runner_alive(self) -> bool:
@@ -38,7 +43,8 @@ def check(home: Home) -> Health:
     free = shutil.disk_usage(home.database.path or home.folder).free
     # A migration or a backup of an SQLite file needs room for a second copy.
     low = free < max(LOW_DISK_BYTES, 0 if home.shared else size)
-    return Health(size, free, low, runner.machines(home), models.trained(home))
+    faults = sources.faults(home), azuracast_client.faults(home)
+    return Health(size, free, low, runner.machines(home), models.trained(home), *faults)
 
 
 def counts(home: Home, days: int) -> tuple[dict[str, int], dict[int, int]]:

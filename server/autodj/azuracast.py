@@ -4,6 +4,7 @@ A refresh reads what has aired and what is cued, plans from there, and replaces 
 """
 
 import re
+from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -28,7 +29,7 @@ from server.sources.batch import Options, as_list, dig
 
 PLANNED_AHEAD = 12 * HOUR
 """So that the station plays on in our order through a long outage."""
-SYNC_EVERY = 6 * HOUR
+SYNC_EVERY = timedelta(hours=6)
 
 
 def link_of(home: Home, station: str) -> Row[Any] | None:
@@ -77,7 +78,8 @@ def due(home: Home, now: int) -> list[str]:
         ids = [
             link.station_id
             for link in connection.execute(select(links)).all()
-            if now - (link.tried or 0)
+            if clock.is_ahead(link.tried or 0)
+            or now - (link.tried or 0)
             >= azuracast_client.pause_after(link.failures, link.minutes * MINUTE)
         ]
         return store.station_keys(connection, ids)
@@ -115,10 +117,11 @@ def refresh(home: Home, station: str, *, sync: bool = False) -> str:
 def _refresh(home: Home, station: str, link: Row[Any], client: Client, sync: bool) -> str:
     _check_playlist(client, link.playlist)
     sentences = []
-    if sync or clock.now() - (link.synced or 0) >= SYNC_EVERY:
+    if sync or not clock.is_recent(link.synced, SYNC_EVERY):
         sentences.append(str(library.replace(home, station, _files(client), "AzuraCast", bool)))
         _update_link(home, link, synced=clock.now())
-    since = max(link.refreshed or 0, clock.now() - 7 * DAY) - HOUR
+    refreshed = None if clock.is_ahead(link.refreshed or 0) else link.refreshed
+    since = max(refreshed or 0, clock.now() - 7 * DAY) - HOUR
     pages = client.history(since, clock.now() + MINUTE)
     importing.add_batches(home, [reports.history(page, Options(station=station)) for page in pages])
 
@@ -138,7 +141,7 @@ def _refresh(home: Home, station: str, link: Row[Any], client: Client, sync: boo
 
     results = as_list(dig(client.parsed(client.patiently(replace)), "import_results"))
     found = sum(dig(each, "match") is not None for each in results)
-    ours_since = max(link.refreshed or context.now, since)
+    ours_since = max(refreshed or context.now, since)
     ours_until = context.now + link.minutes * MINUTE
     with home.database.writing() as connection:
         picking.mark_hours(connection, link.station_id, ours_since, ours_until)

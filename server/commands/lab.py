@@ -156,9 +156,14 @@ def promote(name: str) -> None:
     """Train, and serve the model NAME from now on."""
     from server.lab import training
 
+    home = open_home()
     with showing_progress() as progress:
-        model = training.train(open_home(), progress, serve=name)
-    click.echo(f"Version {model.version} now serves {model.facts['served']}.")
+        training.train(home, progress, serve=name)
+    _echo_serving(next(each for each in training.kept(home) if each["current"]))
+
+
+def _echo_serving(kept: dict[str, Any]) -> None:
+    click.echo(f"Version {kept['version']} now serves {kept['served']}.")
 
 
 @models_command.command()
@@ -167,8 +172,7 @@ def rollback(version: str | None) -> None:
     """Serve VERSION again; by default the one before the present one."""
     from server.lab import training
 
-    chosen = training.roll_back(open_home(), version)
-    click.echo(f"Version {chosen['version']} now serves {chosen['served']}.")
+    _echo_serving(training.roll_back(open_home(), version))
 
 
 @models_command.command()

@@ -7,7 +7,7 @@ import click
 
 from server.commands import open_home
 from server.commands._output import echo_table, showing_progress
-from server.live.base import Setting
+from server.live.base import Setting, Source
 from server.live.kinds import KINDS
 
 
@@ -44,9 +44,11 @@ def _add(kind: str, address: str | None, **given: Any) -> None:
     from server.live import musicbrainz, sources
 
     home = open_home()
-    name = sources.save(home, kind, address or KINDS[kind].default_address or "", **given).name
-    click.echo(f"Saved the source {name}.", err=True)
-    _poll(name, to_the_end=KINDS[kind].catches_up_when_added)
+    before = {source.name: source for source in sources.listed(home)}
+    saved = sources.save(home, kind, address or KINDS[kind].default_address or "", **given)
+    changes = sources.replaced(before.get(saved.name, saved), saved)
+    click.echo(" ".join([f"Saved the source {saved.name}.", *changes]), err=True)
+    _poll(saved.name, to_the_end=KINDS[kind].catches_up_when_added)
     if musicbrainz.is_offered(home):
         click.echo(musicbrainz.OFFER, err=True)
 
@@ -84,8 +86,11 @@ def list_() -> None:
     def when(time: int | None, text: str | None) -> str:
         return f"{local_time.reading(time, 'UTC'):%Y-%m-%d %H:%M:%S}Z {text}" if time else "-"
 
+    def state(source: Source) -> str:
+        return f"silent: {', '.join(source.silent)}" if source.status == "silent" else source.status
+
     rows = (
-        (s.name, s.kind, s.address, s.status, when(s.succeeded, s.outcome), when(s.failed, s.error))
+        (s.name, s.kind, s.address, state(s), when(s.succeeded, s.outcome), when(s.failed, s.error))
         for s in sources.listed(open_home())
     )
     echo_table(("name", "kind", "address", "state", "last success", "last error"), rows)

@@ -49,6 +49,9 @@ class Family(Generic[Restored]):
         """Empty for a version that is missing or damaged."""
         return modelfiles.facts(self.folder(home), version) if version else {}
 
+    def trained(self, home: Home, version: str) -> int:
+        return modelfiles.trained(self.folder(home), version)
+
     def revision(self, home: Home) -> object:
         """For the cache. It moves with `version`, and is quick enough for every request."""
         return _stamp(f"{home.models}/{self._place}")
@@ -100,8 +103,11 @@ def _stamp(folder: str) -> tuple[int, int] | None:
 
 def trained(home: Home) -> dict[str, int]:
     """When the serving version of each family was trained, for those that the stations share."""
-    serving = {each.pattern: each.version(home) or "" for each in FAMILIES}
-    return {name: int(version) for name, version in serving.items() if version.isdecimal()}
+    return {
+        family.pattern: family.trained(home, version)
+        for family in FAMILIES
+        if (version := family.version(home) or "").isdecimal()
+    }
 
 
 def check(home: Home) -> None:
@@ -122,8 +128,7 @@ def newest_version(home: Home) -> int:
     return max((int(versions[0]) for versions in kept if versions), default=0)
 
 
-def drop_versions_before(home: Home, time: int) -> None:
+def drop_spare_versions(home: Home) -> None:
     """Deletes those that were kept for a roll-back. The current ones stay."""
     for folder in modelfiles.families(home.models):
-        older = {version for version in modelfiles.versions(folder) if int(version) < time}
-        modelfiles.remove(folder, older - {modelfiles.current(folder)})
+        modelfiles.remove(folder, set(modelfiles.versions(folder)) - {modelfiles.current(folder)})

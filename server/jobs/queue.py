@@ -16,6 +16,7 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    func,
     select,
 )
 
@@ -119,8 +120,10 @@ def get(home: Home, job_id: int) -> Job:
 
 
 def recent(home: Home, kind: str | None = None, limit: int = 20) -> list[Job]:
-    """Newest first. With no kind named, scheduled quick jobs are left out unless they failed."""
-    routine = jobs.c.scheduled & (jobs.c.lane == "quick") & (jobs.c.status != "failed")
+    """Newest first. With no kind named, scheduled quick jobs are left out, but for the latest
+    failure of each kind."""
+    failures = select(func.max(jobs.c.id)).where(jobs.c.status == "failed").group_by(jobs.c.kind)
+    routine = jobs.c.scheduled & (jobs.c.lane == "quick") & jobs.c.id.not_in(failures)
     with home.database.reading() as connection:
         return where(connection, jobs.c.kind == kind if kind else ~routine, limit=limit)
 

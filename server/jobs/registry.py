@@ -1,6 +1,6 @@
 """Kinds of job, and how one is declared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -68,13 +68,18 @@ def for_each_station(
     stations: Sequence[str], work: Callable[[str, Progress], object], progress: Progress
 ) -> dict[str, str]:
     """Each station's outcome. One that fails does not stop the others, but fails the job."""
-    outcomes, faults = {}, []
+    outcomes, faults = {}, {}
     for done, key in enumerate(stations):
         stage = within(progress, done / len(stations), (done + 1) / len(stations))
         try:
             outcomes[key] = str(work(key, stage))
         except SkywaveError as error:
-            faults.append(f"{key}: {error}")
-    if faults:
-        raise SkywaveError(" ".join(faults))
+            faults[key] = str(error)
+    fail_on(faults)
     return outcomes
+
+
+def fail_on(faults: Mapping[str, str]) -> None:
+    """A job that serves many is done only if nothing is wrong with any of them."""
+    if faults:
+        raise SkywaveError(" ".join(f"{name}: {fault}" for name, fault in faults.items()))

@@ -48,10 +48,11 @@ def running(home: Home) -> Iterator[None]:
 
 def machines(home: Home) -> dict[str, str]:
     """The host name behind each lane that has lately been worked."""
-    lately = job_lanes.c.time > clock.now(-HEARTBEAT_TIMEOUT)
     with home.database.reading() as connection:
-        rows = connection.execute(select(job_lanes).where(lately))
-        return {row.lane: row.machine for row in rows}
+        rows = connection.execute(select(job_lanes))
+        return {
+            row.lane: row.machine for row in rows if clock.is_recent(row.time, HEARTBEAT_TIMEOUT)
+        }
 
 
 def recover(home: Home, lane: Lane, planned: bool = False) -> None:

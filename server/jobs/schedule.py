@@ -43,10 +43,16 @@ def upcoming(home: Home) -> list[NextRun]:
     with home.database.reading() as connection:
         last = dict(connection.execute(select(job_turns.c.kind, job_turns.c.time)).all())
     return [
-        NextRun(name, kind.title, seconds, last.get(name, clock.now()) + round(seconds * 1000))
+        NextRun(name, kind.title, interval.total_seconds(), _next_due(last.get(name), interval))
         for name, kind in all_kinds().items()
-        if (seconds := (kind.interval(home) or timedelta()).total_seconds())
+        if (interval := kind.interval(home))
     ]
+
+
+def _next_due(last: int | None, interval: timedelta) -> int:
+    if last is None:
+        return clock.now(interval)
+    return clock.now() if clock.is_ahead(last) else last + interval // timedelta(milliseconds=1)
 
 
 def _enqueue_if_due(home: Home, name: str, interval: timedelta) -> None:
@@ -60,7 +66,7 @@ def _enqueue_if_due(home: Home, name: str, interval: timedelta) -> None:
 
 def _is_due(connection: Connection, name: str, interval: timedelta) -> bool:
     last = connection.scalar(select(job_turns.c.time).where(job_turns.c.kind == name))
-    return last is None or last <= clock.now(-interval)
+    return not clock.is_recent(last, interval)
 
 
 def _claim_run(connection: Connection, name: str) -> None:

@@ -40,8 +40,11 @@ def train_if_behind(home: Home) -> str | None:
     latest = jobs.recent(home, "train", 5)
     if any(job.active for job in latest):
         return None
-    stopped = latest and latest[0].status != "done" and latest[0].finished
-    if stopped and stopped > clock.now(-PAUSE_AFTER_FAILURE):
+    if (
+        latest
+        and latest[0].status != "done"
+        and clock.is_recent(latest[0].finished, PAUSE_AFTER_FAILURE)
+    ):
         return None
     if reason := _reason(home):
         _UPLOADED.set(home, False)
@@ -63,6 +66,7 @@ def _reason(home: Home) -> str | None:
         before = facts.get(nodes, 0)
         if count - before >= max(GROWTH * before, LEAST_GROWTH):
             return f"many new {nodes}"
-    if _UPLOADED.get(home) and int(versions[0]) < clock.now(-PAUSE_FOR_UPLOADS):
+    trained = STATIONS.trained(home, versions[0])
+    if _UPLOADED.get(home) and not clock.is_recent(trained, PAUSE_FOR_UPLOADS):
         return "after an upload"
     return None

@@ -9,8 +9,9 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress, one_at_a_time, quietly, within
 from graph.stations import training
 from graph.stations.model import FUSION, MODELS, StationModel, check_name
+from graph.store import explore, locks
 from server import jobs
-from server.core import clock, models, serving
+from server.core import models, serving
 from server.core.home import Home
 from server.core.models import STATIONS
 from server.experiments import lifecycle
@@ -23,7 +24,10 @@ from server.tracks import forecasting
 SERVED = Option("served_model", FUSION)
 METRIC = Option("tuned_metric", "ndcg")
 ERASED, FORGOTTEN = Option("last_erasure", 0), Option("last_erasure_forgotten", 0)
-"""The first training after an erasure drops the versions kept for a roll-back."""
+"""A count of erasures, and where it stood when the last whole training began."""
+_NEWEST_LISTENER: Option[int | None] = Option("newest_listener_trained_on", None)
+"""The highest id that any model can have seen. Ids only grow, whatever the clock does."""
+_ANYBODY = 2**63 - 1
 LARGEST_SIDE_BY_SIDE = 2**29
 """In bytes of database. Beyond it, the families of models train one by one to spare memory."""
 
@@ -34,16 +38,37 @@ def train(
     """Fits every family of models, and swaps each in when it is whole.
 
     `serve` promotes that station model: it becomes the default, now and in later trainings.
+    Trainings take turns, so that one which read the graph earlier never ends later.
     """
     for name in filter(None, (*also, serve)):
         check_name(name)
-    started, erased = clock.now(), ERASED.get(home)
-    with workers.working(home.settings.scheduler):
-        model = _train_families(home, progress, also, serve)
-    if erased > FORGOTTEN.get(home):
-        models.drop_versions_before(home, started)
-        FORGOTTEN.set(home, erased)
+    with locks.held(home.database, "training"):
+        if home.mirror:
+            home.mirror.catch_up()  # another server may just have trained
+        _NEWEST_LISTENER.set(home, _ANYBODY)
+        erased = ERASED.get(home)
+        with workers.working(home.settings.scheduler):
+            model = _train_families(home, progress, also, serve)
+        if erased != FORGOTTEN.get(home):
+            models.drop_spare_versions(home)
+            FORGOTTEN.set(home, erased)
+        with home.database.reading() as connection:
+            newest = explore.newest_listener(connection)
+        _NEWEST_LISTENER.set(home, newest)
     return model
+
+
+def forget(home: Home, listener_id: int | None) -> jobs.Job | None:
+    """For a listener who has just been erased: the job that renews the models, if any can have seen
+    them. So a visitor who comes and goes between two trainings cannot start one."""
+    if (newest := _NEWEST_LISTENER.get(home)) is None:
+        if home.mirror:
+            home.mirror.catch_up()
+        newest = _ANYBODY if modelfiles.families(home.models) else -1
+    if listener_id is None or listener_id > newest:
+        return None
+    ERASED.set(home, ERASED.get(home) + 1)
+    return jobs.enqueue(home, "retrain_after_erasure")
 
 
 def _train_families(
@@ -73,6 +98,8 @@ def _train_families(
 def _train_stations(
     home: Home, progress: Progress, also: Collection[str], serve: str | None
 ) -> StationModel:
+    """A roll-back meanwhile holds: the new version is then kept, and does not serve."""
+    before = STATIONS.version(home)
     served = serve or _known(SERVED.get(home), FUSION)[0]
     needed = _known(*lifecycle.models_needed(home))
     names = tuple(dict.fromkeys((*training.DEFAULT_MODELS, served, *also, *needed)))
@@ -80,9 +107,14 @@ def _train_stations(
     model = training.train(
         serving.snapshot(home), names, METRIC.get(home), progress=within(progress, 0.05, 1)
     )
-    model = replace(model, facts=model.facts | {"served": served}).save(STATIONS.folder(home))
-    SERVED.set(home, served)
-    if set(_known(*lifecycle.models_needed(home))) - set(names):  # an experiment began meanwhile
+    model = replace(model, facts=model.facts | {"served": served})
+    model = model.save(STATIONS.folder(home), over=before)
+    if rolled_back := STATIONS.version(home) != model.version:
+        names = STATIONS.facts(home, STATIONS.version(home)).get("names", ())
+    else:
+        SERVED.set(home, served)
+    lacking = set(_known(*lifecycle.models_needed(home))) - set(names)  # for a new experiment
+    if lacking or (rolled_back and ERASED.get(home) != FORGOTTEN.get(home)):
         return _train_stations(home, progress, also, None)
     lifecycle.begin_if_ready(home, names)
     return model
@@ -119,7 +151,7 @@ def kept(home: Home) -> list[dict[str, Any]]:
     current = STATIONS.version(home)
     return [
         {"served": FUSION, **facts, "version": each, "current": each == current}
-        | {"trained": int(each)}
+        | {"trained": STATIONS.trained(home, each)}
         for each in modelfiles.versions(STATIONS.folder(home))
         if (facts := STATIONS.facts(home, each))
     ]
@@ -129,8 +161,8 @@ def roll_back(home: Home, version: str | None = None) -> dict[str, Any]:
     """Serves a kept version again, as it was promoted; by default the one before the current."""
     versions = kept(home)
     if version is None:
-        current = next((each["trained"] for each in versions if each["current"]), float("inf"))
-        chosen = next((each for each in versions if each["trained"] < current), None)
+        current = next((place for place, each in enumerate(versions) if each["current"]), -1)
+        chosen = next(iter(versions[current + 1 :]), None)
         if chosen is None:
             raise SkywaveError("There is no earlier version to go back to.")
     elif (chosen := next((each for each in versions if each["version"] == version), None)) is None:

@@ -74,9 +74,9 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     if errors and not unfinished:
         raise errors[0]
     summary = "Stations: {:,}. New plays: {history:,}. New listens: {listeners:,}."
-    return Outcome(
-        summary.format(len(stations), **added) + " Catching up." * unfinished, unfinished
-    )
+    sentence = summary.format(len(stations), **added) + " Catching up." * unfinished
+    on_air = [code for code in stations if dig(entries[code], "is_online") is not False]
+    return Outcome(sentence, unfinished, on_air)
 
 
 def _catch_up(
@@ -90,6 +90,8 @@ def _catch_up(
 
     now = clock.now() // MINUTE * MINUTE  # AzuraCast widens a range to whole minutes
     cursors, which = source.state.setdefault("read_until", {}), f"{client.address}/{report}"
+    if clock.is_ahead(cursors.get(which, 0)):
+        cursors[which] = now - WINDOW  # what was asked of the future came back empty
     if now - cursors.get(which, 0) < REPORTS_EVERY:
         return
     first = cursors.get(which, now - source.settings["days"] * DAY) // WINDOW * WINDOW
@@ -116,15 +118,17 @@ def _parse_key(text: str) -> str:
 def _suggest(home: Home) -> list[tuple[str, dict[str, str]]]:
     from server.live import sources
     from server.live.azuracast_client import links
+    from server.live.outbound import server_of
 
-    followed = {source.address for source in sources.of_kind(home, "azuracast")}
+    followed = {server_of(source.address) for source in sources.of_kind(home, "azuracast")}
     return [
         (
             f"Playout is connected to AzuraCast at {address}. "
             "Its listeners and live plays can come in too, with the same key.",
             {"address": address, "only_mapped": "on"},
         )
-        for address in sorted({link.address for link in links(home)} - followed)
+        for address in sorted({link.address for link in links(home)})
+        if server_of(address) not in followed
     ]
 
 

@@ -105,6 +105,13 @@ def links(home: Home, address: str | None = None) -> list[Link]:
         return [Link(*row) for row in rows if address in (None, row.address)]
 
 
+def faults(home: Home) -> dict[str, str]:
+    """Why its playlist could not be refilled, by the key of each station where that is so."""
+    query = select(stations.c.key, azuracast_links.c.error).where(azuracast_links.c.failures > 0)
+    with home.database.reading() as connection:
+        return dict(connection.execute(query.join_from(azuracast_links, stations)).all())
+
+
 def checked_key(text: str) -> str:
     if not re.fullmatch(r"[!-~]{1,200}", api_key := text.strip()):
         raise SkywaveError("Give an API key from AzuraCast's “My API keys” page.")

@@ -6,11 +6,12 @@ its functions.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from graph.errors import SkywaveError
+from server.core import clock
 
 if TYPE_CHECKING:
     from graph.progress import Progress
@@ -44,13 +45,33 @@ class Source:
     def status(self) -> str:
         if self.paused:
             return "paused"
-        return "failing" if self.failures else "working" if self.succeeded else "waiting"
+        if self.failures:
+            return "failing"
+        return "silent" if self.silent else "working" if self.succeeded else "waiting"
+
+    @property
+    def silent(self) -> list[str]:
+        """The mounts that it has found on air, but did not at its last success."""
+        return sorted(mount for mount, live in self.state.get("on_air", {}).items() if not live)
+
+    @property
+    def fault(self) -> str | None:
+        """What is wrong now."""
+        gone = f"No longer on air: {', '.join(self.silent)}."
+        return {"failing": self.error, "silent": gone}.get(self.status)
+
+    @property
+    def is_due(self) -> bool:
+        tried = self.failed if self.failures else self.succeeded
+        return not self.paused and (self.due <= clock.now() or clock.is_ahead(tried or 0))
 
 
 class Outcome(NamedTuple):
     sentence: str
     unfinished: bool = False
     """The poll ran out of time, so the next one is due at once."""
+    on_air: Collection[str] = ()
+    """The followed mounts that are broadcasting."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +123,7 @@ class Kind:
     default_address: str | None = None
     """Offered to the admin, and never used unless they take it."""
     one_per: Literal["installation", "address", "settings"] = "address"
-    """What a second source must differ in, unless it is given a name."""
+    """What a second source must differ in."""
     lane: Lane = "quick"
     job_title: str | None = None
     """By default "Poll" and the title."""

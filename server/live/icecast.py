@@ -45,7 +45,7 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     listed, playing = icecast.status(followed, Options(mounts=stations), now)
     mounts.introduce(home, source, _with_addresses(listed, source, list(stations)))
     report = importing.add_batches(home, _changes(home, source, playing, now))
-    return Outcome(f"Live mounts: {len(stations):,}. New plays: {report.added:,}.")
+    return Outcome(f"Live mounts: {len(stations):,}. New plays: {report.added:,}.", on_air=stations)
 
 
 def _mount(url: Any) -> str | None:

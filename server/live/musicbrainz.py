@@ -61,7 +61,8 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     rate, deadline = source.settings["per_second"], time.monotonic() + SECONDS_PER_POLL
     most = round(rate * SECONDS_PER_POLL)
     asked_lately = select(tag_lookups.c.artist).where(
-        tag_lookups.c.time > clock.now() - ASK_AGAIN_AFTER
+        tag_lookups.c.time > clock.now() - ASK_AGAIN_AFTER,
+        tag_lookups.c.time <= clock.now(clock.SKEW),
     )
     with home.database.reading() as connection:
         waiting = store.untagged_artists(connection, asked_lately, most + 1)

@@ -1,8 +1,12 @@
 """Calls to a service at an address that an admin has configured, and to nowhere else."""
 
+import posixpath
+import socket
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import metadata
+from ipaddress import ip_address
 from typing import Any, Self
 
 import httpx
@@ -39,6 +43,17 @@ def checked_address(text: str) -> str:
     if not usable or url.userinfo or url.query or url.fragment:
         raise SkywaveError("The address must look like https://radio.example.org.")
     return str(url).rstrip("/")
+
+
+def server_of(address: str) -> tuple[str, int | None, str]:
+    """The same for all spellings of a checked address, with or without TLS."""
+    url = httpx.URL(address)
+    host = url.host.rstrip(".").removeprefix("www.")
+    with suppress(OSError, ValueError):
+        host = str(ip_address(host if ":" in host else socket.inet_aton(host)))
+    host = "localhost" if host in ("127.0.0.1", "::1", "0.0.0.0") else host
+    path = posixpath.normpath("/" + url.path.lstrip("/"))
+    return host, None if url.port in (80, 443) else url.port, path
 
 
 class Service:

@@ -30,6 +30,8 @@ def poll(home: Home, name: str, progress: Progress = quietly) -> Outcome:
             fault = SkywaveError("Something went wrong. The details are in the log.")
             _record_failure(home, source, fault)
             raise fault from None
+        off_air = dict.fromkeys(source.state.get("on_air", ()), False)
+        source.state["on_air"] = off_air | dict.fromkeys(outcome.on_air, True)
         now = clock.now()
         due = now if outcome.unfinished else now + kind.every
         success = {"succeeded": now, "outcome": outcome.sentence, "failures": 0}

@@ -31,6 +31,7 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
     started = local_time.reading(clock.now(), "UTC").strftime("%Y-%m-%d %H:%M:%S")
     seen: set[str] = set()
     stored = changed = 0
+    newest = ""
     with outbound.Service("Radio Browser", source.address, seconds=60) as service:
         for offset in range(0, most, ROWS_PER_PAGE):
             progress(f"Read {len(seen):,} stations", min(offset / min(most, USUAL_STATIONS), 0.99))
@@ -44,11 +45,12 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
             if not (new := [entry for key, entry in keyed.items() if key not in seen]):
                 break
             seen.update(keyed)
+            newest = max(newest, *(str(entry.get("lastchangetime") or "") for entry in new))
             report = importing.add_batches(home, [_changes(home, new, source.state.get("synced"))])
             stored, changed = stored + report.added + report.duplicate, changed + report.added
             if len(page) < limit:
                 break
-    source.state["synced"] = started
+    source.state["synced"] = min(started, newest)  # our clock may be ahead of the directory's
     return Outcome(
         f"Stations: {stored:,}. New or changed: {changed:,}. Unplayable: {len(seen) - stored:,}."
     )
@@ -77,7 +79,7 @@ def _changes(home: Home, entries: list[Any], synced: str | None) -> Batch:
     batch = radiobrowser.stations(entries)
     with home.database.reading() as connection:
         known = store.station_details(connection, batch.rows["station"])["station"]
-    old = pl.Series([str(entry.get("lastchangetime")) < (synced or "") for entry in entries])
+    old = pl.Series([str(entry.get("lastchangetime")) <= (synced or "") for entry in entries])
     fresh = ~(old & batch.rows["station"].is_in(known.implode()))
     rows = batch.rows.with_columns(
         pl.when(fresh).then(pl.exclude("line", "station", "votes")).name.keep()

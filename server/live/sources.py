@@ -8,7 +8,6 @@ from pydantic import ConfigDict, Field, StringConstraints, ValidationError, crea
 from sqlalchemy import ColumnElement, select
 
 from graph.errors import NotFoundError, SkywaveError
-from server.core import clock
 from server.core.home import Home
 from server.live import outbound
 from server.live.base import Kind, Setting, Source
@@ -43,7 +42,13 @@ def of_kind(home: Home, kind: str) -> list[Source]:
 
 
 def due(home: Home, kind: str) -> list[Source]:
-    return listed(home, sources.c.kind == kind, ~sources.c.paused, sources.c.due <= clock.now())
+    return [source for source in of_kind(home, kind) if source.is_due]
+
+
+def faults(home: Home, kind: str | None = None) -> dict[str, str]:
+    """What is wrong now, by the source's name."""
+    found = of_kind(home, kind) if kind else listed(home)
+    return {source.name: source.fault for source in found if source.fault}
 
 
 def job_interval(home: Home, kind: str) -> timedelta | None:
@@ -51,8 +56,11 @@ def job_interval(home: Home, kind: str) -> timedelta | None:
     return BETWEEN_POLLS if due(home, kind) else None
 
 
-def save(home: Home, kind: str, address: str, name: str = "", **given: Any) -> Source:
-    """For admins only. Adds a source, or changes the one with that name; it is then due at once.
+def save(
+    home: Home, kind: str, address: str, name: str = "", *, replace: bool = True, **given: Any
+) -> Source:
+    """For admins only. Adds a source or, with `replace`, changes the one with that name. It is then
+    due at once, and its silent mounts are forgotten.
 
     A stored key is kept only while the address is the same, so that it is sent nowhere else.
     """
@@ -60,19 +68,44 @@ def save(home: Home, kind: str, address: str, name: str = "", **given: Any) -> S
     settings = _checked_settings(KINDS[kind], address, given)
     api_key = settings.pop("api_key", None)
     with home.database.writing() as connection:
-        others = {row.name: row for row in connection.execute(select(sources))}
-        name = _name(name.strip(), kind, address, settings, others)
-        values = {"address": address, "settings": settings, "due": 0, "failures": 0}
+        others = {row.name: Source(**row._mapping) for row in connection.execute(select(sources))}
+        twins = [each for each in others.values() if _overlaps(each, kind, address, settings)]
+        name = _name(name.strip(), kind, settings, others, twins)
+        if twin := next((each for each in twins if each.name != name), None):
+            raise SkywaveError(
+                f"The source {twin.name!r} already follows {twin.address}. "
+                "To change it, open it or give its name."
+            )
         before = others.get(name)
+        if before and not replace:
+            raise SkywaveError(
+                f"There is already a source named {name!r}, for {before.address}. "
+                "Open it to change it."
+            )
+        values = {"address": address, "settings": settings, "due": 0, "failures": 0, "state": {}}
         if api_key or not before or before.address != address:
             values |= {"api_key": api_key or None}
-        if not before or (before.address, before.settings) != (address, settings):
-            values |= {"state": {}}
+        if before and (before.address, before.settings) == (address, settings):
+            on_air = {m: True for m, live in before.state.get("on_air", {}).items() if live}
+            values |= {"state": before.state | {"on_air": on_air}}
         if before:
             connection.execute(sources.update().where(sources.c.name == name).values(values))
         else:
             connection.execute(sources.insert().values(name=name, kind=kind, **values))
     return named(home, name)
+
+
+def replaced(before: Source, after: Source) -> list[str]:
+    """A sentence for each thing that an edit replaced. None shows a key."""
+    old, new = ({"address": each.address, **each.settings} for each in (before, after))
+    sentences = [
+        f"Replaced {name.replace('_', ' ')} {old.get(name)!r} with {value!r}."
+        for name, value in new.items()
+        if old.get(name) != value
+    ]
+    if before.api_key and before.api_key != after.api_key:
+        sentences.append("Replaced the API key." if after.api_key else "Dropped the API key.")
+    return sentences
 
 
 def _checked_settings(kind: Kind, address: str, given: dict[str, Any]) -> dict[str, Any]:
@@ -96,22 +129,29 @@ def _field(setting: Setting) -> tuple[Any, Any]:
     return held | None if default is None else held, Field(default, **limits)
 
 
+def _overlaps(other: Source, kind: str, address: str, settings: dict[str, Any]) -> bool:
+    """Whether both would bring in the same. Two may share a server if each keeps to its mounts."""
+    if other.kind != kind or outbound.server_of(other.address) != outbound.server_of(address):
+        return False
+    if KINDS[kind].one_per == "settings":
+        return other.settings == settings
+    if settings.get("only_mapped") and other.settings.get("only_mapped"):
+        return other.settings == settings or bool(
+            {*settings["mounts"]} & {*other.settings["mounts"]}
+        )
+    return True
+
+
 def _name(
-    given: str, kind: str, address: str, settings: dict[str, Any], others: dict[str, Any]
+    given: str, kind: str, settings: dict[str, Any], others: dict[str, Source], twins: list[Source]
 ) -> str:
-    alike = [row for row in others.values() if row.kind == kind]
+    alike = [each for each in others.values() if each.kind == kind]
     if KINDS[kind].one_per == "installation" and alike:
         return alike[0].name
     if not given:
+        same = [each.name for each in twins if each.settings == settings]
         free = (f"{kind}-{n}".removesuffix("-1") for n in range(1, len(others) + 2))
-        there = [row for row in alike if row.address == address]
-        if same := [row.name for row in there if row.settings == settings]:
-            return same[0]
-        if there and KINDS[kind].one_per == "address":
-            raise SkywaveError(
-                f"The source {there[0].name!r} has this address. To change it, give its name."
-            )
-        return next(name for name in free if name not in others)
+        return same[0] if same else next(name for name in free if name not in others)
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", given):
         raise SkywaveError("A source's name takes up to 40 small letters, digits and dashes.")
     if given in others and others[given].kind != kind:

@@ -42,12 +42,11 @@ blueprint = Section(
 def jobs_to_watch(kind: str) -> list[jobs.Job]:
     """Those under way or lately failed, oldest first, and the latest if it came to nothing."""
     latest = jobs.recent(current_home(), kind)
-    lately = clock.now(-FAILURE_SHOWN)
     return [
         job
         for job in reversed(latest)
         if job.active
-        or (job.status == "failed" and (job.finished or 0) > lately)
+        or (job.status == "failed" and clock.is_recent(job.finished, FAILURE_SHOWN))
         or (job is latest[0] and job.status != "done")
     ]
 

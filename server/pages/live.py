@@ -66,7 +66,7 @@ def save(kind: str) -> ResponseReturnValue:
     form = request.form
     given = {s.name: form[s.name] for s in KINDS[kind].settings if form.get(s.name)}
     address, name = form.get("address", ""), form.get("name", "")
-    source = sources.save(current_home(), kind, address, name, **given)
+    source = sources.save(current_home(), kind, address, name, replace="replace" in form, **given)
     flash("Saved.")
     return _start_poll(source)
 

@@ -35,7 +35,7 @@ def demoted(home: Home, stored: Mapping[str, int] | None = None) -> frozenset[st
     def read() -> frozenset[str]:
         query = (
             select(_fault.station)
-            .where(_fault.time > now - REMEMBERED_FOR)
+            .where(_fault.time > now - REMEMBERED_FOR, _fault.time <= clock.now(clock.SKEW))
             .where(stations.c.key == _fault.station, stations.c.url == _fault.url)
             .group_by(_fault.station)
             .having(func.count(_fault.witness.distinct()) >= LEAST_REPORTERS)

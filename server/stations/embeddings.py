@@ -116,7 +116,7 @@ def start_if_behind(home: Home) -> jobs.Job | None:
     if _missing() or not SWITCHED_ON.get(home) or state == _SEEN.get(home):
         return None
     for last in jobs.recent(home, JOB, 1):
-        stopped = last.status != "done" and (last.finished or 0) > clock.now(-PAUSE_AFTER_FAILURE)
+        stopped = last.status != "done" and clock.is_recent(last.finished, PAUSE_AFTER_FAILURE)
         if last.active or stopped:
             return None
     if not status(home).complete:

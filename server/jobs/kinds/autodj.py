@@ -8,7 +8,7 @@ from server.autodj.tables import any_folders
 from server.core.home import Home
 from server.core.models import SOUND_LIBRARY
 from server.jobs import job
-from server.jobs.registry import for_each_station
+from server.jobs.registry import fail_on, for_each_station
 from server.live import azuracast_client
 
 
@@ -72,4 +72,6 @@ def azuracast_refresh(home: Home, progress: Progress, station: str | None = None
 
     if station is not None:
         return {station: azuracast.refresh(home, station, sync=True)}
-    return azuracast.refresh_due(home)
+    outcomes = azuracast.refresh_due(home)
+    fail_on(azuracast_client.faults(home))
+    return outcomes

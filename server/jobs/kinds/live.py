@@ -6,7 +6,7 @@ from functools import partial
 from graph.progress import Progress
 from server.core.home import Home
 from server.jobs import job
-from server.jobs.registry import Kind
+from server.jobs.registry import Kind, fail_on
 from server.live import hook, polling, sources
 from server.live.kinds import KINDS
 
@@ -16,7 +16,9 @@ def _poll_job(name: str) -> Kind:
 
     @job(kind.job_title or f"Poll {kind.title}", name=f"poll_{name}", lane=kind.lane, every=every)
     def poll(home: Home, progress: Progress) -> dict[str, str]:
-        return polling.poll_due(home, name, progress)
+        outcomes = polling.poll_due(home, name, progress)
+        fail_on(sources.faults(home, name))
+        return outcomes
 
     return poll
 

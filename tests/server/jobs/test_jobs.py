@@ -13,6 +13,7 @@ from server import jobs
 from server.core import clock
 from server.jobs import runner, schedule
 from server.jobs.execution import execute
+from server.jobs.queue import job_lanes
 from server.jobs.queue import jobs as job_table
 from server.jobs.registry import all_kinds
 
@@ -136,6 +137,15 @@ def test_a_turn_is_taken_once_however_many_ask(home, monkeypatch):
 
     now, _ = clock.now, home.database
     assert [polls_after(hours) for hours in (0, 0.9, 1.1, 1.2, 9)] == [0, 0, 1, 1, 2]
+    assert [polls_after(hours) for hours in (7, 7.9, 8.1)] == [3, 3, 4]  # the clock is set back
+
+
+def test_a_dead_lane_does_not_look_alive_when_the_clock_is_set_back(home):
+    pulses = {"long": timedelta(hours=2), "quick": timedelta(seconds=20)}
+    with home.database.writing() as connection:
+        for lane, ahead in pulses.items():
+            connection.execute(job_lanes.insert().values((lane, "here", clock.now(ahead))))
+    assert runner.machines(home) == {"quick": "here"}
 
 
 def test_recovery_gives_up_on_a_job_that_keeps_killing_its_process(home):

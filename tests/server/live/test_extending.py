@@ -49,7 +49,7 @@ def test_a_source_is_one_module_and_one_line(
             r'<input[^>]* name="station"[^>]*>', admin.get("/admin/sources/spins").text
         )
         assert 'value="jazz"' in field[0] and " required" in field[0]
-        form = {"address": address, "name": "spins"}
+        form = {"address": address, "name": "spins", "replace": "on"}
         assert admin.post("/admin/sources/new/spins", data=form).status_code == 400
         saved = admin.post("/admin/sources/new/spins", data=form | {"station": "soul"})
         assert saved.status_code == 303

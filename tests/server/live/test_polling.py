@@ -1,5 +1,6 @@
 """Icecast's status, AzuraCast and Radio Browser, against stand-ins."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -98,6 +99,86 @@ def test_adding_a_server_again_loses_no_setting(home):
     with pytest.raises(SkywaveError, match="give its name"):
         sources.save(home, "icecast", "http://radio.example.org")
     assert [source.settings["mounts"] for source in sources.listed(home)] == [{"/a": "jazz"}]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("http://radio.example.org", "HTTPS://Radio.Example.org.:443//", True),
+        ("http://radio.example.org/a", "http://www.radio.example.org:80/b/../%61/", True),
+        ("http://localhost:8000", "http://127.1:8000", True),
+        ("http://127.0.0.1:8000", "http://[0:0:0:0:0:0:0:1]:8000", True),
+        ("http://radio.example.org", "http://radio.example.org:8000", False),
+        ("http://radio.example.org/a", "http://radio.example.org/b", False),
+    ],
+)
+def test_a_server_is_followed_once_however_it_is_spelled(home, first, second, same):
+    sources.save(home, "icecast", first, "one")
+    sources.save(home, "icecast", "http://other.example.org", "two")
+    for name in "two", "three":
+        with suppress(SkywaveError):
+            sources.save(home, "icecast", second, name)
+    there = [each for each in sources.listed(home) if "other" not in each.address]
+    assert [each.name for each in there] == (["one"] if same else ["one", "two"])
+
+
+def test_two_sources_may_share_a_server_but_no_mount(home):
+    def add(name, mount):
+        sources.save(home, "icecast", "http://a.test", name, mounts={mount: name}, only_mapped=True)
+
+    add("jazz", "/jazz")
+    add("rock", "/rock")
+    with pytest.raises(SkywaveError, match="'jazz' already follows"):
+        add("again", "jazz")
+
+
+def test_a_name_in_use_is_refused_on_the_page_and_an_edit_by_command(
+    home, streams, skywave, client_as
+):
+    old, new = "http://radio.example.org", streams({}).url
+    sources.save(home, "icecast", old, "main", mounts={"/a": "jazz"})
+    form = {"address": new, "name": "main"}
+    refused = client_as("admin").post("/admin/sources/new/icecast", data=form)
+    assert (refused.status_code, sources.named(home, "main").address) == (400, old)
+    said = skywave("source", "add", "icecast", new, "--name", "main").stderr
+    assert f"Replaced address '{old}' with '{new}'. Replaced mounts {{'/a': 'jazz'}}" in said
+
+
+def test_a_silent_mount_or_a_failure_shows_on_the_overview_and_fails_the_job(
+    home, streams, client_as, time
+):
+    def after_a_poll():
+        time.now += 5 * MINUTE
+        job = jobs.enqueue(home, "poll_icecast")
+        jobs.run_pending(home)
+        return jobs.get(home, job.id).status, "needs attention" in admin.get("/admin").text
+
+    service, admin = streams({"/a": "Ana - One", "/b": "Bo - Two"}), client_as("admin")
+    sources.save(home, "icecast", service.url)
+    assert after_a_poll() == ("done", False)
+    del service.titles["/b"]
+    assert after_a_poll() == after_a_poll() == ("failed", True)
+    assert jobs.recent(home)[0].error == "icecast: No longer on air: /b."
+    service.titles = {"/b": "Bo - Two"}
+    assert (after_a_poll(), sources.named(home, "icecast").silent) == (("failed", True), ["/a"])
+    sources.save(home, "icecast", service.url)
+    assert after_a_poll() == ("done", False)
+    service.answer = "Busy", 503
+    assert after_a_poll() == ("failed", True)
+    sources.pause(home, "icecast")
+    assert after_a_poll() == ("done", False)
+
+
+@pytest.mark.parametrize("answer", [None, ("Busy", 503)])
+def test_polls_keep_their_pace_when_the_clock_is_set_back(home, streams, time, answer):
+    service = streams({"/a": "Ana - One"})
+    service.answer = answer
+    sources.save(home, "icecast", service.url)
+    for step in 0, 5 * SECOND, -2 * HOUR, 5 * SECOND, 30 * SECOND:
+        time.now += step
+        schedule.enqueue_due(home, "quick")
+        jobs.run_pending(home)
+    assert len(service.calls) == 3
 
 
 def test_jobs_poll_a_source_when_it_is_due(home, streams, time):
@@ -229,6 +310,16 @@ def test_azuracast_catches_up_after_an_outage(home, azura, stored, time, monkeyp
     assert b"203.0.113.9" not in b"".join(map(Path.read_bytes, files))
 
 
+def test_azuracast_s_reports_go_on_when_the_clock_is_set_back(home, azura, time):
+    sources.save(home, "azuracast", azura.url, api_key=KEY, days=0)
+    time.now += 2 * DAY
+    polling.poll(home, "azuracast")
+    time.now -= 2 * DAY
+    azura.visits = [("203.0.113.9", time.now // SECOND - 600, time.now // SECOND - 300)]
+    polling.poll(home, "azuracast")
+    assert visits(home) == [(1, 300)]
+
+
 def test_a_refused_report_is_shown_and_read_later(home, azura, stored, time):
     azura.forbidden = {"history"}
     azura.visits = [("203.0.113.9", time.now // SECOND - 600, time.now // SECOND - 300)]
@@ -287,6 +378,7 @@ def test_one_command_fills_a_home_with_playable_stations(
         return listed[offset : offset + limit]
 
     service = stand_in({"/json/stations/search": search})
+    time.now += 30 * DAY  # a wrong clock
     said = skywave("source", "add", "radiobrowser", service.url, "--country", "pt").stdout
     assert said == "Stations: 4. New or changed: 4. Unplayable: 1.\n"
     assert stored("stations", "url") == [(f"http://s.example.org/{n}",) for n in range(4)]
@@ -297,7 +389,7 @@ def test_one_command_fills_a_home_with_playable_stations(
     listed[0]["votes"] = 70
     listed[1] |= {"name": "Renamed there", "lastchangetime": "2024-03-10 20:00:00"}
     assert polling.poll_due(home, "radiobrowser") == {}
-    time.now += DAY
+    time.now -= 29 * DAY
     polling.poll_due(home, "radiobrowser")
     assert stored("stations", "station", "name", "votes")[:2] == [
         ("u0", "Edited here", "70"),
