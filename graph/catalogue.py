@@ -32,12 +32,19 @@ def positions_by_id(ids: Array) -> Array:
 
 
 class Catalogue:
-    """Stations are in order of key, after any `leading_ids` that a fitted model has fixed."""
+    """Stations are in order of key, after any `leading_ids` that a fitted model has fixed.
+
+    One of those that has been deleted since keeps its position, blank and marked as `gone`.
+    """
 
     def __init__(self, content: Content, leading_ids: Array | None = None) -> None:
         self.content = content
         stations = content.stations.sort("key").with_columns(name=pl.coalesce("name", "key"))
         if leading_ids is not None:
+            deleted = leading_ids[leading_ids <= content.deleted_ids.get("stations", 0)]
+            if len(gone := np.setdiff1d(deleted, stations["id"].to_numpy())):
+                blanks = pl.DataFrame({"id": gone, "key": "", "name": "", "heard": False})
+                stations = pl.concat([stations, blanks], how="diagonal_relaxed")
             place = positions_by_id(leading_ids).take(stations["id"].to_numpy(), mode="clip")
             stations = stations[np.argsort(place.astype(np.uint32), kind="stable")]
         self.stations = stations
@@ -49,6 +56,7 @@ class Catalogue:
         self.names: list[str] = stations["name"].to_list()
         self.heard: Array = stations["heard"].to_numpy()
         """Whether anybody has listened to the station."""
+        self.gone: Array = (stations["key"] == "").to_numpy()
         self.position_by_id = positions_by_id(self.ids)
         track_ids, artist_ids = (content.tracks[c].to_numpy() for c in ("id", "artist_id"))
         used = {"tags": content.tags["id"].to_numpy(), "tracks": track_ids, "artists": artist_ids}
@@ -83,7 +91,7 @@ class Catalogue:
 
     @cached_property
     def position_of(self) -> dict[str, int]:
-        return {key: position for position, key in enumerate(self.keys)}
+        return {key: position for position, key in enumerate(self.keys) if key}
 
     def position(self, key: str) -> int:
         if key not in self.position_of:

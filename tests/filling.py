@@ -12,15 +12,26 @@ import re
 from datetime import datetime
 from functools import cache
 from importlib import import_module
+from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import polars as pl
 from sqlalchemy import inspect, select
 
 from graph.evaluation.results import Settings
-from graph.records import records
-from graph.store import anonymity, bulk, copies, lookup, player_duplicates, provenance, writer
+from graph.store import (
+    anonymity,
+    bulk,
+    copies,
+    lookup,
+    origins,
+    player_duplicates,
+    provenance,
+    writer,
+)
+from graph.store.origins import Word
 from graph.store.tables import metadata
 from profiles.decay import DAY, MINUTE
 from profiles.identity import Name
@@ -31,7 +42,7 @@ from server.autodj import tables as playout_tables
 from server.autodj.context import StationContext
 from server.core import clock
 from server.core.home import Home
-from server.data import merging
+from server.data import importing, merging
 from server.experiments import impressions, lifecycle
 from server.experiments.design import Plan
 from server.jobs import queue
@@ -95,10 +106,11 @@ def _graph(home):
         "plays": [{**in_set, "time": start + n * 5 * MINUTE, **songs[n]} for n in range(3)],
         "library": [{"station": STATION, "path": f"{n}.mp3", **s} for n, s in enumerate(songs)],
     }
-    for kind, rows in stored.items():
-        writer.write(home.database, kind, rows)
-    said = records("listens", [{"listener": "guest", "station": STATION, "time": start}])
-    writer.write(home.database, "listens", provenance.record_claims(home.database, said, [STATION]))
+    said = [{"listener": "guest", "station": STATION, "time": start}]
+    writer.write(home.database, "listens", said, Word(origins.STATION))
+    stored["tags"] = [{"tag": "jazz", **songs[0]}, {"tag": "jazz", "station": STATION}]
+    for giver, (kind, rows) in product((origins.ADMIN, origins.EDIT), stored.items()):
+        writer.write(home.database, kind, rows, Word(giver))
     anonymity.admit_listeners(home.database, anonymity.NETWORK, pl.Series(range(1, 11)))
     merging.merge(home, "tag", Name("jazz style 3"), Name("jazz style 2"))
     feedback.set_tags(home, LISTENER, {"folk": "mute"})
@@ -160,6 +172,10 @@ def _sources(home):
 
 
 def _work(home):
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "heard.csv")).write_text(f"listener,station\n{LISTENER},{STATION}\n")
+        for _ in range(2):
+            importing.import_file(home, file)
     storage.add(home, storage.Scope("admin"), "more.csv", io.BytesIO(b"station\nlater\n"))
     Counters(home).incr("somebody", 60)
     jobs.enqueue(home, "upload_sweep")

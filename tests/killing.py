@@ -18,12 +18,14 @@ import threading
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from importlib import resources
 from pathlib import Path
 
 import click
 import httpx
+from alembic import command, config
 from click.testing import CliRunner
-from sqlalchemy import Engine, event, inspect
+from sqlalchemy import Engine, MetaData, event, inspect
 
 from graph import modelfiles
 from graph.store import writer
@@ -256,12 +258,28 @@ class Migration(Command):
 
 
 def take_back(database: Database):
-    """To version 0001, which has the tables and not the views."""
+    """To version 0001, with all the rows and columns that it had room for."""
     with database.writing() as connection:
         ending = "" if database.path else "CASCADE"
         for view in inspect(connection).get_view_names():
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {view} {ending}")
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0001'")
+        (now := MetaData()).reflect(connection)
+        rows = {
+            name: connection.execute(t.select()).mappings().all() for name, t in now.tables.items()
+        }
+        last_ids = database.backend.last_ids(connection)
+        now.drop_all(connection)
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(resources.files("migrations")))
+        command.upgrade(settings, "0001")
+        (then := MetaData()).reflect(connection, only=lambda name, _: name != "alembic_version")
+        for table in then.sorted_tables:
+            if kept := rows.get(table.name):
+                shared = [name for name in kept[0] if name in table.c]
+                connection.execute(table.insert(), [{n: row[n] for n in shared} for row in kept])
+        database.backend.set_last_ids(
+            connection, {n: i for n, i in last_ids.items() if n in then.tables}
+        )
     database.close()
 
 

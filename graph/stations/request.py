@@ -55,7 +55,7 @@ def allowed(catalogue: Catalogue, request: Request) -> Array | None:
     """Whether each station passes the filters; None if there are none."""
     filters = request.tags or request.countries or request.languages or request.exclude
     if not filters and request.only is None and request.mode != "cold":
-        return None
+        return ~catalogue.gone if catalogue.gone.any() else None
 
     def having(index: Matrix, rows: list[int | None]) -> Array:
         mask = np.zeros(catalogue.size, dtype=bool)
@@ -77,4 +77,4 @@ def allowed(catalogue: Catalogue, request: Request) -> Array | None:
         masks.append(station_mask(catalogue, request.only))
     if request.mode == "cold":
         masks.append(~catalogue.heard)
-    return np.logical_and.reduce(masks)
+    return np.logical_and.reduce([*masks, ~catalogue.gone])

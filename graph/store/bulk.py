@@ -5,7 +5,17 @@ from functools import cache, lru_cache
 from typing import Any
 
 import polars as pl
-from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, func, select, types
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    bindparam,
+    func,
+    select,
+    types,
+)
 from sqlalchemy.sql import operators
 
 from graph.store.backend import Among, Listed, backend_of
@@ -80,6 +90,15 @@ def insert(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
 def upsert(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     """Inserts the rows; where the primary key is taken, overwrites the columns given."""
     _load(connection, table, rows, overwrite=True)
+
+
+def delete(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
+    """Deletes by primary key."""
+    if not rows.is_empty():
+        key = table.primary_key.columns.keys()
+        statement = table.delete().where(*(table.c[name] == bindparam(name) for name in key))
+        keys = rows.select(key).unique().sort(key).rows()
+        connection.exec_driver_sql(str(statement.compile(connection)), keys)
 
 
 def _load(connection: Connection, table: Table, rows: pl.DataFrame, overwrite: bool) -> None:

@@ -5,17 +5,19 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from sqlalchemy import Connection, func, or_, select
 
-from graph.store import bulk, lookup, nodes, revisions, zones
-from graph.store.tables import station_tags, stations, tags
+from graph.records import records
+from graph.store import bulk, lookup, nodes, origins, revisions, writer
+from graph.store.origins import Word
+from graph.store.tables import station_tag_readings, station_tags, stations, tags
 from profiles import names
 
 
 def set_details(connection: Connection, key: str, details: Mapping[str, str | None]) -> None:
     before = lookup.station(connection, key)
-    connection.execute(stations.update().where(stations.c.id == before.id).values(**details))
-    if details.get("timezone", before.timezone) != before.timezone:
-        zones.resolve_again(connection, pl.Series([before.id]))
-    revisions.advance(connection, "catalogue")
+    changes = {name: new or "" for name, new in details.items() if new != getattr(before, name)}
+    if changes:
+        row = records("stations", [{"station": key, **changes}])
+        writer.store(connection, "stations", row, Word(origins.EDIT))
 
 
 def tags_on(connection: Connection, station_id: int) -> list[str]:
@@ -38,12 +40,14 @@ def set_tags(connection: Connection, key: str, labels: Sequence[str]) -> None:
     given = pl.DataFrame([[*distinct.values()]], {"label": str}, orient="col")
     wanted = nodes.ensure_tags(connection, given)
     stored = bulk.read(connection, select(station_tags).where(its))
-    unwanted = ~bulk.among(station_tags.c.tag_id, wanted["tag_id"])
-    connection.execute(station_tags.delete().where(its, unwanted))
-    added = wanted.join(stored, on="tag_id", how="anti").with_columns(
-        station_id=station_id, weight=pl.lit(stored["weight"].max() or 1.0)
+    unwanted = stored.join(wanted, on="tag_id", how="anti")["label"]
+    for table in station_tags, station_tag_readings:
+        theirs = table.c.station_id == station_id, bulk.among(table.c.label, unwanted)
+        connection.execute(table.delete().where(*theirs))
+    added = wanted.join(stored, on="tag_id", how="anti").select(
+        tag="label", station=pl.lit(key), weight=pl.lit(stored["weight"].max() or 1.0)
     )
-    bulk.insert(connection, station_tags, added)
+    writer.store(connection, "tags", added, Word(origins.EDIT))
     revisions.advance(connection, "catalogue")
 
 

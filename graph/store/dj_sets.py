@@ -6,9 +6,10 @@ so the outcome does not depend on what came first.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, Table, exists, select
 
 from graph.store import bulk, log, tables
 from profiles.decay import DAY, MINUTE, SECOND
@@ -43,14 +44,19 @@ def replaced(plays: pl.DataFrame) -> pl.DataFrame:
     ).drop("before", "after")
 
 
+@dataclass
+class Outcome:
+    near: bool = False
+    """Whether any set lay near."""
+    replaced: pl.DataFrame | None = None
+    """The plays that gave way only now."""
+
+
 @contextmanager
 def reconsidering(
     connection: Connection, stations: pl.Series, times: pl.Series | None
-) -> Iterator[list[pl.DataFrame]]:
-    """Surrounds a change to those stations' plays, at those times or at any.
-
-    The list that it gives is still empty afterwards if no set lay near.
-    """
+) -> Iterator[Outcome]:
+    """Surrounds a change to those stations' plays, at those times or at any."""
     ids = bulk.listed(stations)
     span = None if times is None else (times.to_numpy().min().item(), times.to_numpy().max().item())
 
@@ -62,22 +68,18 @@ def reconsidering(
     plays, waiting = tables.plays, tables.replaced_plays
     touched: list[pl.DataFrame] = []
     if connection.scalar(select(exists().where(near(waiting, _REACH)))):
-        touched.append(restored := log.events(connection, waiting, near(waiting, _REACH)))
+        touched.append(restored := log.with_origins(connection, waiting, near(waiting, _REACH)))
         connection.execute(waiting.delete().where(near(waiting, _REACH)))
         bulk.insert(connection, plays, restored)
-    yield touched
+    yield (outcome := Outcome())
     if connection.scalar(select(exists().where(near(plays, 2 * _REACH), plays.c.in_set == 1))):
-        stale = replaced(log.events(connection, plays, near(plays, 2 * _REACH)))
-        _delete(connection, plays, stale)
+        stale = replaced(log.with_origins(connection, plays, near(plays, 2 * _REACH)))
+        bulk.delete(connection, plays, stale)
         bulk.insert(connection, waiting, stale)
+        key = plays.primary_key.columns.keys()
+        outcome.replaced = stale.join(touched[0], key, how="anti") if touched else stale
         touched.append(stale)
+    outcome.near = bool(touched)
     if touched and not (moved := pl.concat(touched)).is_empty():
-        _delete(connection, tables.station_tracks, moved)
+        log.delete_edges(connection, plays, moved)
         log.store_edges(connection, plays, moved, log.events_near(connection, plays, moved))
-
-
-def _delete(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
-    key = table.primary_key.columns.keys()
-    if not rows.is_empty():
-        statement = table.delete().where(*(table.c[name] == bindparam(name) for name in key))
-        connection.execute(statement, rows.select(key).unique().to_dicts())

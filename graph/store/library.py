@@ -1,9 +1,9 @@
 """Reads the tracks that a station can play, and takes files out of its library."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import polars as pl
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, func, select
 
 from graph import edges
 from graph.records import UNDATED
@@ -11,6 +11,7 @@ from graph.store import bulk, nodes, revisions
 from graph.store.tables import (
     artists,
     library,
+    library_readings,
     listens,
     plays,
     spellings,
@@ -56,19 +57,28 @@ def has_files(connection: Connection, station_id: int) -> bool:
     return bool(connection.scalar(_HAS_FILES, {"station": station_id}))
 
 
-def remove(connection: Connection, station_id: int, paths: Iterable[str]) -> int:
-    named = library.c.station_id == station_id, bulk.among(library.c.path, paths)
-    if removed := connection.execute(library.delete().where(*named)).rowcount:
+def remove(connection: Connection, station_id: int, paths: Collection[str]) -> int:
+    """Whoever listed them: the files are gone."""
+    _, removed = (
+        connection.execute(table.delete().where(*_named(table, station_id, paths))).rowcount
+        for table in (library_readings, library)
+    )
+    if removed:
         revisions.advance(connection, "library")
     return removed
 
 
 def blank(connection: Connection, station_id: int, detail: str, paths: Iterable[str]) -> None:
     """The writer never blanks a detail, but a file can lose one."""
-    held = library.c.station_id == station_id, library.c[detail].is_not(None)
-    statement = library.update().where(*held, bulk.among(library.c.path, paths))
-    if connection.execute(statement.values({detail: None})).rowcount:
-        revisions.advance(connection, "library")
+    paths = list(paths)
+    for table in library_readings, library:
+        held = *_named(table, station_id, paths), table.c[detail].is_not(None)
+        if connection.execute(table.update().where(*held).values({detail: None})).rowcount:
+            revisions.advance(connection, "library")
+
+
+def _named(table: Table, station_id: int, paths: Iterable[str]) -> list[ColumnElement[bool]]:
+    return [table.c.station_id == station_id, bulk.among(table.c.path, paths)]
 
 
 def aired(connection: Connection, station_id: int, before: int) -> pl.DataFrame:

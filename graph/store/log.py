@@ -39,14 +39,22 @@ DERIVATIONS = (
 
 
 @cache
-def _with_tracks(log: Table) -> Select[Any]:
+def _with_tracks(log: Table, origins: bool = True) -> Select[Any]:
     track_id = func.coalesce(tables.spellings.c.track_id, 0).label("track_id")
     joined = log.outerjoin(tables.spellings, tables.spellings.c.id == log.c.spelling_id)
-    return select(log, track_id).select_from(joined)
+    columns = (column for column in log.c if origins or column.name != "origin_id")
+    return select(*columns, track_id).select_from(joined)
 
 
 def events(connection: Connection, log: Table, *conditions: ColumnElement[Any]) -> pl.DataFrame:
     """Rows of `listens` or `plays`, each with its `track_id`."""
+    return bulk.read(connection, _with_tracks(log, origins=False).where(*conditions))
+
+
+def with_origins(
+    connection: Connection, log: Table, *conditions: ColumnElement[Any]
+) -> pl.DataFrame:
+    """As `events`, for rows that will be stored again."""
     return bulk.read(connection, _with_tracks(log).where(*conditions))
 
 
@@ -85,6 +93,15 @@ def store_edges(
             if history is not touched:
                 relevant = history.join(touched, on=derivation.pair, how="semi")
             bulk.upsert(connection, derivation.stored, derivation.derive(relevant))
+
+
+def delete_edges(connection: Connection, log: Table, touched: pl.DataFrame) -> None:
+    """Before `store_edges`, where events have gone and may have been the last of their edge."""
+    for derivation in DERIVATIONS:
+        if derivation.log is log and len(touched):
+            bulk.delete(
+                connection, derivation.stored, touched.filter(pl.col(derivation.pair[1]) != 0)
+            )
 
 
 def newest_plays(connection: Connection, station_ids: pl.Series) -> dict[int, int]:

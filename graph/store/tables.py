@@ -3,9 +3,11 @@
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -16,6 +18,8 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    column,
+    literal_column,
 )
 
 from profiles.decay import HALF_LIVES
@@ -48,6 +52,24 @@ def _key() -> Column[str]:
     return Column("key", Text, nullable=False, unique=True)
 
 
+def _origin() -> Column[int]:
+    """Who gave the row: see `graph.store.origins`."""
+    return Column("origin_id", Integer, nullable=False, server_default="0")
+
+
+def is_recorded(origin_id: ColumnElement[int]) -> ColumnElement[bool]:
+    """Whether it has a row in `origins`. A query must say so to use the index by origin."""
+    return origin_id > literal_column("0")
+
+
+def _by_origin() -> Index:
+    recorded = is_recorded(column("origin_id"))
+    return Index(None, "origin_id", sqlite_where=recorded, postgresql_where=recorded)
+
+
+STATION_ORIGIN = -2
+_CLAIMED = column("origin_id") == literal_column(str(STATION_ORIGIN))
+
 # Nodes
 
 # `added` is when this installation first met the node.
@@ -59,6 +81,8 @@ stations = _node(
     Column("description", Text),
     Column("votes", BigInteger),
     Column("added", BigInteger),
+    Column("origin_id", Integer),
+    _by_origin(),
 )
 tags = _node("tags", _key(), *_required(Text, "name"))
 artists = _node("artists", _key(), *_required(Text, "name"))
@@ -93,7 +117,9 @@ listens = _clustered(
     *_required(SmallInteger, "event"),
     *_required(BigInteger, "time", "wall", "count"),
     Column("seconds", Double),
+    _origin(),
     Index(None, "station_id", "time"),
+    Index(None, "listener_id", "station_id", sqlite_where=_CLAIMED, postgresql_where=_CLAIMED),
 )
 
 
@@ -106,6 +132,8 @@ def _play_log(name: str, *indexes: Index) -> Table:
         *_required(BigInteger, "time", "wall"),
         Column("seconds", Double),
         Column("in_set", SmallInteger, nullable=False, server_default="0"),
+        _origin(),
+        _by_origin(),
         *indexes,
     )
 
@@ -122,6 +150,8 @@ library = _clustered(
     Column("seconds", Double),
     Column("album", Text),
     Column("tags", Text),
+    _origin(),
+    _by_origin(),
 )
 
 # Direct edges that people state. `label` is the tag as they spelled it.
@@ -134,6 +164,8 @@ def _tagging(name: str, owner: str) -> Table:
         *_required(Integer, owner, "tag_id"),
         *_required(Text, "label"),
         *_required(Double, "weight"),
+        _origin(),
+        _by_origin(),
     )
 
 
@@ -145,6 +177,67 @@ listener_tags = _clustered(
     ["listener_id", "tag_id"],
     *_required(Integer, "listener_id", "tag_id"),
     *_required(Double, "weight"),
+)
+
+# Where facts came from: see `graph.store.origins` and `graph.store.readings`.
+
+# An import, which has an `uploader`, or a live `service`. Nothing here is about a person.
+origins = _node(
+    "origins",
+    *(Column(name, Text) for name in ("uploader", "service", "station", "state")),
+    Column("time", BigInteger),
+)
+# What erasure takes of an import that was one listener's.
+imports = _clustered(
+    "imports",
+    ["origin_id"],
+    Column("origin_id", Integer, nullable=False, autoincrement=False),
+    Column("listener", Text),
+    *_required(Text, "file", "digest"),
+    *_required(JSON, "options", "report"),
+)
+# Where to look for an import's listens. An index by origin would hold every key a third time.
+imported_listeners = _clustered(
+    "imported_listeners",
+    ["origin_id", "listener_id"],
+    *_required(Integer, "origin_id", "listener_id"),
+)
+# The records of an import that a later reading of its file has replaced, as JSON.
+shelved_rows = _node(
+    "shelved_rows",
+    Column("origin_id", Integer, nullable=False, index=True),
+    Column("listener", Text),
+    *_required(Text, "kind", "rows"),
+    *_required(Integer, "size"),
+)
+
+
+def _readings(name: str, of: Table, values: str, *, in_turn: bool = False) -> Table:
+    """Each origin's own values, for a row of which it is not the only origin."""
+    key = {"station_id" if of is stations else c.name: c.type for c in of.primary_key}
+    numbers = ["origin_id", "turn"] if in_turn else ["origin_id"]
+    return _clustered(
+        name,
+        [*key, numbers[-1]],
+        *(Column(own, kind, nullable=False) for own, kind in key.items()),
+        *(Column(own, of.c[own].type) for own in values.split()),
+        *_required(Integer, *numbers),
+        *([] if of is listens else [_by_origin()]),
+    )
+
+
+listen_readings = _readings("listen_readings", listens, "count seconds")
+play_readings = _readings("play_readings", plays, "seconds in_set")
+station_tag_readings = _readings("station_tag_readings", station_tags, "weight")
+track_tag_readings = _readings("track_tag_readings", track_tags, "weight")
+library_readings = _readings(
+    "library_readings", library, "spelling_id seconds album tags", in_turn=True
+)
+station_readings = _readings(
+    "station_readings",
+    stations,
+    "name url country language timezone description votes",
+    in_turn=True,
 )
 
 # Direct edges derived from the log by `graph.edges`. Weights are as of `last_time`.
@@ -180,16 +273,6 @@ revisions = _clustered(
 
 # Privacy: what keeps a station from reading one listener's history.
 
-# The listens that a station itself claims. `time` is 0 where there is a `wall`, since such
-# a time moves with the station's zone.
-station_claims = Table(
-    "hearsay",
-    metadata,
-    *(Column(n, Integer, primary_key=True) for n in ("listener_id", "station_id", "spelling_id")),
-    Column("event", SmallInteger, primary_key=True),
-    *(Column(name, BigInteger, primary_key=True) for name in ("time", "wall")),
-    sqlite_with_rowid=False,
-)
 trusted_stations = Table(
     "trusted_stations",
     metadata,

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sqlalchemy import Connection, Table, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from graph.progress import Progress, quietly
 from graph.records import UNDATED, Event, Kind, records
-from graph.store import bulk, dj_sets, log, nodes, player_duplicates, revisions, tables, zones
+from graph.store import bulk, facts, nodes, origins, player_duplicates, revisions, tables, zones
 from graph.store.database import Database
+from graph.store.origins import Word
+from graph.store.readings import STATION_TAGS, TRACK_TAGS
 
 ROWS_PER_COMMIT = 100_000
 MAX_ROWS_PER_COMMIT = 400_000
@@ -27,6 +29,7 @@ def write(
     database: Database,
     kind: Kind,
     rows: pl.DataFrame | Iterable[Mapping[str, Any]],
+    word: Word | None = None,
     *,
     dry_run: bool = False,
     progress: Progress = quietly,
@@ -34,13 +37,14 @@ def write(
 ) -> Tally:
     """Stores records (see `graph.records`) in short transactions, each whole in itself.
 
+    They are an admin's `word` unless another is given.
     `part_of` is the size of the whole import, if these rows are only some of it.
     """
     # A commit rewrites most of the index by station, so a very large import takes fewer.
     step = min(max(part_of // 20, ROWS_PER_COMMIT), MAX_ROWS_PER_COMMIT)
     given = records(kind, rows)
-    merge_repeats, store = _KINDS[kind]
-    distinct = merge_repeats(given)
+    merge_repeats, store_distinct = _KINDS[kind]
+    distinct, word = merge_repeats(given), word or Word(origins.ADMIN)
     added, names_as_of = 0, None
     if kind in ("listens", "plays") and len(distinct) > step and not dry_run:
         distinct, names_as_of = _ensure_spellings_ahead(database, distinct)
@@ -49,8 +53,18 @@ def write(
         with database.writing(keep=not dry_run) as connection:
             if names_as_of is not None and names_as_of != _names_revision(connection):
                 distinct, names_as_of = distinct.drop("spelling_id", "track_id"), None
-            added += store(connection, distinct.slice(start, step))
+            added += store_distinct(connection, _signed(distinct.slice(start, step), word), word)
     return Tally(added, len(given) - added)
+
+
+def store(connection: Connection, kind: Kind, rows: pl.DataFrame, word: Word) -> None:
+    """As `write`, within a transaction that has begun."""
+    merge_repeats, store_distinct = _KINDS[kind]
+    store_distinct(connection, _signed(merge_repeats(records(kind, rows)), word), word)
+
+
+def _signed(rows: pl.DataFrame, word: Word) -> pl.DataFrame:
+    return rows.hstack([pl.Series("origin_id", np.full(len(rows), word.origin.id))])
 
 
 # Events
@@ -103,7 +117,7 @@ def _distinct_events(rows: pl.DataFrame, *own: pl.Expr) -> pl.DataFrame:
     # Grouping by text is slow, so only rows whose hash repeats are grouped.
     filled = [name for name in key if rows[name].null_count() < len(rows)]
     hashes = rows.select(filled or key).hash_rows()
-    if len(repeats := _repeats(hashes)):
+    if len(repeats := facts.repeats(hashes)):
         repeated = hashes.is_in(pl.Series(repeats).implode())
         merged = rows.filter(repeated).group_by(key).agg(pl.max(*amounts))
         rows = pl.concat([rows.filter(~repeated), merged.select(rows.columns)])
@@ -134,7 +148,7 @@ _ANY_UNHEARD = select(
 )
 
 
-def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
+def _store_listens(connection: Connection, rows: pl.DataFrame, word: Word) -> int:
     rows = player_duplicates.without_duplicates(connection, nodes.ensure_stations(connection, rows))
     if rows.is_empty():
         return 0
@@ -142,73 +156,18 @@ def _store_listens(connection: Connection, rows: pl.DataFrame) -> int:
     listened = rows["station_id"].filter(rows["event"].to_numpy() == Event.listen)
     if connection.scalar(_ANY_UNHEARD, {"ids": bulk.listed(listened)}):
         revisions.advance(connection, "catalogue")
-    added = len(_append(connection, tables.listens, rows))
-    if added:
-        revisions.advance(connection, "listens")
-    return added
+    return len(facts.revise_listens(connection, _resolved(connection, rows), word))
 
 
-def _store_plays(connection: Connection, rows: pl.DataFrame) -> int:
-    rows = nodes.ensure_stations(connection, rows)
-    newest = log.newest_plays(connection, stations := rows["station_id"])
-    if len(newest) < stations.n_unique():
-        revisions.advance(connection, "catalogue")
-    with dj_sets.reconsidering(connection, stations, rows["time"]) as near_sets:
-        added = _append(connection, tables.plays, rows)
-    if len(added):
-        revisions.advance(connection, "plays")
-        ends = [newest.get(station, UNDATED) for station in added["station_id"].to_list()]
-        if not near_sets and (added["time"].to_numpy() > ends).all():
-            revisions.advance(connection, "appended")
-    return len(added)
+def _store_plays(connection: Connection, rows: pl.DataFrame, word: Word) -> int:
+    rows = _resolved(connection, nodes.ensure_stations(connection, rows))
+    return len(facts.revise_plays(connection, rows, word))
 
 
-def _append(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    """Stores events and their edges. Returns those that were new, or raised an amount."""
+def _resolved(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     if "spelling_id" not in rows:
         rows = nodes.ensure_spellings(connection, rows)
-    if floating := rows["wall"].to_numpy().any():
-        rows = zones.resolved(connection, rows)
-    stored = log.events_near(connection, table, rows)
-    rows, key = rows[stored.columns], table.primary_key.columns.keys()
-    moment = [name for name in key if name != "wall"]
-    if stored.is_empty() or not _may_share(rows, stored, moment):
-        # Nothing is there to be raised, and a plain insert is much the quicker.
-        bulk.insert(connection, table, rows.sort(key) if len(rows) > 1 else rows)
-        log.store_edges(connection, table, rows, pl.concat([stored, rows]) if len(stored) else rows)
-        return rows.unique(moment) if floating else rows
-    changed = _raising(rows, stored, key)
-    if changed.is_empty():
-        return changed
-    bulk.upsert(connection, table, changed)
-    history = pl.concat([stored.join(changed, on=key, how="anti"), changed])
-    log.store_edges(connection, table, changed, history)
-    # The same moment given with and without its zone is kept both ways, but is nothing new.
-    amounts = [name for name in table.c.keys() if name not in key]  # noqa: SIM118
-    seen = stored.group_by(moment).agg(pl.max(*amounts))
-    return _raising(changed.select(seen.columns), seen, moment).unique(moment)
-
-
-def _may_share(rows: pl.DataFrame, others: pl.DataFrame, key: list[str]) -> bool:
-    """False only if no key is in both."""
-    return len(_repeats(pl.concat([rows.select(key), others.select(key)]).hash_rows())) > 0
-
-
-def _repeats(hashes: pl.Series) -> np.ndarray:
-    ordered = np.sort(hashes.to_numpy())
-    return ordered[1:][ordered[1:] == ordered[:-1]]
-
-
-def _raising(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl.DataFrame:
-    """The rows that are new or raise a stored amount, each amount at its maximum."""
-    if stored.is_empty():
-        return rows
-    amounts = [name for name in ("count", "seconds", "weight", "in_set") if name in rows.columns]
-    highest = rows.join(stored.select(*key, *amounts), on=key, how="left").select(
-        pl.max_horizontal(name, f"{name}_right") if name in amounts else name
-        for name in rows.columns
-    )
-    return highest.join(stored, on=[*key, *amounts], how="anti", nulls_equal=True)
+    return zones.resolved(connection, rows) if rows["wall"].to_numpy().any() else rows
 
 
 # Tags
@@ -225,29 +184,20 @@ def _distinct_tags(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by(key).agg(pl.max("weight")).sort(key)
 
 
-def _store_tags(connection: Connection, rows: pl.DataFrame) -> int:
+def _store_tags(connection: Connection, rows: pl.DataFrame, word: Word) -> int:
     rows = rows.rename({"tag": "label"})
     of_stations = nodes.ensure_stations(connection, rows.drop_nulls("station"))
     of_tracks = nodes.ensure_spellings(connection, rows.drop_nulls("artist"))
-    added = len(_store_labels(connection, tables.station_tags, of_stations))
-    return added + len(_store_labels(connection, tables.track_tags, of_tracks))
-
-
-def _store_labels(connection: Connection, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    """Stores labels and their weights; returns those that changed."""
-    key = table.primary_key.columns.keys()
-    stored = bulk.read(connection, select(table).where(bulk.among(table.c[key[0]], rows[key[0]])))
-    changed = _raising(rows.select(*key, "weight").unique(key), stored, key)
-    if not changed.is_empty():
-        tagged = nodes.ensure_tags(connection, changed)
-        bulk.upsert(connection, table, tagged)
-        nodes.name_tags_by_use(connection, tagged["tag_id"])
-        revisions.advance(connection, "catalogue")
-    return changed
+    added = len(facts.revise_tags(connection, STATION_TAGS, of_stations, word))
+    return added + len(facts.revise_tags(connection, TRACK_TAGS, of_tracks, word))
 
 
 def _listed_tags(rows: pl.DataFrame, owner: str) -> pl.DataFrame:
-    labels = rows.select(owner, label="tags").explode("label", empty_as_null=True).drop_nulls()
+    labels = (
+        rows.select(owner, "origin_id", label="tags")
+        .explode("label", empty_as_null=True)
+        .drop_nulls()
+    )
     return labels.with_columns(weight=pl.lit(1.0))
 
 
@@ -259,46 +209,28 @@ def _latest_details(rows: pl.DataFrame, key: list[str]) -> pl.DataFrame:
     return rows.group_by(key).agg(pl.exclude("tags").drop_nulls().last(), tags).sort(key)
 
 
-def _amended(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl.DataFrame:
-    """The rows that differ from those stored, with the gaps in them filled from there."""
-    merged = rows.select(stored.columns).join(stored, on=key, how="left")
-    filled = merged.select(
-        name if name in key else pl.coalesce(name, f"{name}_right") for name in stored.columns
-    )
-    return filled.join(stored, on=stored.columns, how="anti", nulls_equal=True)
-
-
-def _store_stations(connection: Connection, rows: pl.DataFrame) -> int:
-    query = select(tables.stations).where(bulk.among(tables.stations.c.key, rows["station"]))
-    stored = bulk.read(connection, query).drop("added")
+def _store_stations(connection: Connection, rows: pl.DataFrame, word: Word) -> int:
+    keys = tables.stations.c.key
+    known = connection.scalars(select(keys).where(bulk.among(keys, rows["station"]))).all()
     rows = nodes.ensure_stations(connection, rows)
-    changed = _amended(rows.rename({"station": "key", "station_id": "id"}), stored, ["id"])
-    if not changed.is_empty():
-        bulk.upsert(connection, tables.stations, changed)
-        rezoned = changed.drop_nulls("timezone").join(stored, on=["id", "timezone"], how="anti")
-        if not rezoned.is_empty():
-            with dj_sets.reconsidering(connection, rezoned["id"], None):
-                zones.resolve_again(connection, rezoned["id"])
-        revisions.advance(connection, "catalogue")
-    retagged = _store_labels(connection, tables.station_tags, _listed_tags(rows, "station_id"))
-    return pl.concat([changed["id"], retagged["station_id"]]).n_unique()
+    changes = (
+        rows.filter(~pl.col("station").is_in(known)),
+        facts.revise_stations(connection, rows, word),
+        facts.revise_tags(connection, STATION_TAGS, _listed_tags(rows, "station_id"), word),
+    )
+    return pl.concat(changed["station_id"] for changed in changes).n_unique()
 
 
-def _store_library(connection: Connection, rows: pl.DataFrame) -> int:
+def _store_library(connection: Connection, rows: pl.DataFrame, word: Word) -> int:
     rows = nodes.ensure_spellings(connection, nodes.ensure_stations(connection, rows))
-    _store_labels(connection, tables.track_tags, _listed_tags(rows, "spelling_id"))
-    held = bulk.among(tables.library.c.station_id, rows["station_id"])
-    stored = bulk.read(connection, select(tables.library).where(held))
+    facts.revise_tags(connection, TRACK_TAGS, _listed_tags(rows, "spelling_id"), word)
     listed = rows.with_columns(pl.col("tags").list.join(";").replace("", None))
-    changed = _amended(listed, stored, ["station_id", "path"])
-    if not changed.is_empty():
-        bulk.upsert(connection, tables.library, changed)
-        revisions.advance(connection, "library")
-    return len(changed)
+    return len(facts.revise_library(connection, listed, word))
 
 
 _KINDS: dict[
-    Kind, tuple[Callable[[pl.DataFrame], pl.DataFrame], Callable[[Connection, pl.DataFrame], int]]
+    Kind,
+    tuple[Callable[[pl.DataFrame], pl.DataFrame], Callable[[Connection, pl.DataFrame, Word], int]],
 ] = {
     "stations": (lambda rows: _latest_details(rows, ["station"]), _store_stations),
     "listens": (_distinct_listens, _store_listens),

@@ -52,12 +52,17 @@ def resolved(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
 def resolve_again(connection: Connection, station_ids: pl.Series) -> None:
     for table in tables.listens, tables.plays:
         floating = bulk.among(table.c.station_id, station_ids), table.c.wall != 0
-        moved = resolved(connection, log.events(connection, table, *floating))
+        moved = resolved(connection, log.with_origins(connection, table, *floating))
         if not moved.is_empty():
             connection.execute(table.delete().where(*floating))
             bulk.insert(connection, table, moved)
             log.store_edges(connection, table, moved, log.events_near(connection, table, moved))
             revisions.advance(connection, "listens" if table is tables.listens else "plays")
+    for table in tables.listen_readings, tables.play_readings:
+        floating = bulk.among(table.c.station_id, station_ids), table.c.wall != 0
+        moved = resolved(connection, bulk.read(connection, select(table).where(*floating)))
+        connection.execute(table.delete().where(*floating))
+        bulk.upsert(connection, table, moved)
 
 
 def of_stations(connection: Connection, keys: Iterable[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -101,6 +102,8 @@ def _described(report: "Report") -> Iterator[str]:
         ][:LINES_SHOWN]
         more = f" and {count - len(places):,} more" if count > len(places) else ""
         yield f"  {reason} ({count:,}): line{'s' * (count > 1)} {', '.join(places)}{more}"
+    for what, count in report.replaced.items():
+        yield f"  {'Would replace' if report.dry_run else 'Replaced'} {what}: {count:,}"
     if report.zone:
         yield f"  Times without an offset were read in {report.zone}."
     yield from (f"  {note}" for note in report.notes)
@@ -108,6 +111,49 @@ def _described(report: "Report") -> Iterator[str]:
         for row in report.sample[:3]:
             yield f"  {json.dumps(row, ensure_ascii=False)}"
         yield "  Dry run: nothing was stored."
+    elif report.id:
+        yield f"  To take it back: skywave imports undo {report.id}"
+
+
+@click.group("imports", invoke_without_command=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each import.")
+@click.pass_context
+def imports_command(context: click.Context, as_json: bool) -> None:
+    """List the imports, newest first, or take one back."""
+    if context.invoked_subcommand:
+        return
+    from server.data import imports
+
+    listed = imports.listed(open_home())
+    if as_json:
+        for each in listed:
+            fields = each._asdict() | {"time": _in_utc(each.time)}
+            click.echo(json.dumps(fields.pop("report") | fields))
+    elif not listed:
+        click.echo("Nothing has been imported.")
+    else:
+        echo_table(
+            ("id", "time", "file", "by", "for", "rows", "state"),
+            (
+                (str(i.id), _in_utc(i.time), i.name, i.uploader, i.owner, f"{i.rows:,}", i.state)
+                for i in listed
+            ),
+        )
+
+
+def _in_utc(time: int) -> str:
+    return f"{datetime.fromtimestamp(time / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+@imports_command.command("undo")
+@click.argument("number", metavar="ID", type=int)
+def undo_command(number: int) -> None:
+    """Remove what that import alone gave, and bring back what it replaced."""
+    from server.data import imports
+
+    with showing_progress() as progress:
+        outcome = imports.undo(open_home(), number, progress=progress)
+    click.echo(outcome)
 
 
 @click.command("export")

@@ -1,7 +1,7 @@
 """Brings rows in, from a file, a request or a live source, and accounts for every one."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +11,11 @@ import polars as pl
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.records import COLUMNS, SCHEMAS, Kind, records
-from graph.store import export, log, provenance, writer, zones
+from graph.store import export, log, origins, writer, zones
+from graph.store.origins import Origin, Replaced, Word
 from profiles.decay import SECOND
 from server.core.home import Home
+from server.data import imports
 from server.sources import columns, files, registry, times, tracklists, validation
 from server.sources.batch import Batch, Options
 from server.sources.report import SAMPLE_ROWS, Report
@@ -24,6 +26,12 @@ ROWS_AT_ONCE = 1_000_000
 _BUCKETS = 64
 _SHARE_FOR_READING = 0.2
 _NOT_GENRES = ["unknown", "other", "none", "genre", "misc", "various", "default", "n/a"]
+_REPLACED: dict[Replaced, str] = {
+    "plays": "plays that the stream named during the set",
+    "lengths": "lengths of listens or plays",
+    "details": "stations' details",
+    "files": "library files, moved or changed",
+}
 
 
 def import_file(
@@ -37,7 +45,7 @@ def import_file(
 ) -> Report:
     """Imports a file of any known format. One that cannot be understood changes nothing.
 
-    `name` is what to call the file, if not by its path.
+    `name` is what to call the file, if not by its path. It replaces any earlier reading of itself.
     """
     importer = _Importer(home, options, Report(name or str(path), dry_run=dry_run), sampling=True)
     try:
@@ -45,11 +53,20 @@ def import_file(
             _read(importer, sources, within(progress, 0, _SHARE_FOR_READING))
     except SkywaveError as error:
         raise SkywaveError(f"Cannot import {importer.report.file}. {error}") from error
-    return importer.store(within(progress, _SHARE_FOR_READING, 1))
+    if not importer.count:
+        return importer.report
+    storing, replacing = within(progress, _SHARE_FOR_READING, 0.95), within(progress, 0.95, 1)
+    options = replace(importer.options, listener=importer.listener)
+    with imports.recording(home, path, options, importer.report, replacing) as origin:
+        return importer.store(origin, storing)
 
 
 def add_rows(
-    home: Home, kind: Kind, rows: Sequence[object], options: Options | None = None
+    home: Home,
+    kind: Kind,
+    rows: Sequence[object],
+    options: Options | None = None,
+    origin: Origin = origins.ADMIN,
 ) -> Report:
     """Stores posted rows that have the CSV columns: all of them, or none if `report.faults`.
 
@@ -63,7 +80,7 @@ def add_rows(
         if held_back := report.read - sum(report.rejected.values()):
             report.rejected["sent with a faulty row"] = held_back
         return report
-    return importer.store()
+    return importer.store(origin)
 
 
 def add_batches(
@@ -72,7 +89,10 @@ def add_batches(
     """Stores the good rows of what a reader made of a service's reply."""
     importer = _Importer(home, options, Report(name))
     importer.take(batches)
-    return importer.store()
+    if not importer.count:
+        return importer.report
+    service = importer.report.format or name
+    return importer.store(origins.ensure_service(home.database, service, importer.options.station))
 
 
 def _read(importer: "_Importer", sources: list[files.Source], progress: Progress) -> None:
@@ -121,6 +141,16 @@ class _Importer:
         self.options = _checked_options(home, options or Options())
         self._spools: dict[tuple[Kind, bool], _Spool] = {}
         self._unzoned: set[str | None] = set()
+        self._listeners: set[str] = set()
+
+    @property
+    def count(self) -> int:
+        return sum(spool.count for spool in self._spools.values())
+
+    @property
+    def listener(self) -> str | None:
+        """Whose file it is, if it is one person's."""
+        return min(self._listeners) if len(self._listeners) == 1 else self.options.listener
 
     def take(
         self, batches: Iterable[Batch], member: str | None = None, stamp: bool = False
@@ -162,6 +192,8 @@ class _Importer:
         if "local" in good and good["local"].any():
             local = good.filter("local")
             self._unzoned.update(local["station"].unique() if "station" in local else [None])
+        if self._sampling and batch.kind == "listens" and len(good) and len(self._listeners) < 2:
+            self._listeners.update(good["listener"].unique().head(2))
         if batch.live_set:
             good = good.with_columns(in_set=True)
         self._keep(batch.kind, batch.counted, good)
@@ -192,30 +224,38 @@ class _Importer:
             floating=pl.col("floating") & ~unstamped,
         )
 
-    def store(self, progress: Progress = quietly) -> Report:
+    def store(self, origin: Origin, progress: Progress = quietly) -> Report:
         report, database = self.report, self.home.database
-        total, done = sum(spool.count for spool in self._spools.values()), 0
+        total, done, replaced = self.count, 0, Counter[Replaced]()
         # Stations go first, so that their zones are known to the events.
         for kind, counted in sorted(self._spools, key=lambda key: key[0] != "stations"):
             spool = self._spools[kind, counted]
             for rows in spool:
                 stage = within(progress, done / total, (done + len(rows)) / total)
-                done += (sent := len(rows))
-                if kind == "listens" and self.options.claiming_stations and not report.dry_run:
-                    rows = provenance.record_claims(database, rows, self.options.claiming_stations)
-                tally = writer.write(
-                    database,
-                    kind,
-                    rows,
-                    dry_run=report.dry_run,
-                    progress=stage,
-                    part_of=spool.count,
-                )
-                report.added += tally.added * counted
-                report.duplicate += (sent - tally.added) * counted
+                done += len(rows)
+                for giver, own in self._by_origin(rows, origin):
+                    tally = writer.write(
+                        database,
+                        kind,
+                        own,
+                        Word(giver, replaced=replaced),
+                        dry_run=report.dry_run,
+                        progress=stage,
+                        part_of=spool.count,
+                    )
+                    report.added += tally.added * counted
+                    report.duplicate += tally.duplicate * counted
+        report.replaced |= {_REPLACED[what]: count for what, count in replaced.items() if count}
         if self._unzoned:
             report.zone = self.options.timezone or self._station_zones()
         return report
+
+    def _by_origin(self, rows: pl.DataFrame, origin: Origin) -> list[tuple[Origin, pl.DataFrame]]:
+        if not (claiming := self.options.claiming_stations):
+            return [(origin, rows)]
+        claimed = rows["station"].is_in(list(claiming)).fill_null(False)
+        parts = (origins.STATION, rows.filter(claimed)), (origin, rows.filter(~claimed))
+        return [(giver, own) for giver, own in parts if len(own)]
 
     def _station_zones(self) -> str:
         with self.home.database.reading() as connection:

@@ -40,7 +40,7 @@ def stations(home: Home) -> pl.DataFrame:
     rows = catalogue.stations.select("key", "name").with_columns(
         plays=catalogue.plays.astype(int), **catalogue.derived(coverage.of_stations)._asdict()
     )
-    return rows.sort(pl.col("plays") == 0, "tagged", "key")
+    return rows.filter(~catalogue.gone).sort(pl.col("plays") == 0, "tagged", "key")
 
 
 def listeners(home: Home) -> pl.DataFrame:

@@ -38,6 +38,10 @@ class Report:
     dry_run: bool = False
     sample: list[dict[str, object]] = field(default_factory=list)
     """The first rows, as they were understood."""
+    id: int | None = None
+    """In the list of imports; None if nothing was stored."""
+    replaced: dict[str, int] = field(default_factory=dict)
+    """What gave way to it, and how many of each."""
 
     @property
     def faults(self) -> list[Problem]:

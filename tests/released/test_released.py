@@ -26,6 +26,11 @@ ARCHIVE = Path(__file__).with_name("765cf50.tar.xz")
 PASSWORD = "a long enough password"
 NOT_COPIED = {"uploads", "job_lanes"}
 """Tables that a backup and a move leave behind, since their rows belong to one machine."""
+BECAME = {
+    "hearsay": "SELECT listener_id, station_id, spelling_id, event,"
+    " CASE WHEN wall = 0 THEN time ELSE 0 END, wall FROM listens WHERE origin_id = -2"
+}
+"""Where the rows of a table that is gone are now."""
 
 AT = "--at 2023-12-13T12:00Z"
 ALIKE = "sound alike hum 'drone band 11' 'drone 11' -n 5 --format json"
@@ -150,7 +155,7 @@ def test_every_row_of_every_table_is_there(way, released, upgraded):
             )
             query = f'SELECT {columns} FROM "{table}"'
             if expected := Counter(then.execute(query)):
-                assert Counter(now.execute(query)) == expected, table
+                assert Counter(now.execute(BECAME.get(table, query))) == expected, table
                 filled += 1
     assert filled == 49 - len(left_behind)
 

@@ -11,7 +11,7 @@ from sqlalchemy import inspect
 
 from graph.errors import SkywaveError
 from graph.store import writer
-from graph.store.database import Database
+from graph.store.database import Database, revisions
 from tests import filling, killing
 
 
@@ -64,7 +64,7 @@ def test_processes_that_start_together_migrate_once(home, database):
     for step in threading.Thread.start, threading.Thread.join:
         for thread in threads:
             step(thread)
-    assert opened == ["0002"] * 3
+    assert opened == [revisions()[-1]] * 3
 
 
 @pytest.mark.only_on("sqlite")

@@ -97,7 +97,7 @@ def test_the_command_erases_every_trace_and_retrains(home, client, make_user, be
     assert client.get(f"/api/v1/listeners/{ANN}/recommendations", headers=token).status_code == 200
     impressions.flush(home)
     assert traces(home, ANN) >= {"impressions", "uploads", "playing_now", "jobs", "stream_faults"}
-    assert ids_left(home, listener_id) >= {"listens", "listener_tags", "hearsay", "rosters"}
+    assert ids_left(home, listener_id) >= {"listens", "listener_tags", "rosters"}
 
     said = run("erase", ANN).stdout
     assert "3 events and the account 'Annabel'" in said and said.count("Discarded") == 2

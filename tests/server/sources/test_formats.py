@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -46,7 +47,8 @@ def test_icecast_access_log(load, stored, home):
     ]
     assert {key[:5] for key in stored("listens", "listener")} == {"anon-"}
     assert ADDRESS not in repr(report)
-    assert not any(ADDRESS.encode() in path.read_bytes() for path in home.folder.iterdir())
+    files = filter(Path.is_file, home.folder.rglob("*"))
+    assert not any(ADDRESS.encode() in path.read_bytes() for path in files)
 
 
 def test_one_visit_has_one_key_in_log_and_hook_but_another_in_another_home(load, home):

@@ -1,0 +1,210 @@
+"""Gives or withdraws facts whose nodes exist, and keeps all that follows from them in step.
+
+Each function takes rows with ids and an `origin_id`, and returns those that changed what stands.
+"""
+
+import numpy as np
+import polars as pl
+from sqlalchemy import ColumnElement, Connection, Table, select
+
+from graph.records import UNDATED
+from graph.store import (
+    bulk,
+    dj_sets,
+    log,
+    naming,
+    nodes,
+    origins,
+    readings,
+    revisions,
+    tables,
+    zones,
+)
+from graph.store.origins import SEVERAL, Word
+from graph.store.readings import LIBRARY, LISTENS, PLAYS, STATIONS, Facts, differing
+
+
+def revise_listens(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.DataFrame:
+    if word.origin.uploader and word.action != "withdraw":
+        named = rows.select("origin_id", "listener_id").unique()
+        bulk.upsert(connection, tables.imported_listeners, named)
+    changed = _revise_events(connection, LISTENS, rows, word)
+    if len(changed):
+        revisions.advance(connection, "listens")
+    return changed
+
+
+def revise_plays(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.DataFrame:
+    newest = log.newest_plays(connection, stations := rows["station_id"])
+    if len(newest) < stations.n_unique():
+        revisions.advance(connection, "catalogue")
+    with dj_sets.reconsidering(connection, stations, rows["time"]) as sets:
+        changed = _revise_events(connection, PLAYS, rows, word)
+    if sets.replaced is not None:
+        word.replaced["plays"] += (sets.replaced["origin_id"] != word.origin.id).sum()
+    if len(changed):
+        revisions.advance(connection, "plays")
+        ends = [newest.get(station, UNDATED) for station in changed["station_id"].to_list()]
+        if not sets.near and (changed["time"].to_numpy() > ends).all():
+            revisions.advance(connection, "appended")
+    return changed
+
+
+def _revise_events(
+    connection: Connection, facts: Facts, rows: pl.DataFrame, word: Word
+) -> pl.DataFrame:
+    table, key, amounts = facts.table, facts.key, facts.values
+    history = log.events_near(connection, table, rows)
+    rows, moment = rows[history.columns], [name for name in key if name != "wall"]
+    if word.action != "withdraw" and (history.is_empty() or not _may_share(rows, history, moment)):
+        # Nothing is there to be settled, and a plain insert is much the quicker.
+        bulk.insert(connection, table, rows.sort(key) if len(rows) > 1 else rows)
+        log.store_edges(
+            connection, table, rows, pl.concat([history, rows]) if len(history) else rows
+        )
+        return rows.unique(moment) if rows["wall"].to_numpy().any() else rows
+    stored = history.join(rows, key, how="semi")
+    if word.action != "withdraw" and (stored["origin_id"] == word.origin.id).all():
+        # An origin alone can only raise its own amounts, as a player does all through a visit.
+        changed = moved = _raising(rows, stored, key, amounts)
+        gone = lowered = rows.clear()
+    else:
+        apart = _apart(connection, facts, stored.filter(pl.col("origin_id") == SEVERAL))
+        tracks = rows.select("spelling_id", "track_id").unique()
+        changed, gone = (
+            each.join(tracks, "spelling_id").select(rows.columns)
+            for each in readings.settle(connection, facts, stored, apart, rows, word)
+        )
+        moved = differing(changed, stored, [*key, *amounts])
+        lowered = moved.join(_raising(moved, stored, key, amounts), key, how="anti")
+        word.replaced["lengths"] += len(
+            moved.drop_nulls("seconds").join(
+                differing(stored.drop_nulls("seconds"), moved, [*key, "seconds"]), key, how="semi"
+            )
+        )
+        if len(changed) > len(moved) and table is tables.listens:
+            revisions.advance(connection, "listens")  # a claim may have been confirmed
+    bulk.upsert(connection, table, changed)
+    if moved.is_empty() and gone.is_empty():
+        return moved
+    bulk.delete(connection, table, gone)
+    log.delete_edges(connection, table, gone)
+    touched = pl.concat([moved, gone])
+    log.store_edges(
+        connection, table, touched, pl.concat([history.join(touched, key, how="anti"), moved])
+    )
+    # The same moment given with and without its zone is kept both ways, but is nothing new.
+    seen = history.group_by(moment).agg(pl.max(*amounts))
+    return pl.concat([_raising(moved, seen, moment, amounts), lowered, gone]).unique(moment)
+
+
+def _apart(connection: Connection, facts: Facts, rows: pl.DataFrame) -> pl.DataFrame:
+    """The separate readings of those rows."""
+    held = facts.readings.c
+    near: list[ColumnElement[bool]] = [bulk.among(held[facts.key[0]], rows[facts.key[0]])]
+    if "time" in held and len(rows):
+        near.append(held.time.between(rows["time"].min(), rows["time"].max()))
+    found = bulk.read(connection, select(facts.readings).where(*near))
+    return found.join(rows, facts.key, how="semi")
+
+
+def _may_share(rows: pl.DataFrame, others: pl.DataFrame, key: list[str]) -> bool:
+    """False only if no key is in both."""
+    return len(repeats(pl.concat([rows.select(key), others.select(key)]).hash_rows())) > 0
+
+
+def repeats(hashes: pl.Series) -> np.ndarray:
+    ordered = np.sort(hashes.to_numpy())
+    return ordered[1:][ordered[1:] == ordered[:-1]]
+
+
+def _raising(
+    rows: pl.DataFrame, stored: pl.DataFrame, key: list[str], amounts: list[str]
+) -> pl.DataFrame:
+    """The rows that are new or raise a stored amount, each amount at its maximum."""
+    highest = rows.join(stored.select(*key, *amounts), on=key, how="left").select(
+        pl.max_horizontal(name, f"{name}_right") if name in amounts else name
+        for name in rows.columns
+    )
+    return differing(highest, stored, [*key, *amounts])
+
+
+def _of_owners(
+    connection: Connection, table: Table, owner: str, rows: pl.DataFrame
+) -> pl.DataFrame:
+    return bulk.read(connection, select(table).where(bulk.among(table.c[owner], rows[owner])))
+
+
+def revise_tags(
+    connection: Connection, facts: Facts, rows: pl.DataFrame, word: Word
+) -> pl.DataFrame:
+    if rows.is_empty():
+        return rows
+    stored = _of_owners(connection, facts.table, facts.key[0], rows)
+    stored = stored.join(rows, facts.key, how="semi")
+    apart = _apart(connection, facts, stored)
+    changed, gone = readings.settle(connection, facts, stored, apart, rows, word)
+    if changed.is_empty() and gone.is_empty():
+        return changed
+    tagged = nodes.ensure_tags(connection, changed)
+    bulk.upsert(connection, facts.table, tagged)
+    bulk.delete(connection, facts.table, gone)
+    moved = differing(tagged, stored, [*facts.key, "weight"])
+    if len(moved) or len(gone):
+        naming.rename_tags(connection, moved["tag_id"])
+        revisions.advance(connection, "catalogue")
+    if len(gone):
+        nodes.prune(connection, tag_ids=stored.join(gone, facts.key)["tag_id"])
+    return moved
+
+
+def revise_stations(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.DataFrame:
+    """A station that no origin describes, and that is only mentioned, has no `origin_id`."""
+    station, details = tables.stations.c, ["station_id", *STATIONS.values]
+    query = select(station.id.label("station_id"), *station[("key", *STATIONS.columns[1:])])
+    stored = bulk.read(connection, query.where(bulk.among(station.id, rows["station_id"])))
+    described, apart = stored.drop_nulls("origin_id"), _apart(connection, STATIONS, stored)
+    changed, gone = readings.settle(connection, STATIONS, described, apart, rows, word)
+    changed = pl.concat([changed, gone.select("station_id")], how="diagonal")
+    keyed = changed.join(stored.select("station_id", "key"), "station_id")
+    bulk.upsert(connection, tables.stations, keyed.rename({"station_id": "id"}))
+    if len(changed := differing(changed, stored, details)):
+        rezoned = differing(changed, stored, ["station_id", "timezone"])["station_id"]
+        if len(rezoned):
+            with dj_sets.reconsidering(connection, rezoned, None):
+                zones.resolve_again(connection, rezoned)
+        word.replaced["details"] += _overwritten(STATIONS, changed, stored)
+        revisions.advance(connection, "catalogue")
+    return changed
+
+
+def revise_library(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.DataFrame:
+    stored, apart = (_of_owners(connection, table, "station_id", rows) for table in LIBRARY[:2])
+    changed, gone = readings.settle(connection, LIBRARY, stored, apart, rows, word)
+    bulk.upsert(connection, tables.library, changed)
+    bulk.delete(connection, tables.library, gone)
+    changed = differing(changed, stored, [*LIBRARY.key, *LIBRARY.values])
+    if len(changed) or len(gone):
+        word.replaced["files"] += len(gone) + _overwritten(LIBRARY, changed, stored)
+        revisions.advance(connection, "library")
+    return changed
+
+
+def _overwritten(facts: Facts, changed: pl.DataFrame, stored: pl.DataFrame) -> int:
+    """How many rows had a detail that is another now."""
+    other = (pl.col(name) != pl.col(f"{name}_right") for name in facts.values)
+    return len(changed.join(stored, facts.key).filter(pl.any_horizontal(other)))
+
+
+def move_listens(connection: Connection, source_id: int, target_id: int) -> None:
+    """Hands one listener's events to another, each with the origins that gave it."""
+    theirs = log.with_origins(connection, tables.listens, tables.listens.c.listener_id == source_id)
+    tracks = theirs.select("spelling_id", "track_id").unique()
+    shared = _apart(connection, LISTENS, theirs).join(tracks, "spelling_id")
+    given = pl.concat([theirs.filter(pl.col("origin_id") != SEVERAL), shared[theirs.columns]])
+    given = origins.with_uploaders(connection, given, origins.UNRECORDED)
+    for (origin_id, uploader), rows in given.group_by("origin_id", "uploader"):
+        origin = origins.Origin(origin_id, uploader)
+        revise_listens(connection, rows, Word(origin, "withdraw"))
+        moved = rows.with_columns(listener_id=pl.lit(target_id, pl.Int64))
+        revise_listens(connection, moved, Word(origin))

@@ -1,0 +1,179 @@
+"""Takes back what an import gave, for good or onto a shelf from which it can be restored.
+
+Both go in short transactions, each whole in itself, so either may be stopped and begun again.
+"""
+
+from collections.abc import Iterator
+from io import StringIO
+from typing import Any
+
+import polars as pl
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select
+
+from graph.progress import Progress, quietly
+from graph.records import SCHEMAS, Event, Kind, records
+from graph.store import bulk, facts, orphans, revisions, tables, writer
+from graph.store.database import Database
+from graph.store.origins import Origin, Word
+from graph.store.readings import LIBRARY, LISTENS, PLAYS, STATION_TAGS, STATIONS, TRACK_TAGS, Facts
+from graph.store.tables import imported_listeners, listeners, shelved_rows, spellings, stations
+
+ROWS_PER_COMMIT = 50_000
+LISTENERS_AT_ONCE = 2_000
+
+# Stations come last, so that events about to go are not first moved to another zone.
+_KINDS: dict[Facts, Kind] = {
+    LISTENS: "listens",
+    PLAYS: "plays",
+    LIBRARY: "library",
+    TRACK_TAGS: "tags",
+    STATION_TAGS: "tags",
+    STATIONS: "stations",
+}
+
+
+def withdraw(
+    database: Database, origin: Origin, *, shelve: bool = False, progress: Progress = quietly
+) -> None:
+    """Nodes that nothing else mentions go too."""
+    for done, (held, kind) in enumerate(_KINDS.items()):
+        while True:
+            progress(f"Taking back {kind}", done / len(_KINDS))
+            with database.writing() as connection:
+                if not _withdraw_some(connection, held, origin, shelve):
+                    break
+    if not shelve:
+        with database.writing() as connection:
+            connection.execute(shelved_rows.delete().filter_by(origin_id=origin.id))
+
+
+def restore(database: Database, origin: Origin, progress: Progress = quietly) -> None:
+    """A listener's rows are read and stored in one transaction, so none outlives an erasure."""
+    shelf = shelved_rows.c
+    for done, kind in enumerate(kinds := dict.fromkeys(reversed(_KINDS.values()))):
+        sizes = select(shelf.id, shelf.size).filter_by(origin_id=origin.id, kind=kind)
+        with database.reading() as connection:
+            listed = bulk.read(connection, sizes.order_by(shelf.id))
+        for some in _in_batches(listed):
+            progress(f"Restoring {kind}", done / len(kinds))
+            with database.writing() as connection:
+                taken = shelved_rows.delete().where(bulk.among(shelf.id, some))
+                packs = connection.execute(taken.returning(shelf.listener, shelf.rows)).all()
+                if packs:
+                    writer.store(connection, kind, _unpacked(kind, packs), Word(origin, "restore"))
+
+
+def has_facts(connection: Connection, origin_id: int) -> bool:
+    holders = [table for held in _KINDS if held is not LISTENS for table in _holders(held)]
+    return any(
+        connection.scalar(select(exists().where(_given_by(table, origin_id))))
+        for table in (*holders, imported_listeners, shelved_rows)
+    )
+
+
+def _in_batches(sizes: pl.DataFrame) -> Iterator[pl.Series]:
+    """The ids in the first column, cut by `size`."""
+    numbered = sizes.with_columns(batch=pl.col("size").cum_sum() // ROWS_PER_COMMIT)
+    return (batch.to_series() for batch in numbered.partition_by("batch"))
+
+
+def _holders(held: Facts) -> list[Table]:
+    return [held.table, held.readings, *[tables.replaced_plays] * (held is PLAYS)]
+
+
+def _given_by(table: Table, origin_id: int) -> ColumnElement[bool]:
+    return (table.c.origin_id == origin_id) & tables.is_recorded(table.c.origin_id)
+
+
+def _withdraw_some(connection: Connection, held: Facts, origin: Origin, shelve: bool) -> bool:
+    """False once nothing is left."""
+    word = Word(origin, "withdraw")
+    if held is LISTENS:
+        if (ids := _next_listeners(connection, origin)).is_empty():
+            return False
+        rows = _given(connection, held, origin, ids)
+        done = imported_listeners.delete().filter_by(origin_id=origin.id)
+        connection.execute(done.where(bulk.among(imported_listeners.c.listener_id, ids)))
+    elif (rows := _given(connection, held, origin)).is_empty():
+        return False
+    if rows.is_empty():
+        return True
+    if shelve:
+        bulk.insert(connection, shelved_rows, _packed(connection, _KINDS[held], rows, origin))
+    if held in (LISTENS, PLAYS):
+        (facts.revise_listens if held is LISTENS else facts.revise_plays)(connection, rows, word)
+    elif held in (LIBRARY, STATIONS):
+        (facts.revise_library if held is LIBRARY else facts.revise_stations)(connection, rows, word)
+    else:
+        facts.revise_tags(connection, held, rows, word)
+    if held is PLAYS:  # or readings whose row went some other way would be found for ever
+        bulk.delete(connection, held.readings, rows)
+    orphans.delete_among(connection, rows)
+    revisions.advance(connection, "catalogue")
+    return True
+
+
+def _next_listeners(connection: Connection, origin: Origin) -> pl.Series:
+    listener_id, named = tables.listens.c.listener_id, imported_listeners.c
+    size = select(func.count()).where(listener_id == named.listener_id).scalar_subquery()
+    query = select(named.listener_id, size.label("size")).where(named.origin_id == origin.id)
+    sizes = bulk.read(connection, query.order_by(named.listener_id).limit(LISTENERS_AT_ONCE))
+    return next(_in_batches(sizes), sizes.to_series())
+
+
+def _given(
+    connection: Connection, held: Facts, origin: Origin, listener_ids: pl.Series | None = None
+) -> pl.DataFrame:
+    """The origin's readings: all about those listeners, or else the first few."""
+
+    def of(table: Table) -> Select[Any]:
+        first = (table.c.id if table is stations else table.c[held.key[0]]).label(held.key[0])
+        query = select(first, *table.c[tuple(held.columns[1:])]).where(_given_by(table, origin.id))
+        if listener_ids is not None:
+            return query.where(bulk.among(table.c.listener_id, listener_ids))
+        return query.order_by(*table.primary_key).limit(ROWS_PER_COMMIT)
+
+    rows = pl.concat(bulk.read(connection, of(table)) for table in _holders(held))
+    if "spelling_id" not in rows:
+        return rows
+    query = select(spellings.c.id.label("spelling_id"), *spellings.c["track_id", "artist", "title"])
+    spelled = bulk.read(connection, query.where(bulk.among(spellings.c.id, rows["spelling_id"])))
+    rows = rows.join(spelled, "spelling_id", how="left", maintain_order="left")
+    return rows.with_columns(pl.col("track_id").fill_null(0))
+
+
+def _packed(connection: Connection, kind: Kind, rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+    """As records, which need no node, in a pack for each listener, which erasure can find."""
+    for name, node in ("listener", listeners), ("station", stations):
+        if (own := f"{name}_id") in rows:
+            keys = select(node.c.id.label(own), node.c.key.label(name))
+            keys = keys.where(bulk.among(node.c.id, rows[own]))
+            rows = rows.join(bulk.read(connection, keys), own, how="left", maintain_order="left")
+    if "wall" in rows:
+        wall = pl.col("wall")
+        time = pl.when(wall == 0).then("time").otherwise(wall.abs())
+        rows = rows.with_columns(time=time, floating=wall != 0, fold=wall < 0)
+    if "event" in rows:
+        rows = rows.with_columns(pl.col("event").replace_strict({e.value: e.name for e in Event}))
+    if "tags" in rows:
+        rows = rows.with_columns(pl.col("tags").str.split(";"))
+    rows = records(kind, rows.rename({"label": "tag"}, strict=False))
+    owned = rows.with_columns(
+        listener=pl.col("listener") if kind == "listens" else pl.lit(None, pl.String)
+    )
+    columns = _packed_columns(kind)
+    packs = owned.group_by("listener").agg(*columns, size=pl.len())
+    text = pl.struct(*columns).struct.json_encode()
+    return packs.select("listener", "size", rows=text, kind=pl.lit(kind), origin_id=origin.id)
+
+
+def _packed_columns(kind: Kind) -> dict[str, pl.DataType]:
+    return {name: pl.List(dtype) for name, dtype in SCHEMAS[kind].items() if name != "listener"}
+
+
+def _unpacked(kind: Kind, packs: Any) -> pl.DataFrame:
+    owners, texts = zip(*packs, strict=True)
+    columns = _packed_columns(kind)
+    rows = pl.read_ndjson(StringIO("\n".join(texts)), schema=columns)
+    rows = rows.with_columns(listener=pl.Series(owners, dtype=pl.String))
+    return records(kind, rows.explode(*columns, empty_as_null=False))

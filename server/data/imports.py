@@ -1,0 +1,152 @@
+"""Records each import, lets a file replace its earlier reading, and takes an import back."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from graph.errors import NotFoundError
+from graph.progress import Progress, quietly, within
+from graph.store import imports as store
+from graph.store import locks, origins, orphans
+from graph.store import undo as undoing
+from graph.store.imports import Import
+from graph.store.origins import Origin, Uploader
+from server.core import clock
+from server.core.home import Home
+from server.sources.batch import Options
+from server.sources.report import Report
+
+__all__ = ["Import", "find", "listed", "recording", "undo"]
+
+_CHOICES = "timezone", "encoding", "date_order", "start", "columns", "mounts"
+_FIGURES = "format", "read", "added", "duplicate", "rejected", "replaced"
+_LARGEST_ID = 2**63 - 1
+
+
+def listed(home: Home, uploader: Uploader = "admin", key: str = "") -> list[Import]:
+    """Newest first: a listener's or a station's own, and for an admin everybody's."""
+    with home.database.reading() as connection:
+        return store.listed(connection, **_within_reach(uploader, key))
+
+
+def find(home: Home, number: int, uploader: Uploader = "admin", key: str = "") -> Import:
+    if 0 < number <= _LARGEST_ID:
+        with home.database.reading() as connection:
+            for found in store.listed(connection, id=number, **_within_reach(uploader, key)):
+                return found
+    raise NotFoundError(f"There is no import {number}.")
+
+
+def _within_reach(uploader: Uploader, key: str) -> dict[str, str]:
+    return {} if uploader == "admin" else {"uploader": uploader, uploader: key}
+
+
+@contextmanager
+def recording(
+    home: Home, path: Path, options: Options, report: Report, progress: Progress
+) -> Iterator[Origin]:
+    """Surrounds the storing of a file. Its earlier readings give way only once that is complete."""
+    uploader: Uploader = (
+        "admin" if not options.confined else "listener" if options.listener else "station"
+    )
+    new = Import(
+        id=origins.PREVIEW_ID,
+        time=clock.now(),
+        uploader=uploader,
+        station=options.station,
+        state="unfinished",
+        listener=options.listener,
+        file=report.file.encode(errors="replace").decode(),
+        digest=_digest(path),
+        options={name: chosen for name in _CHOICES if (chosen := getattr(options, name))},
+        report=_figures(report),
+    )
+    if report.dry_run:
+        _tell_of_earlier(home, new, report)
+        yield new.origin
+        return
+    with _alone(home, new):
+        _tell_of_earlier(home, new, report)
+        with home.database.writing() as connection:
+            new = store.add(connection, new)
+        report.id = new.id
+        yield new.origin
+        for earlier in _readings(home, new):
+            if earlier.state in ("imported", "unfinished"):
+                undoing.withdraw(home.database, earlier.origin, shelve=True, progress=progress)
+                with home.database.writing() as connection:
+                    store.set_state(connection, earlier.id, "replaced")
+        with home.database.writing() as connection:
+            store.set_report(connection, new.id, _figures(report))
+            store.set_state(connection, new.id, "imported")
+
+
+def undo(home: Home, number: int, progress: Progress = quietly) -> str:
+    """Returns what happened, in words. If it is stopped, doing it again finishes it."""
+    with _alone(home, find(home, number)):
+        undone = find(home, number)
+        others = [each for each in _readings(home, undone) if each.state != "partly undone"]
+        # The newest whole reading counts, with any that was begun after it.
+        whole = next((at for at, each in enumerate(others) if each.state != "unfinished"), None)
+        counting = others if whole is None else others[: whole + 1]
+        with home.database.writing() as connection:
+            store.set_state(connection, number, "partly undone")
+        for each in counting:
+            undoing.restore(home.database, each.origin, within(progress, 0, 0.5))
+        undoing.withdraw(home.database, undone.origin, progress=within(progress, 0.5, 1))
+        back = [each for each in counting if each.state == "replaced"]
+        with home.database.writing() as connection:
+            if undone.state not in ("imported", "replaced"):
+                orphans.delete_unused_spellings(connection)
+            for each in back:
+                store.set_state(connection, each.id, "imported")
+            store.delete(connection, number)
+    return f"Import {number} is undone." + "".join(
+        f" Import {each.id}, the earlier reading of that file, counts again." for each in back
+    )
+
+
+def _alone(home: Home, of: Import) -> AbstractContextManager[object]:
+    """Readings of one file take turns, under a bounded set of names."""
+    return locks.held(home.database, f"import-{(of.digest or '')[:2]}")
+
+
+def _digest(path: Path) -> str:
+    if not path.is_file():  # a pipe cannot be read twice
+        return secrets.token_hex(32)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _figures(report: Report) -> dict[str, Any]:
+    return {name: getattr(report, name) for name in _FIGURES}
+
+
+def _same_file(home: Home, of: Import) -> list[Import]:
+    """The same uploader's other imports of it."""
+    own = _within_reach(of.uploader, of.listener or of.station or "") | {"uploader": of.uploader}
+    with home.database.reading() as connection:
+        found = store.listed(connection, digest=of.digest, **own) if of.digest else []
+    return [each for each in found if each.id != of.id]
+
+
+def _readings(home: Home, of: Import) -> list[Import]:
+    """Those that were for the same listener and station too."""
+    return [each for each in _same_file(home, of) if each.owner == of.owner]
+
+
+def _tell_of_earlier(home: Home, new: Import, report: Report) -> None:
+    standing = [each for each in _same_file(home, new) if each.state != "replaced"]
+    for each in (each for each in standing if each.owner == new.owner):
+        verb = "would replace" if report.dry_run else "replaces"
+        report.note(f"This {verb} import {each.id}, an earlier reading of the same file.")
+        if each.options != new.options:
+            report.replaced[f"rows of import {each.id}"] = each.rows
+    for each in [each for each in standing if each.owner != new.owner][:3]:
+        report.note(
+            f"The same file is import {each.id}, for {each.owner or 'no listener or station'}. "
+            "That one stays: undo it if it was a mistake."
+        )
