@@ -3,6 +3,7 @@
 import pkgutil
 import time
 from dataclasses import asdict
+from itertools import zip_longest
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,8 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Settings, summarise
 from graph.metrics import TUNABLE
 from graph.progress import Progress, quietly, within
+from graph.stations.model import MODELS
+from graph.store import explore
 from graph.store.tables import metadata
 from server import jobs
 from server.core import clock, serving, spreadsheet
@@ -23,6 +26,17 @@ MOST_FOLDS = 20
 LONGEST_LIST = 200
 
 Result = dict[str, Any]
+
+_TEST_COLUMNS = {"best": "better", "gain": "mean", "gain_low": "low", "gain_high": "high", "p": "p"}
+_LACKS = {
+    "station listens": "There is too little listening to stations to evaluate: import listens.",
+    "timed listens": "There are too few listens with a time to evaluate on: none has one.",
+    "plays": "No station has plays to evaluate on: import plays.",
+}
+_NO_STATION = (
+    "The listens name no station, only artists or tracks, so there is nothing to judge a station "
+    "list by. Lists still work, by taste. To evaluate them, import listens with a station column."
+)
 
 evaluations = Table(
     "evaluations",
@@ -37,6 +51,10 @@ evaluations = Table(
 
 def models_of(protocol: str) -> list[str]:
     return list(pkgutil.resolve_name(PROTOCOLS[protocol].models))
+
+
+def ranks_stations(protocol: str) -> bool:
+    return protocol in PROTOCOLS and models_of(protocol) == list(MODELS)
 
 
 def check(protocol: str, settings: Settings) -> None:
@@ -58,9 +76,24 @@ def check(protocol: str, settings: Settings) -> None:
         raise SkywaveError("A seed is a whole number from 0 to 4,294,967,295.")
 
 
+def lack(home: Home, protocol: str) -> str | None:
+    """Why the protocol cannot run on what is stored, if that shows without reading it all."""
+    with home.database.reading() as connection:
+        held = explore.holdings(connection)
+    if held[needs := PROTOCOLS[protocol].needs]:
+        return None
+    return _NO_STATION if needs == "station listens" and held["listens"] else _LACKS[needs]
+
+
+def _check_runnable(home: Home, protocol: str, settings: Settings) -> None:
+    check(protocol, settings)
+    if reason := lack(home, protocol):
+        raise SkywaveError(reason)
+
+
 def evaluate(home: Home, protocol: str, settings: Settings, progress: Progress = quietly) -> Result:
     """The stored result: `graph.evaluation.results.summarise`, with `id` and what was asked."""
-    check(protocol, settings)
+    _check_runnable(home, protocol, settings)
     started = time.monotonic()
     progress("Reading the graph", 0)
     snapshot = serving.snapshot(home)
@@ -95,18 +128,24 @@ def recent(home: Home, limit: int = 50) -> list[Result]:
 
 
 def as_csv(result: Result) -> str:
+    """A row for each model and metric. In the lead metric, it has the best model's gain over it."""
+    tests = {
+        (test["worse"], result["lead"]): [test[key] for key in _TEST_COLUMNS.values()]
+        for test in result["comparisons"]
+    }
     rows = [
         {"protocol": result["protocol"], "model": model, "metric": metric, **figures}
         | {"count": result["counts"].get(metric)}
+        | dict(zip_longest(_TEST_COLUMNS, tests.get((model, metric), ())))
         for model, metrics in result["models"].items()
         for metric, figures in metrics.items()
     ]
-    return spreadsheet.to_csv(pl.DataFrame(rows))
+    return spreadsheet.to_csv(pl.DataFrame(rows, infer_schema_length=None))
 
 
 def start(home: Home, protocol: str, settings: Settings) -> jobs.Job:
     """Hands it to the job runner. The job's result is `{"run": id}`."""
-    check(protocol, settings)
+    _check_runnable(home, protocol, settings)
     arguments = asdict(settings) | {
         "protocol": protocol,
         "models": list(dict.fromkeys(settings.models)),

@@ -9,6 +9,8 @@ class Protocol(NamedTuple):
     summary: str
     models: str = "graph.stations.model:MODELS"
     """`module:name` of the names of the models that it can compare."""
+    needs: str = "station listens"
+    """One of `graph.store.explore.holdings`, without which it is refused at once."""
 
 
 _STATIONS = "graph.evaluation.stations"
@@ -23,10 +25,12 @@ PROTOCOLS = {
         "graph.evaluation.next_track:next_track",
         "Forecast each play of the stations' last week",
         "graph.tracks.models:NEXT_TRACK",
+        "plays",
     ),
     "activity": Protocol(
         "graph.evaluation.activity:by_hour",
         "Predict in which hours of the last week each listener listened",
         "profiles.activity.models:MODELS",
+        "timed listens",
     ),
 }

@@ -4,13 +4,15 @@ import re
 from typing import Any, NamedTuple
 
 from graph.evaluation.results import define
+from graph.evaluation.trials import USUAL_MODELS
 from graph.metrics import TUNABLE
 from graph.snapshot import Snapshot
-from graph.stations.model import FRS, FUSION
+from graph.stations.model import FRS, FUSION, MODELS
 from graph.stations.scorers import SCORERS
 from graph.stations.suspicion import Finding, findings
 from graph.store import reader
 from server.core.home import Home
+from server.lab import evaluations
 from server.lab.evaluations import Result
 
 SIGNIFICANT = 0.05
@@ -210,6 +212,14 @@ def verdict(result: Result) -> str:
 
 def describe_station_model(name: str) -> str:
     return SCORERS[name].description if name in SCORERS else _BLENDS.get(name, "")
+
+
+def candidates(home: Home, served: str) -> dict[str, str]:
+    """The station models that the pages offer to serve, described: the usual ones, the one that
+    serves, and those evaluated lately. Most others are parts of the fusion, and poor alone."""
+    runs = (run for run in evaluations.recent(home) if evaluations.ranks_stations(run["protocol"]))
+    names = *USUAL_MODELS, served, *(name for run in runs for name in run["models"])
+    return {name: describe_station_model(name) for name in names if name in MODELS}
 
 
 def suspicious(home: Home) -> list[Finding]:

@@ -3,11 +3,10 @@
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from graph.stations.model import MODELS
 from server.core import clock
 from server.experiments import design, lifecycle, results
 from server.experiments.design import METRICS, Plan
-from server.lab import training
+from server.lab import reports, training
 from server.pages import Link, Section, see_other
 from server.pages.lab import jobs_to_watch
 from server.web import allow, current_home
@@ -24,11 +23,14 @@ blueprint = Section(
 @allow.admin
 def index() -> ResponseReturnValue:
     home = current_home()
+    served = training.SERVED.get(home)
     return render_template(
         "experiments/index.html",
         experiments=[results.described(each) for each in lifecycle.recent(home)],
-        served=training.SERVED.get(home),
-        models=MODELS,
+        served=served,
+        models=[
+            (name, f"{name}: {text}") for name, text in reports.candidates(home, served).items()
+        ],
         metrics=METRICS,
         usual=Plan,
         limits=lifecycle,

@@ -13,7 +13,7 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.evaluation.results import Settings
 from graph.evaluation.trials import USUAL_MODELS
 from graph.metrics import TUNABLE
-from graph.stations.model import DEFAULT_WEIGHTS, FUSION, MODELS
+from graph.stations.model import DEFAULT_WEIGHTS, FUSION
 from server import jobs
 from server.admin import explorer
 from server.core import clock, serving
@@ -78,27 +78,29 @@ def model_choices() -> ResponseReturnValue:
     """The part of the form that depends on the protocol."""
     protocol = request.args.get("protocol", "")
     evaluations.check(protocol, Settings())
-    ticked = request.args.getlist("model") if _ranks_stations(protocol) else []
+    ticked = request.args.getlist("model") if evaluations.ranks_stations(protocol) else []
     return render_template("lab/model_choices.html", **_model_choices(protocol, ticked))
 
 
-def _ranks_stations(protocol: str) -> bool:
-    return protocol in PROTOCOLS and evaluations.models_of(protocol) == list(MODELS)
-
-
 def _describer(protocol: str) -> Callable[[str], str | None]:
-    if _ranks_stations(protocol):
+    if evaluations.ranks_stations(protocol):
         return reports.describe_station_model
     return reports.MODEL_DESCRIPTIONS.get(protocol, {}).get
 
 
 def _model_choices(protocol: str, ticked: list[str]) -> dict[str, Any]:
-    known, stations = evaluations.models_of(protocol), _ranks_stations(protocol)
+    known, stations = evaluations.models_of(protocol), evaluations.ranks_stations(protocol)
     usual = list(USUAL_MODELS) if stations else known
     ticked = ticked if ticked and set(ticked) <= set(known) else usual
     first = list(dict.fromkeys([*usual, *ticked]))
     more = [name for name in known if name not in first]
-    return {"first": first, "more": more, "ticked": ticked, "describe": _describer(protocol)}
+    return {
+        "first": first,
+        "more": more,
+        "ticked": ticked,
+        "describe": _describer(protocol),
+        "lack": evaluations.lack(current_home(), protocol),
+    }
 
 
 @blueprint.post("")
@@ -158,7 +160,7 @@ def _result_page(run_id: int) -> str:
         lengths=lengths,
         length=length,
         protocol=PROTOCOLS.get(run["protocol"]),
-        of_stations=_ranks_stations(run["protocol"]),
+        of_stations=evaluations.ranks_stations(run["protocol"]),
         describe=_describer(run["protocol"]),
         reports=reports,
     )
@@ -183,6 +185,7 @@ def models() -> ResponseReturnValue:
     home = current_home()
     kept, hours = training.kept(home), retraining.HOURS_BETWEEN.get(home)
     current = next((each for each in kept if each["current"]), None)
+    served = current["served"] if current else FUSION
     shown = next((each for each in kept if each["version"] == request.args.get("version")), current)
     return render_template(
         "lab/models.html",
@@ -191,8 +194,8 @@ def models() -> ResponseReturnValue:
         shown=shown,
         weights=(shown and shown["weights"]) or DEFAULT_WEIGHTS.as_json(),
         tuned_to=current and Metric.named(current["metric"]),
-        served=current["served"] if current else FUSION,
-        names=MODELS,
+        served=served,
+        candidates=reports.candidates(home, served),
         describe=reports.describe_station_model,
         hours=hours,
         hour_choices=sorted({*USUAL_HOURS, hours} - {0}),

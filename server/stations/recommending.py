@@ -18,12 +18,14 @@ from graph.stations.model import FUSION, StationModel, check_name
 from graph.stations.request import LONGEST_LIST, Request
 from graph.stations.scorers.base import Query
 from graph.store import reader, revisions
+from profiles.matrices import Array
 from server.core import clock, serving
 from server.core.home import Home
 from server.experiments import impressions, lifecycle
 from server.experiments.design import Experiment
 from server.stations import dead_streams
 
+POPULAR = "popular"
 LISTENERS_AT_ONCE = 5_000
 LISTENERS_FOR_A_CLUSTER = 50_000
 """More, since the model is sent along each time."""
@@ -53,8 +55,9 @@ class Item:
 class StationList:
     items: list[Item]
     personal: bool
-    """False while nothing is known of the listener's taste."""
+    """False while nothing is known of the listener's taste, or nothing that a model can use."""
     model: str
+    """That which was asked for, unless it knows nothing of this listener."""
 
 
 @dataclass(frozen=True)
@@ -176,6 +179,18 @@ def _ranked(
     return name, query, ranking.rank(state.model, name, query, request)
 
 
+def _is_blank(lists: ranking.Lists) -> Array:
+    """For each listener: whether the model scored nothing, so that the order means nothing."""
+    scorers = len(lists.names) - ("familiarity" in lists.names)
+    return (lists.stations >= 0).any(axis=1) & ~lists.parts[:, :, :scorers].any(axis=(1, 2))
+
+
+def _stand_in(model: StationModel, name: str) -> str | None:
+    """The model that serves a listener of whom the named one knows nothing."""
+    ready = next((each for each in (FUSION, POPULAR) if each in model.names), None)
+    return None if ready == name else ready
+
+
 def list_for(
     state: Recommender,
     histories: Histories,
@@ -185,9 +200,13 @@ def list_for(
 ) -> StationList:
     """The list for the only listener in `histories`."""
     name, query, lists = _ranked(state, histories, request, context)
+    used = lists.parts[0].any(axis=0)
+    blank = np.count_nonzero(used) < 2 and bool(_is_blank(lists)[0])
+    if blank and (other := _stand_in(state.model, name)):
+        instead = list_for(state, histories, request, replace(context, model=other), wording)
+        return replace(instead, personal=instead.personal and other != POPULAR)
     stations = state.catalogue
     explanations = reasons.explain(state.model, query, lists, wording)
-    used = lists.parts[0].any(axis=0)
     names, keys, titles = list(compress(lists.names, used.tolist())), stations.keys, stations.names
     each = lists.stations[0].tolist(), lists.parts[0].compress(used, axis=1).tolist(), explanations
     items = [
@@ -200,7 +219,7 @@ def list_for(
         )
         for at, own, reason in zip(*each, strict=False)
     ]
-    return StationList(items, histories.says_anything, name)
+    return StationList(items, histories.says_anything and not blank, name)
 
 
 def warm_up(home: Home) -> None:
@@ -219,7 +238,7 @@ def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Re
     if model is None or model in state.model.names:
         return state
     snapshot = serving.snapshot(home)
-    fitted = training.train(snapshot, [check_name(model)], progress=progress)
+    fitted = training.train(snapshot, [check_name(model), POPULAR], progress=progress)
     return state._replace(model=fitted, catalogue=snapshot.catalogue)
 
 
@@ -242,8 +261,12 @@ def tabulated(
     state: Recommender, keys: pl.Series, histories: Histories, request: Request, context: Context
 ) -> pl.DataFrame:
     """Many listeners' lists at once, as `listener`, `rank`, `station` and `score`."""
-    lists = _ranked(state, histories, request, context)[2]
-    rows, places = np.nonzero(lists.stations >= 0)
-    stations = state.catalogue.stations["key"].gather(lists.stations[rows, places])
+    name, _, lists = _ranked(state, histories, request, context)
+    listed, scores = lists.stations, lists.scores
+    if len(blank := np.flatnonzero(_is_blank(lists))) and (other := _stand_in(state.model, name)):
+        instead = _ranked(state, histories.take(blank), request, replace(context, model=other))[2]
+        listed[blank], scores[blank] = instead.stations, instead.scores
+    rows, places = np.nonzero(listed >= 0)
+    stations = state.catalogue.stations["key"].gather(listed[rows, places])
     columns = {"listener": keys.gather(rows), "rank": places + 1, "station": stations}
-    return pl.DataFrame(columns | {"score": lists.scores[rows, places].astype(np.float32)})
+    return pl.DataFrame(columns | {"score": scores[rows, places].astype(np.float32)})

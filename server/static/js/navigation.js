@@ -1,5 +1,6 @@
 // Links and forms replace only what is inside #page, and otherwise behave as in any browser.
 
+import { withDraftsKept } from "./drafts.js";
 import { csrfToken, toast } from "./skywave.js";
 
 const on = (name, handle) => document.addEventListener(`htmx:${name}`, (event) => handle(event.detail, event));
@@ -26,6 +27,7 @@ on("beforeSwap", (swap) => {
   const refreshing = !swap.boosted && swap.target.id === "page";
   const overtaken = refreshing ? requestConfig.headers["HX-Current-URL"] !== location.href : swap.boosted && xhr !== latest;
   if (overtaken) swap.shouldSwap = false;
+  else if (refreshing && !swap.isError) swap.serverResponse = withDraftsKept(swap.serverResponse);
   if (overtaken || !swap.boosted) return;
   if (!xhr.responseText.includes("hx-history-elt")) {
     // Not one of our pages: a download, or a refusal that is shown where it happened.

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from playwright.sync_api import expect
 
 from graph.evaluation.results import Measured, summarise
 from graph.stations.model import MODELS
@@ -14,7 +15,7 @@ from server.commands import skywave
 from server.core import clock
 from server.jobs import schedule
 from server.lab import reports, retraining, training
-from server.lab.evaluations import evaluations
+from server.lab.evaluations import as_csv, evaluations
 from server.stations import recommending
 
 PLAN = {"protocol": "holdout", "models": ["popular", "tags"], "lengths": [3, 10], "seed": 4}
@@ -51,6 +52,75 @@ def test_a_faulty_plan_starts_nothing(home, client, bearer, fault):
         client.post("/api/v1/evaluations", json=PLAN | fault, headers=bearer()).status_code == 400
     )
     assert jobs.recent(home) == []
+
+
+def test_listens_that_name_no_station_are_explained_before_anything_is_queued(home, client_as):
+    writer.write(home.database, "listens", [{"listener": who, "artist": "Ana"} for who in "abc"])
+    admin = client_as("admin")
+    assert "listens name no station" in admin.get("/admin/lab").text
+    reasons = {"cold": "name no station", "activity": "with a time", "next-track": "import plays"}
+    for protocol, reason in reasons.items():
+        refused = admin.post("/api/v1/evaluations", json={"protocol": protocol})
+        assert refused.status_code == 400 and reason in refused.json["message"]
+    assert jobs.recent(home) == []
+
+
+def test_the_csv_has_each_gain_and_its_p_value():
+    figures = {"a": {"auc": [1] * 30, "mrr": [1] * 30}, "b": {"auc": [0.75] * 30, "mrr": [0] * 30}}
+    result = result_of(figures, "auc") | {"protocol": "new"}
+    rows = list(csv.DictReader(io.StringIO(as_csv(result))))
+    assert [row["best"] + row["gain"] for row in rows] == ["", "", "a0.25", ""]
+    assert (rows[2]["model"], rows[2]["gain_low"], rows[2]["gain_high"]) == ("b", "0.25", "0.25")
+    assert float(rows[2]["p"]) == result["comparisons"][0]["p"] < 0.01
+
+
+def test_the_usual_models_and_those_evaluated_are_offered_for_serving(home, client_as):
+    result = result_of({"ease": {"ndcg@10": [1, 0]}}, "ndcg@10")
+    with home.database.writing() as connection:
+        connection.execute(evaluations.insert().values(time=0, protocol="cold", result=result))
+    admin = client_as("admin")
+    for path in "/admin/lab/models", "/admin/experiments":
+        page = admin.get(path).text
+        offered = {name for name in MODELS if f'value="{name}"' in page}
+        assert offered == {"fusion", "frs", "ibrs", "cbrs", "svd", "popular", "ease"}
+        assert "A low-rank summary" in page
+
+
+def test_a_model_that_knows_nothing_of_a_listener_gives_way(radio):
+    writer.write(radio.database, "listens", [{"listener": "cy", "artist": "Björk"}])
+    training.train(radio, serve="habit")
+    request = recommending.Request(n=1)
+    lists = [recommending.recommend(radio, who, request) for who in ("ann", "cy")]
+    assert [(each.model, each.items[0].station) for each in lists] == [
+        ("habit", "jazz"),
+        ("fusion", "rock"),
+    ]
+    state = recommending.recommender(radio)
+    [everyone] = recommending.audiences(radio, state.catalogue)
+    table = recommending.tabulated(state, *everyone, request, recommending.Context())
+    assert table["listener", "station"].rows()[::2] == [("ann", "jazz"), ("cy", "rock")]
+    alone = recommending.ready_for(radio, "returns-recent")
+    context = recommending.Context("returns-recent")
+    plain = recommending.recommend(radio, "cy", request, context, alone)
+    assert (plain.model, plain.personal) == ("popular", False)
+
+
+def test_a_job_that_ends_leaves_a_draft_alone_and_the_sidebar_shows_all(radio, page_as):
+    job = training.start(radio)
+    page = page_as("admin")
+    page.goto("/admin/lab/models")
+    page.get_by_role("radio", name="svd").check()
+    page.get_by_label("Schedule").select_option("24")
+    page.get_by_label("Schedule").focus()
+    jobs.run_pending(radio)
+    expect(page.get_by_text("Nothing is trained yet")).to_have_count(0, timeout=20_000)
+    assert jobs.get(radio, job.id).status == "done"
+    expect(page.get_by_role("radio", name="svd")).to_be_checked()
+    expect(page.get_by_label("Schedule")).to_be_focused()
+    page.get_by_role("button", name="Save schedule").click()
+    page.get_by_text("The schedule is saved.").wait_for()
+    assert retraining.HOURS_BETWEEN.get(radio) == 24
+    assert page.locator("#sidebar nav").evaluate("nav => nav.scrollHeight - nav.clientHeight") == 0
 
 
 def test_forms_and_kinds_of_visit_get_tables_of_their_own():
