@@ -25,7 +25,6 @@ from server.experiments import impressions, lifecycle
 from server.experiments.design import Experiment
 from server.stations import dead_streams
 
-POPULAR = "popular"
 LISTENERS_AT_ONCE = 5_000
 LISTENERS_FOR_A_CLUSTER = 50_000
 """More, since the model is sent along each time."""
@@ -55,9 +54,8 @@ class Item:
 class StationList:
     items: list[Item]
     personal: bool
-    """False while nothing is known of the listener's taste, or nothing that a model can use."""
+    """False while nothing is known of the listener's taste, or nothing that the model can use."""
     model: str
-    """That which was asked for, unless it knows nothing of this listener."""
 
 
 @dataclass(frozen=True)
@@ -185,10 +183,10 @@ def _is_blank(lists: ranking.Lists) -> Array:
     return (lists.stations >= 0).any(axis=1) & ~lists.parts[:, :, :scorers].any(axis=(1, 2))
 
 
-def _stand_in(model: StationModel, name: str) -> str | None:
-    """The model that serves a listener of whom the named one knows nothing."""
-    ready = next((each for each in (FUSION, POPULAR) if each in model.names), None)
-    return None if ready == name else ready
+def _gives_way(name: str, context: Context) -> bool:
+    """Whether the fusion stands in where this model is blank. One that is asked for by name, as in
+    an experiment, is shown as it is."""
+    return context.model is None and name != FUSION
 
 
 def list_for(
@@ -202,9 +200,8 @@ def list_for(
     name, query, lists = _ranked(state, histories, request, context)
     used = lists.parts[0].any(axis=0)
     blank = np.count_nonzero(used) < 2 and bool(_is_blank(lists)[0])
-    if blank and (other := _stand_in(state.model, name)):
-        instead = list_for(state, histories, request, replace(context, model=other), wording)
-        return replace(instead, personal=instead.personal and other != POPULAR)
+    if blank and _gives_way(name, context):
+        return list_for(state, histories, request, replace(context, model=FUSION), wording)
     stations = state.catalogue
     explanations = reasons.explain(state.model, query, lists, wording)
     names, keys, titles = list(compress(lists.names, used.tolist())), stations.keys, stations.names
@@ -238,7 +235,7 @@ def ready_for(home: Home, model: str | None, progress: Progress = quietly) -> Re
     if model is None or model in state.model.names:
         return state
     snapshot = serving.snapshot(home)
-    fitted = training.train(snapshot, [check_name(model), POPULAR], progress=progress)
+    fitted = training.train(snapshot, [check_name(model)], progress=progress)
     return state._replace(model=fitted, catalogue=snapshot.catalogue)
 
 
@@ -263,8 +260,8 @@ def tabulated(
     """Many listeners' lists at once, as `listener`, `rank`, `station` and `score`."""
     name, _, lists = _ranked(state, histories, request, context)
     listed, scores = lists.stations, lists.scores
-    if len(blank := np.flatnonzero(_is_blank(lists))) and (other := _stand_in(state.model, name)):
-        instead = _ranked(state, histories.take(blank), request, replace(context, model=other))[2]
+    if _gives_way(name, context) and len(blank := np.flatnonzero(_is_blank(lists))):
+        instead = _ranked(state, histories.take(blank), request, replace(context, model=FUSION))[2]
         listed[blank], scores[blank] = instead.stations, instead.scores
     rows, places = np.nonzero(listed >= 0)
     stations = state.catalogue.stations["key"].gather(listed[rows, places])

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -139,6 +139,19 @@ def test_the_job_keeps_the_schedule_and_the_library_in_step(home, linked, remote
         azuracast.refresh(home, "jazz")
     azuracast.refresh(home, "jazz")
     assert library.size(home, "jazz") == 25 and len(remote.entries) == 72
+
+
+def test_refreshes_go_on_when_the_clock_is_set_back_and_a_failure_shows(
+    home, linked, remote, monkeypatch, client_as
+):
+    azuracast.refresh(home, "jazz")
+    now = clock.now
+    monkeypatch.setattr(clock, "now", lambda by=timedelta(): now(by - timedelta(hours=2)))
+    remote.failing = {"import": [403]}
+    job = jobs.enqueue(home, "azuracast_refresh")
+    jobs.run_pending(home)
+    assert jobs.get(home, job.id).status == "failed"
+    assert "jazz in AzuraCast is not being refilled" in client_as("admin").get("/admin").text
 
 
 def test_a_lost_answer_does_not_double_the_playlist(home, linked, remote):

@@ -72,7 +72,7 @@ def test_both_models_are_fitted_first_and_stay_fitted(home):
     training.train(home)
     assert {key: model_for(home, key) for key in arms} == arms
     with pytest.raises(SkywaveError, match="lacks svd"):
-        training._activate(home, without)
+        training.roll_back(home, without)
     lifecycle.stop(home, 1)
     assert {model_for(home, key) for key in arms} == {"fusion"}
     assert logged(home) == sorted(2 * list(arms))

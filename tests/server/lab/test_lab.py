@@ -99,10 +99,8 @@ def test_a_model_that_knows_nothing_of_a_listener_gives_way(radio):
     [everyone] = recommending.audiences(radio, state.catalogue)
     table = recommending.tabulated(state, *everyone, request, recommending.Context())
     assert table["listener", "station"].rows()[::2] == [("ann", "jazz"), ("cy", "rock")]
-    alone = recommending.ready_for(radio, "returns-recent")
-    context = recommending.Context("returns-recent")
-    plain = recommending.recommend(radio, "cy", request, context, alone)
-    assert (plain.model, plain.personal) == ("popular", False)
+    asked = recommending.recommend(radio, "cy", request, recommending.Context("habit"))
+    assert (lists[1].personal, asked.model, asked.personal) == (True, "habit", False)
 
 
 def test_a_job_that_ends_leaves_a_draft_alone_and_the_sidebar_shows_all(radio, page_as):
