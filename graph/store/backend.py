@@ -52,6 +52,8 @@ class Backend(ABC):
 
     name: str
     """For messages; it holds no password."""
+    whereabouts: str
+    """Like the name, but enough to find it again."""
     path: Path | None
     """The database's file, if it is one."""
     engine: Engine

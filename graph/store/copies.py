@@ -1,5 +1,6 @@
 """The database as a whole: copied while in use, and from one engine to the other."""
 
+import os
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,7 @@ from sqlalchemy import (
     cast,
     column,
     exc,
+    func,
     inspect,
     literal,
     select,
@@ -99,11 +101,11 @@ def holds_rows(backend: Backend, besides: Collection[str]) -> bool:
         backend.engine.dispose()
 
 
-def make_ready(file: Path, name: str) -> None:
-    """Migrates a copy, and refuses one that is damaged or from a newer version."""
+def make_ready(file: Path, name: str) -> str | None:
+    """Migrates a copy, and returns the revision that it had. Refuses a damaged or newer one."""
     try:
         with opening(looking := SQLite(file)):
-            require_known(looking.revision(), name)
+            require_known(revision := looking.revision(), name)
         looking.engine.dispose()
         with closing(Database(file)) as database, database.reading() as connection:
             damage = database.backend.damage(connection)
@@ -113,3 +115,20 @@ def make_ready(file: Path, name: str) -> None:
         raise SkywaveError(f"{name} is damaged: its database cannot be read.") from error
     if damage:
         raise SkywaveError(f"{name} is damaged ({damage[0]}).")
+    return revision
+
+
+def row_counts(file: Path, names: Collection[str]) -> dict[str, int]:
+    with closing(Database(file)) as database, database.reading() as connection:
+        counting = select(func.count())
+        return {name: connection.scalar(counting.select_from(table(name))) or 0 for name in names}
+
+
+def flush(path: Path) -> None:
+    """A file's content or, where the system allows it, a folder's list of names."""
+    if path.is_file() or os.name == "posix":
+        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -85,6 +85,7 @@ class Postgres(Backend):
     def __init__(self, url: URL) -> None:
         self.path = None
         self.name = f"the PostgreSQL database {url.database or 'of this user'}"
+        self.whereabouts = f"{self.name} on {url.host or url.query.get('host', 'this machine')}"
         self.engine = create_engine(
             url.set(drivername="postgresql+skywave", query={**_OPTIONS, **url.query}),
             connect_args={

@@ -43,6 +43,7 @@ class SQLite(Backend):
 
     def __init__(self, path: Path) -> None:
         self.name, self.path = str(path), path
+        self.whereabouts = str(path.absolute())
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": WRITE_WAIT_SECONDS},

@@ -1,6 +1,7 @@
 """Signing in: passwords, their resets, and the sessions of browsers.
 
-A session is a secret that the server can end. A new password ends every session.
+A session is a secret that the server can end. A new password ends every session, and an
+admin's reset also ends what else an intruder may have made: personal tokens and invitations.
 """
 
 from datetime import timedelta
@@ -8,8 +9,8 @@ from datetime import timedelta
 from sqlalchemy import Connection, select
 
 from graph.errors import NotFoundError, SkywaveError
-from server.accounts import credentials, users
-from server.accounts.tables import sessions
+from server.accounts import credentials, tokens, users
+from server.accounts.tables import invitations, sessions
 from server.accounts.tables import users as user_table
 from server.core import clock
 from server.core.home import Home
@@ -56,12 +57,15 @@ def change_password(home: Home, user_id: int, password: str) -> None:
         _store_password(connection, user_id, password_hash)
 
 
-def start_reset(home: Home, user_id: int) -> str:
+def reset_password(home: Home, user_id: int, password: str) -> tokens.Parting:
+    """An admin sets the password."""
+    return _reset(home, user_id, credentials.hash_password(password), None)
+
+
+def start_reset(home: Home, user_id: int) -> tuple[str, tokens.Parting]:
     """Ends the old password. Returns the code with which the user chooses a new one, once."""
     code = credentials.new_secret()
-    with home.database.writing() as connection:
-        _store_password(connection, user_id, None, credentials.digest(code))
-    return code
+    return code, _reset(home, user_id, None, credentials.digest(code))
 
 
 def user_of_reset(home: Home, code: str) -> users.User:
@@ -75,6 +79,15 @@ def finish_reset(home: Home, code: str, password: str) -> users.User:
         user = _user_of_reset(connection, code)
         _store_password(connection, user.id, password_hash)
     return user
+
+
+def _reset(
+    home: Home, user_id: int, password_hash: str | None, reset: str | None
+) -> tokens.Parting:
+    with home.database.writing() as connection:
+        _store_password(connection, user_id, password_hash, reset)
+        connection.execute(invitations.delete().where(invitations.c.user_id == user_id))
+        return tokens.revoke_personal(connection, users.by_id(connection, user_id).viewer)
 
 
 def _user_of_reset(connection: Connection, code: str) -> users.User:
@@ -92,3 +105,4 @@ def _store_password(
     values = {"password_hash": password_hash, "reset_digest": reset, "reset_expires": expires}
     connection.execute(user_table.update().where(user_table.c.id == user_id).values(values))
     connection.execute(sessions.delete().where(sessions.c.user_id == user_id))
+    users.stamp_access(connection, user_id)

@@ -1,14 +1,18 @@
-"""API tokens: an admin's, one listener's, or one station's."""
+"""API tokens: an admin's, one listener's, or one station's.
 
-from typing import Any
+A station's tokens belong to the station and outlive their maker. The others are personal.
+"""
 
-from sqlalchemy import Connection, Row, bindparam, select
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import lookup
 from server.accounts import credentials
 from server.accounts.tables import tokens, users
-from server.accounts.viewer import Role, Viewer
+from server.accounts.viewer import ROLE_NAMES, Role, Viewer
 from server.core import clock
 from server.core.home import Home
 
@@ -17,6 +21,34 @@ LONGEST_LABEL = 100
 _BY_DIGEST = select(*tokens.c["role", "listener", "station"]).where(
     tokens.c.digest == bindparam("digest", "")
 )
+
+
+class Token(NamedTuple):
+    id: int
+    label: str
+    role: Role
+    listener: str | None
+    station: str | None
+    created: int
+    maker: str | None
+    """None if it was made on the command line, or the account is gone."""
+
+    def __str__(self) -> str:
+        label = f" “{self.label}”" if self.label else ""
+        scope = " ".join(filter(None, [ROLE_NAMES[self.role], self.station or self.listener]))
+        return f"token {self.id}{label} ({scope})"
+
+
+class Parting(NamedTuple):
+    """What became of a user's tokens when they lost a right, their password or their account."""
+
+    ended: list[Token]
+    kept: list[Token]
+    """Stations' tokens, which the user may still know."""
+
+    def __str__(self) -> str:
+        groups = ("Revoked", self.ended), ("Made by them, and still working", self.kept)
+        return " ".join(f"{what}: {', '.join(map(str, some))}." for what, some in groups if some)
 
 
 def create(
@@ -35,51 +67,115 @@ def create(
         raise SkywaveError("A DJ or owner token needs a station, and no other token takes one.")
     if len(label) > LONGEST_LABEL or not label.isprintable():
         raise SkywaveError(f"A label takes up to {LONGEST_LABEL} printable characters.")
+    if by and by.user_id is None and not by.is_admin:
+        # Or whoever left with one could make another that nobody has named.
+        raise SkywaveError("Sign in to make a token: a station's or a listener's token cannot.")
     if by and not _may_grant(by, role, listener, station):
         raise SkywaveError("A token cannot allow more than you may do yourself.")
-    token = PREFIX + credentials.new_secret()
     with home.database.writing() as connection:
         if station:
             lookup.station(connection, station)
-        connection.execute(
-            tokens.insert().values(
-                digest=credentials.digest(token),
-                label=label,
-                role=role,
-                listener=listener or None,
-                station=station or None,
-                user_id=by and by.user_id,
-                created=clock.now(),
-            )
+        return _insert(connection, role, listener, station, label, by)
+
+
+def listed(home: Home, maker: Viewer | None = None, station: str | None = None) -> list[Token]:
+    """Newest first: every token, a station's, or those that a user made and may still manage."""
+    with home.database.reading() as connection:
+        if maker:
+            return [each for each in _made_by(connection, maker.user_id) if _within(maker, each)]
+        return where(connection, tokens.c.station == station) if station else where(connection)
+
+
+def revoke(
+    home: Home, token_id: int, maker: Viewer | None = None, station: str | None = None
+) -> None:
+    """Ends a token at once, if it is among those `listed` for the same arguments."""
+    chosen = [each for each in listed(home, maker, station) if each.id == token_id]
+    if not chosen:
+        raise NotFoundError(f"There is no token {token_id}.")
+    with home.database.writing() as connection:
+        _delete(connection, chosen)
+
+
+def replace(
+    home: Home, ids: Collection[int], by: Viewer | None = None, station: str | None = None
+) -> list[tuple[Token, str]]:
+    """Ends all of them or none. Returns each with a new token of the same label and rights."""
+    if not ids:
+        raise SkywaveError("Choose the tokens to replace.")
+    with home.database.writing() as connection:
+        found = (each for each in where(connection) if station in (None, each.station))
+        chosen = [each for each in found if each.id in ids and (not by or _within(by, each))]
+        if missing := set(ids) - {each.id for each in chosen}:
+            raise NotFoundError(f"There is no token {min(missing)}.")
+        _delete(connection, chosen)
+        return [
+            (old, _insert(connection, old.role, old.listener, old.station, old.label, by))
+            for old in reversed(chosen)
+        ]
+
+
+def part_with(connection: Connection, before: Viewer, after: Viewer) -> Parting:
+    """Ends the user's personal tokens that allow more than they may do `after` a change."""
+    beyond = [each for each in _made_by(connection, before.user_id) if not _within(after, each)]
+    _delete(connection, ended := [each for each in beyond if not each.station])
+    return Parting(ended, [each for each in beyond if each.station and _within(before, each)])
+
+
+def revoke_personal(connection: Connection, user: Viewer) -> Parting:
+    """Ends those that the user made, and those that anybody made for their listener."""
+    theirs = where(
+        connection, (tokens.c.user_id == user.user_id) | (tokens.c.listener == user.listener)
+    )
+    _delete(connection, ended := [each for each in theirs if not each.station])
+    return Parting(ended, [each for each in theirs if each.station])
+
+
+def disown(connection: Connection, user_id: int) -> None:
+    """Before an account is deleted, which would take its stations' tokens along."""
+    theirs = tokens.c.user_id == user_id, tokens.c.station.is_not(None)
+    connection.execute(tokens.update().where(*theirs).values(user_id=None))
+
+
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Token]:
+    shown = tokens.c["id", "label", "role", "listener", "station", "created"]
+    query = select(*shown, users.c.name).outerjoin(users).where(*conditions)
+    return [Token._make(row) for row in connection.execute(query.order_by(tokens.c.id.desc()))]
+
+
+def _made_by(connection: Connection, user_id: int | None) -> list[Token]:
+    return where(connection, users.c.id == user_id) if user_id else []
+
+
+def _insert(
+    connection: Connection,
+    role: Role,
+    listener: str | None,
+    station: str | None,
+    label: str,
+    by: Viewer | None,
+) -> str:
+    token = PREFIX + credentials.new_secret()
+    connection.execute(
+        tokens.insert().values(
+            digest=credentials.digest(token),
+            label=label,
+            role=role,
+            listener=listener or None,
+            station=station or None,
+            user_id=by and by.user_id,
+            created=clock.now(),
         )
+    )
     return token
 
 
-def listed(home: Home, user_id: int | None = None) -> list[Row[Any]]:
-    """Every token, or those that one user made, newest first."""
-    shown = tokens.c["id", "label", "role", "listener", "station", "created"]
-    query = select(*shown, users.c.name.label("maker")).outerjoin(users)
-    if user_id is not None:
-        query = query.where(tokens.c.user_id == user_id)
-    with home.database.reading() as connection:
-        return list(connection.execute(query.order_by(tokens.c.id.desc())))
+def _delete(connection: Connection, chosen: Iterable[Token]) -> None:
+    connection.execute(tokens.delete().where(tokens.c.id.in_([each.id for each in chosen])))
 
 
-def revoke(home: Home, token_id: int, user_id: int | None = None) -> None:
-    """Ends a token at once; with `user_id`, only one that this user made."""
-    statement = tokens.delete().where(tokens.c.id == token_id)
-    if user_id is not None:
-        statement = statement.where(tokens.c.user_id == user_id)
-    with home.database.writing() as connection:
-        if not connection.execute(statement).rowcount:
-            raise NotFoundError(f"There is no token {token_id}.")
-
-
-def revoke_beyond(connection: Connection, maker: Viewer) -> None:
-    """Ends the user's tokens that allow more than the user now may do."""
-    own = connection.execute(select(tokens).where(tokens.c.user_id == maker.user_id))
-    beyond = [row.id for row in own if not _may_grant(maker, row.role, row.listener, row.station)]
-    connection.execute(tokens.delete().where(tokens.c.id.in_(beyond)))
+def _within(maker: Viewer, token: Token) -> bool:
+    return _may_grant(maker, token.role, token.listener, token.station)
 
 
 def _may_grant(maker: Viewer, role: Role, listener: str | None, station: str | None) -> bool:

@@ -16,7 +16,7 @@ from server.accounts.tables import invitations, staff, users
 from server.accounts.viewer import Role, StaffRole, Viewer, is_own_key, new_listener_key
 from server.core import clock
 from server.core.home import Home
-from server.options import Option
+from server.options import Option, options
 
 LONGEST_NAME = 64
 SIGN_UP_OPEN = Option("sign_up_open", False)
@@ -118,27 +118,49 @@ def search(
         return where(connection, users.c.id.in_(page.limit(limit).offset(offset))), total
 
 
-def set_admin(home: Home, user_id: int, admin: bool) -> None:
+def set_admin(home: Home, user_id: int, admin: bool) -> tokens.Parting:
     with home.database.writing() as connection:
+        before = by_id(connection, user_id)
         if not admin:
             _keep_an_admin(connection, user_id)
         connection.execute(users.update().where(users.c.id == user_id).values(admin=admin))
-        _trim_grants(connection, user_id)
+        stamp_access(connection, user_id)
+        return _trim_grants(connection, before)
 
 
-def set_station_role(home: Home, user_id: int, station: str, role: StaffRole | None) -> None:
+def set_station_role(
+    home: Home, user_id: int, station: str, role: StaffRole | None
+) -> tokens.Parting:
     """Makes the user a DJ or an owner of the station or, with None, takes them off it."""
     with home.database.writing() as connection:
-        by_id(connection, user_id)
+        before = by_id(connection, user_id)
         appoint(connection, user_id, station, role)
-        _trim_grants(connection, user_id)
+        return _trim_grants(connection, before)
 
 
-def remove(home: Home, user_id: int) -> None:
-    """Deletes the account with its sessions and tokens. Its listening history stays."""
+def remove(home: Home, user_id: int) -> tokens.Parting:
+    """Deletes the account with its sessions and personal tokens. Its listening history stays."""
     with home.database.writing() as connection:
         _keep_an_admin(connection, user_id)
-        connection.execute(users.delete().where(users.c.id == user_id))
+        return delete(connection, user_id)
+
+
+def delete(connection: Connection, user_id: int) -> tokens.Parting:
+    parting = tokens.revoke_personal(connection, by_id(connection, user_id).viewer)
+    tokens.disown(connection, user_id)
+    connection.execute(options.delete().where(options.c.name == access_stamp(user_id)))
+    connection.execute(users.delete().where(users.c.id == user_id))
+    return parting
+
+
+def access_stamp(user_id: int) -> str:
+    """The option that says when their password or roles last changed, which a restore compares."""
+    return f"access of user {user_id}"
+
+
+def stamp_access(connection: Connection, user_id: int) -> None:
+    connection.execute(options.delete().where(options.c.name == access_stamp(user_id)))
+    connection.execute(options.insert().values(name=access_stamp(user_id), value=clock.now()))
 
 
 def folded(name: str) -> str:
@@ -208,11 +230,13 @@ def appoint(connection: Connection, user_id: int, station: str, role: StaffRole 
     if role is not None:
         lookup.station(connection, station)
         connection.execute(staff.insert().values(user_id=user_id, station=station, role=role))
+    stamp_access(connection, user_id)
 
 
 def set_listener(connection: Connection, user_id: int, listener: str) -> None:
+    before = by_id(connection, user_id)
     connection.execute(users.update().where(users.c.id == user_id).values(listener=listener))
-    _trim_grants(connection, user_id)
+    _trim_grants(connection, before)
 
 
 def _read(home: Home, condition: ColumnElement[bool]) -> list[User]:
@@ -225,10 +249,10 @@ def _keep_an_admin(connection: Connection, leaving: int) -> None:
         raise SkywaveError("This is the only admin. Make another one first.")
 
 
-def _trim_grants(connection: Connection, user_id: int) -> None:
-    """What a user has handed out must not outlast the rights that it came from."""
-    viewer = by_id(connection, user_id).viewer
-    tokens.revoke_beyond(connection, viewer)
+def _trim_grants(connection: Connection, before: User) -> tokens.Parting:
+    """Invitations and personal tokens must not outlast the rights that they came from."""
+    viewer = by_id(connection, before.id).viewer
     if not viewer.is_admin:
         unowned = invitations.c.station.not_in(viewer.owned)
-        connection.execute(invitations.delete().where(invitations.c.user_id == user_id, unowned))
+        connection.execute(invitations.delete().where(invitations.c.user_id == before.id, unowned))
+    return tokens.part_with(connection, before.viewer, viewer)

@@ -1,12 +1,11 @@
 """A whole installation as one private zip file, and back onto either database engine."""
 
-import os
 import shutil
 import zipfile
 import zlib
 from contextlib import closing, nullcontext, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import orjson
 from filelock import FileLock
@@ -18,27 +17,43 @@ from graph.store import copies
 from graph.store.backend import Backend
 from graph.store.database import Database, backend_at, opening
 from graph.store.sqlite import SQLite
-from server.core import cluster
+from server.admin import revocations
+from server.core import cluster, scratch, whereabouts
 from server.core.cluster import TRANSIENT
 from server.core.home import SECRET_BYTES, Home
+from server.core.whereabouts import BOOKKEEPING, DATABASE, SECRET
+from server.settings import Settings
 
 FORMAT = 1
-_MANIFEST, DATABASE, _SECRET = "skywave-backup.json", "skywave.db", "secret"
+_MANIFEST = "skywave-backup.json"
 _MODELS, _VISITS = "models", "visits"
 _OUTDATED = "uploads", "spectrograms"
 """Folders that are in no backup, and mean nothing beside another database."""
-_BOOKKEEPING = "revisions", "jobs", "job_turns", *TRANSIENT
-"""Tables that a server fills by merely running."""
+_COUNTED = "stations", "listeners", "listens", "plays", "users"
+_LAST_WITHOUT_MARKS = "0002"
+"""The last revision in which an erasure left no mark."""
+_UNREADABLE = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError
 
 
-def back_up(home: Home, file: Path, progress: Progress = quietly) -> None:
-    """Works while serving. An earlier backup at `file` stays until the new one is whole."""
+class Restored(NamedTuple):
+    compared: bool
+    """Whether it replaced a database of the same installation, which said what has ended."""
+    ended: revocations.Named
+    returned: revocations.Named
+
+
+def back_up(home: Home, file: Path, progress: Progress = quietly) -> dict[str, int]:
+    """Works while serving. Returns the rows of the main tables.
+
+    An earlier backup at `file` stays until the new one is whole.
+    """
     if file.exists() and not _is_replaceable(file):
         raise SkywaveError(f"{file} exists and is not a backup; choose another name.")
     if not file.parent.is_dir():
         raise SkywaveError(f"There is no folder {file.parent}.")
-    with TemporaryDirectory(prefix=".skywave-", dir=file.parent) as scratch:
-        draft, database = Path(scratch, "draft"), Path(scratch, DATABASE)
+    with scratch.folder_in(file.parent, scratch.BACKING_UP) as folder:
+        _spare_earlier(home, file, folder)
+        draft, database = folder / "draft", folder / DATABASE
         draft.touch(mode=0o600)
         with zipfile.ZipFile(
             draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -50,29 +65,42 @@ def back_up(home: Home, file: Path, progress: Progress = quietly) -> None:
             progress("Copying the database", 0.3)
             copies.to_file(home.database, database, besides=TRANSIENT)
             archive.write(database, DATABASE)
-            archive.writestr(_SECRET, home.secret)
+            archive.writestr(SECRET, home.secret)
             manifest = {"format": FORMAT, "files": archive.namelist()}
             archive.writestr(_MANIFEST, orjson.dumps(manifest))
-        _flush(draft)
+        counts = copies.row_counts(database, _COUNTED)
+        copies.flush(draft)
         draft.replace(file)
-        _flush(file.parent)
+        copies.flush(file.parent)
+    return counts
 
 
-def restore(home: Home, file: Path, force: bool = False, progress: Progress = quietly) -> None:
-    """Changes nothing until the whole backup is unpacked and checked."""
-    target = backend_at(home.settings.database_url or home.folder / DATABASE)
+def restore(
+    home: Home, file: Path, force: bool = False, progress: Progress = quietly, revive: bool = False
+) -> Restored:
+    """Changes nothing until the whole backup is unpacked and checked.
+
+    What has been revoked or erased since stays so, unless it is to `revive`.
+    """
+    target = backend_at(home.address)
+    if not force and whereabouts.has_left(home.folder, target):
+        raise SkywaveError(
+            f"The data of {home.folder} is in {whereabouts.read(home.folder).database}. Set"
+            f" SKYWAVE_DATABASE_URL to restore there, or add --force to go back to {target.name}."
+        )
     _require_free(target, force)
     place = target.path.parent if target.path else home.folder
     with (
-        TemporaryDirectory(prefix=".restoring-", dir=home.folder) as scratch,
-        TemporaryDirectory(prefix=".restoring-", dir=place) as beside,
+        scratch.folder_in(home.folder, scratch.RESTORING) as unpacked,
+        scratch.folder_in(place, scratch.RESTORING) as beside,
     ):
         progress("Unpacking", 0)
-        _unpack(file, unpacked := Path(scratch))
+        _unpack(file, unpacked)
         progress("Checking", 0.3)
-        ready = Path(shutil.move(unpacked / DATABASE, Path(beside, DATABASE)))
-        copies.make_ready(ready, str(file))
-        _flush(ready)
+        unmarked = (copies.make_ready(unpacked / DATABASE, str(file)) or "") <= _LAST_WITHOUT_MARKS
+        restored = _compare(home, target, unpacked, unmarked, revive)
+        ready = Path(shutil.move(unpacked / DATABASE, beside / DATABASE))
+        copies.flush(ready)
         _require_free(target, force)
         # Whenever this stops, no model stands beside a database that it was not fitted to.
         folders = (_VISITS,) if home.shared else (_MODELS, _VISITS)
@@ -81,13 +109,15 @@ def restore(home: Home, file: Path, force: bool = False, progress: Progress = qu
                 (home.folder / name).rename(unpacked / f"former-{name}")
         if isinstance(target, SQLite):
             target.replace_with(ready)
-            _flush(place)
+            copies.flush(place)
         else:
             _transfer(home, ready, unpacked, progress)
-        for name in folders if home.shared else (_SECRET, *folders):
+        for name in folders if home.shared else (SECRET, *folders):
             with suppress(FileNotFoundError):
                 (unpacked / name).replace(home.folder / name)
-        _flush(home.folder)
+        whereabouts.record(home.folder, target)
+        copies.flush(home.folder)
+    return restored
 
 
 def move(
@@ -103,8 +133,60 @@ def move(
         raise SkywaveError(f"There is no database {file} to move.")
     if SQLite(file).is_in_use():
         raise SkywaveError(f"Skywave is using {file}. Stop the server first.")
-    _require_free(backend_at(str(home.settings.database_url)), force)
-    return _transfer(home, file, home.folder, progress), home.database.backend.name
+    if (home.folder / whereabouts.RECORD).exists() and whereabouts.has_left(
+        home.folder, SQLite(file)
+    ):
+        raise SkywaveError(
+            f"{file} is out of date: the data is in {whereabouts.read(home.folder).database}. Back"
+            " that up and restore it, or first take up the file again with skywave move --undo."
+        )
+    _require_free(backend_at(home.address), force)
+    rows = _transfer(home, file, home.folder, progress)
+    whereabouts.record(home.folder, home.database.backend, file)
+    shutil.rmtree(home.folder / "uploads", ignore_errors=True)
+    return rows, home.database.backend.name
+
+
+def undo_move(home: Home, file: Path) -> None:
+    """Takes up the SQLite file again. PostgreSQL is neither asked nor changed."""
+    if not whereabouts.has_left(home.folder, backend := SQLite(file)):
+        raise SkywaveError(f"{home.folder} has not moved from {file}.")
+    if not file.is_file():
+        raise SkywaveError(f"There is no database {file}. Run skywave restore FILE --force.")
+    whereabouts.record(home.folder, backend)
+
+
+def _spare_earlier(home: Home, file: Path, folder: Path) -> None:
+    """A backup that holds data gives way only to one with data, of the same installation."""
+    if not (file.exists() and file.stat().st_size):
+        return
+    secret, empty = home.secret, not copies.holds_rows(home.database.backend, BOOKKEEPING)
+    with zipfile.ZipFile(file) as earlier, suppress(*_UNREADABLE):
+        if not empty and earlier.read(SECRET) == secret:
+            return
+        database = Path(earlier.extract(DATABASE, folder / "earlier"))
+        if not copies.holds_rows(SQLite(database), BOOKKEEPING):
+            return
+    why = f"{home.folder} is empty" if empty else f"is not of the installation in {home.folder}"
+    raise SkywaveError(
+        f"{file} is left as it is: it holds data, and {why}. Check SKYWAVE_HOME and"
+        " SKYWAVE_DATABASE_URL, or choose another name."
+    )
+
+
+def _compare(home: Home, target: Backend, unpacked: Path, unmarked: bool, revive: bool) -> Restored:
+    """The unpacked backup is a home in itself, and is put right before it replaces anything."""
+    staged = Home(Settings(home=unpacked, database_url=None))
+    with opening(target), closing(staged):
+        same = whereabouts.secret_of(home.folder, target) == staged.secret
+        # A file that the home has left cannot know what has ended since.
+        known = same and not whereabouts.has_left(home.folder, target)
+        known = known and copies.holds_rows(target, BOOKKEEPING)
+        replaced = revocations.access_in(target) if known else None
+        target.engine.dispose()
+        carried = None if revive else replaced
+        ended = revocations.carry_over(staged, carried, unmarked) if carried else {}
+        return Restored(carried is not None, ended, revocations.returning(staged, replaced))
 
 
 def _transfer(home: Home, file: Path, folder: Path, progress: Progress) -> dict[str, int]:
@@ -140,7 +222,7 @@ def _require_free(target: Backend, force: bool) -> None:
         with opening(target):
             if target.is_in_use():
                 raise SkywaveError(f"Skywave is using {target.name}. Stop the server first.")
-        if not force and copies.holds_rows(target, besides=_BOOKKEEPING):
+        if not force and copies.holds_rows(target, besides=BOOKKEEPING):
             raise SkywaveError(
                 f"There is data in {target.name} already. Add --force to replace all of it."
             )
@@ -156,27 +238,14 @@ def _unpack(file: Path, into: Path) -> None:
             manifest = orjson.loads(archive.read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise SkywaveError(f"{file} was written by a newer Skywave; upgrade to open it.")
-            for name in {*manifest["files"], DATABASE, _SECRET}:
+            for name in {*manifest["files"], DATABASE, SECRET}:
                 path = Path(archive.extract(name, into))
                 path.chmod(0o600)
-                _flush(path)
-            if (into / _SECRET).stat().st_size < SECRET_BYTES:
+                copies.flush(path)
+            if (into / SECRET).stat().st_size < SECRET_BYTES:
                 raise ValueError("The secret is cut short.")
-        except (
-            *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
-            *(KeyError, TypeError, ValueError),
-        ) as error:
+        except (*_UNREADABLE, TypeError, ValueError) as error:
             raise SkywaveError(f"{file} is damaged, or is not a Skywave backup.") from error
-
-
-def _flush(path: Path) -> None:
-    """A file's content or, where the system allows it, a folder's list of names."""
-    if path.is_file() or os.name == "posix":
-        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _publish_files(home: Home, folder: Path) -> None:
@@ -187,7 +256,7 @@ def _publish_files(home: Home, folder: Path) -> None:
     root = folder / _MODELS
     for family in modelfiles.families(root):
         cluster.publish_family(home.database, family.relative_to(root).as_posix(), family)
-    if (secret := folder / _SECRET).exists():
+    if (secret := folder / SECRET).exists():
         home.secret = cluster.settle_secret(home.database, secret.read_bytes(), replace=True)
     if home.mirror:
         home.mirror.catch_up()

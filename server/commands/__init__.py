@@ -21,7 +21,9 @@ def open_home() -> "Home":
     """The home that the settings name. It is imported late, because it loads SQLAlchemy."""
     from server.core.home import Home
 
-    return Home()
+    home = Home()
+    click.get_current_context().call_on_close(home.close)
+    return home
 
 
 @cache

@@ -1,11 +1,23 @@
 """Users and API tokens."""
 
 import sys
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import click
 
 from server.accounts.viewer import ROLE_NAMES, STATION_ROLES, Role
 from server.commands import open_home
+
+if TYPE_CHECKING:
+    from server.accounts.tokens import Parting
+    from server.core.home import Home
+
+_replacing = click.option(
+    "--replace-tokens",
+    is_flag=True,
+    help="End the stations' tokens that they made, and print new ones.",
+)
 
 
 @click.group("user")
@@ -37,20 +49,23 @@ def list_users() -> None:
 
 @user_command.command()
 @click.argument("name")
-def password(name: str) -> None:
-    """Set a new password, which signs the user out everywhere."""
+@_replacing
+def password(name: str, replace_tokens: bool) -> None:
+    """Set a new password, which signs the user out everywhere and ends their personal tokens."""
     from server.accounts import authentication, users
 
     home = open_home()
-    authentication.change_password(home, users.named(home, name).id, _password())
+    parting = authentication.reset_password(home, users.named(home, name).id, _password())
     click.echo("The password is changed.")
+    name_tokens(home, parting, replace_tokens)
 
 
 @user_command.command()
 @click.argument("name")
 @click.argument("role", type=click.Choice(["admin", "owner", "dj", "none"]))
 @click.option("--station", metavar="KEY", help="Where the role holds; not for an admin.")
-def role(name: str, role: str, station: str | None) -> None:
+@_replacing
+def role(name: str, role: str, station: str | None, replace_tokens: bool) -> None:
     """Give a role. With `none`, take away that at --station, or else that of admin."""
     from server.accounts import users
 
@@ -59,10 +74,11 @@ def role(name: str, role: str, station: str | None) -> None:
     home = open_home()
     user_id = users.named(home, name).id
     if station is None:
-        users.set_admin(home, user_id, role == "admin")
+        parting = users.set_admin(home, user_id, role == "admin")
     else:
-        users.set_station_role(home, user_id, station, STATION_ROLES[role])
+        parting = users.set_station_role(home, user_id, station, STATION_ROLES[role])
     click.echo("Saved.")
+    name_tokens(home, parting, replace_tokens)
 
 
 @user_command.command()
@@ -80,13 +96,36 @@ def link(name: str, listener: str) -> None:
 
 @user_command.command()
 @click.argument("name")
-def delete(name: str) -> None:
-    """Delete the account and its tokens. Its listening history stays."""
+@_replacing
+def delete(name: str, replace_tokens: bool) -> None:
+    """Delete the account and its personal tokens. Its listening history stays."""
     from server.accounts import users
 
     home = open_home()
-    users.remove(home, users.named(home, name).id)
+    parting = users.remove(home, users.named(home, name).id)
     click.echo("Deleted.")
+    name_tokens(home, parting, replace_tokens)
+
+
+def name_tokens(home: "Home", parting: "Parting", replace: bool = False) -> None:
+    if said := str(parting):
+        click.echo(said)
+    ids = sorted(token.id for token in parting.kept)
+    if ids and replace:
+        _replace(home, ids)
+    elif ids:
+        click.echo(
+            "They may still know those that work. To end them and get new ones for the station's"
+            f" programs, run: skywave token replace {' '.join(map(str, ids))}"
+        )
+
+
+def _replace(home: "Home", ids: Collection[int]) -> None:
+    from server.accounts import tokens
+
+    for old, new in tokens.replace(home, ids):
+        click.echo(f"In place of {old}, which has ended:", err=True)
+        click.echo(new)
 
 
 def _password() -> str:
@@ -98,7 +137,7 @@ def _password() -> str:
 
 @click.group("token")
 def token_command() -> None:
-    """Create, list and revoke API tokens."""
+    """Create, list, replace and revoke API tokens."""
 
 
 @token_command.command("create")
@@ -133,3 +172,10 @@ def revoke(token_id: int) -> None:
 
     tokens.revoke(open_home(), token_id)
     click.echo(f"Revoked token {token_id}.")
+
+
+@token_command.command("replace")
+@click.argument("ids", metavar="ID...", type=int, nargs=-1, required=True)
+def replace_command(ids: tuple[int, ...]) -> None:
+    """End tokens at once, and print new ones with the same labels and rights."""
+    _replace(open_home(), ids)

@@ -1,5 +1,9 @@
 """An admin's care of the installation: backups, erasure, checks and GraphML."""
 
+import signal
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +11,28 @@ import click
 
 from server.commands import open_home
 from server.commands._output import showing_progress
+from server.commands.accounts import name_tokens
 
 KINDS = ["listener", "station", "tag", "artist", "track"]
+MOST_NAMED = 20
+
+
+@contextmanager
+def _cleaning_up_when_stopped() -> Iterator[None]:
+    former = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, former)
+
+
+def _echo_named(title: str, named: Mapping[str, list[str]]) -> None:
+    if named:
+        click.echo(title)
+    for heading, names in named.items():
+        shown = ", ".join(filter(None, names[:MOST_NAMED]))
+        more = " and more" if len(names) > MOST_NAMED else ""
+        click.echo(f"  {heading}: {len(names):,}" + (f" - {shown}{more}" if shown else ""))
 
 
 @click.command("backup")
@@ -18,41 +42,68 @@ def backup_command(file: Path) -> None:
     from server.admin import backups
 
     home = open_home()
-    with showing_progress() as progress:
-        backups.back_up(home, file, progress)
-    click.echo(f"Backed up {home.folder} to {file}. Keep it private: it holds the secret.")
+    with _cleaning_up_when_stopped(), showing_progress() as progress:
+        counts = backups.back_up(home, file, progress)
+    held = ", ".join(
+        f"{rows:,} {name[:-1] if rows == 1 else name}" for name, rows in counts.items()
+    )
+    click.echo(f"Backed up {home.folder} to {file}: {held}. Keep it private: it holds the secret.")
+    if not any(counts.values()):
+        click.echo("This home is empty. If you meant another, set SKYWAVE_HOME.", err=True)
 
 
 @click.command("restore")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--force", is_flag=True, help="Replace the data that the home holds.")
-def restore_command(file: Path, force: bool) -> None:
+@click.option("--revive", is_flag=True, help="Bring back what was revoked or erased since, too.")
+def restore_command(file: Path, force: bool, revive: bool) -> None:
     """Fill the home from the backup FILE. Stop the server first."""
     from server.admin import backups
 
     home = open_home()
-    with showing_progress() as progress:
-        backups.restore(home, file, force, progress)
+    with _cleaning_up_when_stopped(), showing_progress() as progress:
+        restored = backups.restore(home, file, force, progress, revive)
     click.echo(f"Restored {home.folder} from {file}.")
+    _echo_named("Ended since the backup, and not brought back (--revive would):", restored.ended)
+    if "erased listeners" in restored.ended:
+        click.echo("Models that learned from erased listeners are trained again by the server.")
+    _echo_named("Brought back:", restored.returned)
+    if not restored.compared:
+        click.echo(
+            "Whatever was revoked after the backup works again: tokens, sessions, passwords,"
+            " accounts and roles. Listeners erased since are back too. Revoke and erase them again."
+        )
+    click.echo("The keys and hook passwords of live sources are those of the backup.")
 
 
 @click.command("move")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 @click.option("--force", is_flag=True, help="Replace the data that PostgreSQL holds.")
-def move_command(file: Path | None, force: bool) -> None:
+@click.option("--undo", is_flag=True, help="Use FILE again, without what has changed since.")
+def move_command(file: Path | None, force: bool, undo: bool) -> None:
     """Copy this home from SQLite into the PostgreSQL database at SKYWAVE_DATABASE_URL.
 
     FILE is the SQLite database; by default skywave.db in the home. Stop the server first.
+
+    To go back with all data, run `skywave backup`, unset SKYWAVE_DATABASE_URL, and run
+    `skywave restore --force`.
     """
     from server.admin import backups
 
     home = open_home()
     file = file or home.folder / backups.DATABASE
+    if undo:
+        backups.undo_move(home, file)
+        click.echo(
+            f"{home.folder} uses {file} again, as it was at the move: tokens and passwords that"
+            " were ended since work again. Take PostgreSQL out of SKYWAVE_DATABASE_URL."
+        )
+        return
     with showing_progress() as progress:
         rows, target = backups.move(home, file, force, progress)
     click.echo(
         f"Copied {sum(rows.values()):,} rows of {len(rows)} tables, the models and the secret to"
-        f" {target}. Keep SKYWAVE_DATABASE_URL set from now on, and delete"
+        f" {target}. Commands need SKYWAVE_DATABASE_URL from now on. Delete"
         f" {file} once you are satisfied."
     )
 
@@ -61,15 +112,20 @@ def move_command(file: Path | None, force: bool) -> None:
 @click.argument("listener")
 @click.option("--later", is_flag=True, help="Leave the retraining to the server's job runner.")
 def erase_command(listener: str, later: bool) -> None:
-    """Erase LISTENER for good: history, settings, account and tokens. Then retrain the models."""
+    """Erase LISTENER for good: history, settings, account and own tokens. Then retrain."""
     from server import jobs
-    from server.admin import erasure
+    from server.accounts import tokens, users
+    from server.admin import erasure, traces
     from server.lab import training
 
     home = open_home()
+    user = users.of_listener(home, listener)
+    made = tokens.listed(home, user.viewer) if user else []
     erased = erasure.erase(home, listener)
     account = f" and the account {erased.account!r}" if erased.account else ""
     click.echo(f"Erased {listener!r}: {erased.rows.get('listens', 0):,} events{account}.")
+    traces.erase(home, listener)
+    name_tokens(home, tokens.Parting([], [token for token in made if token.station]))
     for name in erased.discarded:
         click.echo(f"Discarded the upload {name!r}, which named them.")
     if erased.retraining and not later:

@@ -10,10 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import Boolean, Column, Connection, Integer, LargeBinary, Table, Text, select
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    inspect,
+    select,
+)
 
 from graph import modelfiles
 from graph.store import locks
+from graph.store.backend import Backend
 from graph.store.database import Database
 from graph.store.tables import metadata
 
@@ -101,6 +112,14 @@ def settle_secret(database: Database, proposed: bytes, replace: bool = False) ->
         connection.execute(shared_secrets.delete())
         connection.execute(shared_secrets.insert().values(name="signing", value=proposed))
     return proposed
+
+
+def stored_secret(backend: Backend) -> bytes | None:
+    """Of a database that may be empty, or not yet migrated."""
+    with backend.engine.connect() as connection:
+        if not inspect(connection).has_table(shared_secrets.name):
+            return None
+        return connection.scalar(select(shared_secrets.c.value))
 
 
 class ModelMirror:

@@ -7,7 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from graph import modelfiles
-from graph.store.database import Database
+from graph.store.database import Database, backend_at
+from server.core import scratch, whereabouts
 from server.core.cache import Cache
 from server.core.cluster import ModelMirror, settle_secret
 from server.settings import Settings
@@ -24,9 +25,24 @@ class Home:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.cache = Cache()
 
+    @property
+    def address(self) -> str | Path:
+        """Where the settings say that the database is."""
+        return self.settings.database_url or self.folder / whereabouts.DATABASE
+
     @cached_property
     def database(self) -> Database:
-        return Database(self.settings.database_url or self.folder / "skywave.db")
+        whereabouts.require_current(self.folder, backend_at(self.address))
+        database = Database(self.address)
+        whereabouts.notice(self.folder, database)
+        for place in {self.folder, database.path.parent if database.path else self.folder}:
+            scratch.sweep(place)
+        return database
+
+    def close(self) -> None:
+        """Lets go of the database, if it was opened."""
+        if "database" in vars(self):
+            self.database.close()
 
     @property
     def shared(self) -> bool:
@@ -35,10 +51,11 @@ class Home:
 
     @cached_property
     def secret(self) -> bytes:
-        """Random bytes for signing, drawn once for this installation."""
+        """Random bytes for signing, drawn once for this installation. They are its identity too."""
         if self.shared:
             return settle_secret(self.database, secrets.token_bytes(SECRET_BYTES))
-        path = self.folder / "secret"
+        whereabouts.require_current(self.folder, backend_at(self.address))
+        path = self.folder / whereabouts.SECRET
         with FileLock(self.folder / "secret.lock", mode=0o600):
             path.touch(mode=0o600)
             if path.stat().st_size < SECRET_BYTES:
@@ -54,6 +71,7 @@ class Home:
     def mirror(self) -> ModelMirror | None:
         """Up to date when first asked for. After that, a running server keeps it so."""
         if not self.shared:
+            whereabouts.require_current(self.folder, backend_at(self.address))
             return None
         mirror = ModelMirror(self.database, self.folder / "cache" / "models")
         mirror.catch_up()

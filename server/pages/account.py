@@ -13,7 +13,7 @@ blueprint = Section("account", __name__, url_prefix="/account")
 @blueprint.route("", methods=["GET", "POST"])
 @allow.account
 def page() -> ResponseReturnValue:
-    return tokens.render("accounts/account.html", current_viewer().user_id)
+    return tokens.render("accounts/account.html", current_viewer())
 
 
 @blueprint.post("/password")
@@ -29,4 +29,4 @@ def change_password() -> ResponseReturnValue:
 @blueprint.post("/tokens/<int:token_id>/revoke")
 @allow.account
 def revoke(token_id: int) -> ResponseReturnValue:
-    return tokens.revoke_token(token_id, current_viewer().user_id)
+    return tokens.revoke_token(token_id, current_viewer())

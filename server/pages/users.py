@@ -1,13 +1,13 @@
 """Accounts, for an admin: roles, stations, linked listeners, resets and sign-up."""
 
-from flask import render_template, request, url_for
+from flask import request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest
 
 from server.accounts import authentication, users
 from server.accounts.viewer import STATION_ROLES
 from server.admin import linking
-from server.pages import Link, Section, see_other
+from server.pages import Link, Section, see_other, tokens
 from server.web import allow, current_home, current_viewer
 
 PER_PAGE = 25
@@ -27,7 +27,7 @@ def index() -> ResponseReturnValue:
     page = min(max(request.args.get("page", 1, type=int), 1), LAST_PAGE)
     text = request.args.get("q", "")[: users.LONGEST_NAME]
     found, total = users.search(current_home(), text, PER_PAGE, (page - 1) * PER_PAGE)
-    return render_template(
+    return tokens.render_with_changes(
         "admin/users.html", users=found, total=total, page=page, per_page=PER_PAGE, text=text
     )
 
@@ -50,7 +50,8 @@ def set_sign_up() -> ResponseReturnValue:
 @blueprint.get("/<int:user_id>")
 @allow.admin
 def show(user_id: int) -> ResponseReturnValue:
-    return render_template("admin/user.html", user=users.get(current_home(), user_id))
+    user = users.get(current_home(), user_id)
+    return tokens.render_with_changes("admin/user.html", user=user)
 
 
 @blueprint.post("/<int:user_id>/reset")
@@ -58,17 +59,20 @@ def show(user_id: int) -> ResponseReturnValue:
 def reset(user_id: int) -> ResponseReturnValue:
     if user_id == current_viewer().user_id:
         raise BadRequest("Change your own password on your account page.")
-    code = authentication.start_reset(current_home(), user_id)
+    code, parting = authentication.start_reset(current_home(), user_id)
     link = url_for("sign_in.reset_form", code=code, _external=True)
-    page = render_template("admin/user.html", user=users.get(current_home(), user_id), link=link)
+    user = users.get(current_home(), user_id)
+    page = tokens.render_with_changes(
+        "admin/user.html", user=user, link=link, ended=parting.ended, left=parting.kept
+    )
     return page, {"HX-Push-Url": url_for(".show", user_id=user_id)}
 
 
 @blueprint.post("/<int:user_id>/admin")
 @allow.admin
 def set_admin(user_id: int) -> ResponseReturnValue:
-    users.set_admin(current_home(), user_id, request.form["admin"] == "yes")
-    return see_other(".show", "Saved.", user_id=user_id)
+    parting = users.set_admin(current_home(), user_id, request.form["admin"] == "yes")
+    return tokens.see_parting(".show", "Saved.", parting, user_id=user_id)
 
 
 @blueprint.post("/<int:user_id>/stations")
@@ -77,8 +81,8 @@ def set_station(user_id: int) -> ResponseReturnValue:
     if request.form["role"] not in STATION_ROLES:
         raise BadRequest("The role at a station is DJ or owner.")
     role = STATION_ROLES[request.form["role"]]
-    users.set_station_role(current_home(), user_id, request.form["station"], role)
-    return see_other(".show", "Saved.", user_id=user_id)
+    parting = users.set_station_role(current_home(), user_id, request.form["station"], role)
+    return tokens.see_parting(".show", "Saved.", parting, user_id=user_id)
 
 
 @blueprint.post("/<int:user_id>/link")
@@ -98,5 +102,5 @@ def unlink(user_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:user_id>/delete")
 @allow.admin
 def delete(user_id: int) -> ResponseReturnValue:
-    users.remove(current_home(), user_id)
-    return see_other(".index", "The account is deleted.")
+    parting = users.remove(current_home(), user_id)
+    return tokens.see_parting(".index", "The account is deleted.", parting)

@@ -1,14 +1,16 @@
-"""The owner's tab: the station's details and tags, and who works there."""
+"""The owner's tab: the station's details and tags, who works there, and its tokens."""
 
 import re
+from collections.abc import Sequence
 
-from flask import flash, request, url_for
+from flask import request, url_for
 from flask.typing import ResponseReturnValue
 
 from graph.errors import NotFoundError, SkywaveError
-from server.accounts import invitations, users
+from server.accounts import invitations, tokens, users
 from server.pages import see_other
 from server.pages.studio.frame import blueprint, render, tab
+from server.pages.tokens import left, replace_chosen, see_parting
 from server.sources.times import zone_names
 from server.studio import details
 from server.web import allow, current_home, current_viewer
@@ -16,7 +18,9 @@ from server.web import allow, current_home, current_viewer
 
 @tab("Settings", "settings", order=90)
 @allow.owner
-def settings(key: str, invitation: str | None = None) -> str:
+def settings(
+    key: str, invitation: str | None = None, replaced: Sequence[tuple[tokens.Token, str]] = ()
+) -> str:
     return render(
         "studio/settings.html",
         key,
@@ -25,6 +29,9 @@ def settings(key: str, invitation: str | None = None) -> str:
         team=users.of_station(current_home(), key),
         pending=invitations.pending(current_home(), key),
         invitation=invitation,
+        tokens=tokens.listed(current_home(), station=key),
+        left=left(key),
+        replaced=replaced,
     )
 
 
@@ -64,6 +71,27 @@ def remove_from_team(key: str, user_id: int) -> ResponseReturnValue:
         raise SkywaveError("Only another owner or an admin, signed in, can do that.")
     if all(user.id != user_id for user in users.of_station(current_home(), key)):
         raise NotFoundError("That person is not on this station's team.")
-    users.set_station_role(current_home(), user_id, key, None)
-    flash("They are off the team, and their tokens for the station are revoked.")
-    return see_other(".settings", key=key)
+    parting = users.set_station_role(current_home(), user_id, key, None)
+    return see_parting(".settings", "They are off the team.", parting, key=key)
+
+
+@blueprint.post("/<key:key>/tokens/replace")
+@allow.owner
+def replace_tokens(key: str) -> ResponseReturnValue:
+    _require_account()
+    page = settings(key, replaced=replace_chosen(key))
+    return page, {"HX-Push-Url": url_for(".settings", key=key)}
+
+
+@blueprint.post("/<key:key>/tokens/<int:token_id>/revoke")
+@allow.owner
+def revoke(key: str, token_id: int) -> ResponseReturnValue:
+    _require_account()
+    tokens.revoke(current_home(), token_id, station=key)
+    return see_other(".settings", "The token is revoked.", key=key)
+
+
+def _require_account() -> None:
+    """Or whoever left with an owner's token could swap it for one that nobody has named."""
+    if current_viewer().user_id is None:
+        raise SkywaveError("Sign in to manage the station's tokens: a token cannot.")

@@ -94,16 +94,11 @@ def test_a_user_cannot_hand_out_or_revoke_more_than_is_theirs(home, client_as, b
     assert [row.id for row in tokens.listed(home)] == [3, 1]
 
 
-def test_tokens_and_invitations_end_with_the_rights_they_came_from(home, make_user):
+def test_invitations_end_with_the_rights_they_came_from(home, make_user):
     owner = make_user("owner", stations=["jazz"])
-    for role in "owner", "dj":
-        tokens.create(home, role, station="jazz", by=owner.viewer)
     invitations.create(home, "jazz", by=owner.id)
     users.set_station_role(home, owner.id, "jazz", "dj")
-    assert [row.role for row in tokens.listed(home)] == ["dj"]
     assert invitations.pending(home, "jazz") == []
-    users.remove(home, owner.id)
-    assert tokens.listed(home) == []
 
 
 def test_linking_joins_the_accounts_own_history_to_the_imported_one(home, make_user):

@@ -112,7 +112,9 @@ def test_sessions_resets_and_invitations_expire(home, client, make_user, monkeyp
         monkeypatch.setattr(module, name, timedelta(seconds=-1))
     user = make_user("dj", stations=["jazz"])
     assert authentication.session_user(home, authentication.start_session(home, user.id)) is None
-    assert client.get(f"/reset?code={authentication.start_reset(home, user.id)}").status_code == 404
+    assert (
+        client.get(f"/reset?code={authentication.start_reset(home, user.id)[0]}").status_code == 404
+    )
     assert client.get(f"/invitation?code={invitations.create(home, 'jazz')}").status_code == 404
 
 

@@ -1,8 +1,12 @@
 """What `skywave backup` and `skywave restore` refuse. `test_moving` has the round trips."""
 
+import os
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
+from signal import SIGKILL, SIGTERM
 
 import orjson
 import pytest
@@ -10,6 +14,7 @@ from click.testing import CliRunner
 
 from graph.store import writer
 from server.commands import skywave
+from server.core import scratch
 from server.core.home import Home
 from server.settings import Settings
 from tests import networks
@@ -124,3 +129,49 @@ def test_a_bad_backup_changes_nothing_even_by_force(backup, other, harm, said):
 def test_a_backup_overwrites_only_a_backup(home, backup):
     assert run(home.folder, "backup", backup).exit_code == 0
     assert "not a backup" in run(home.folder, "backup", home.folder / "skywave.db").stderr
+
+
+def test_a_backup_gives_way_neither_to_an_empty_home_nor_to_another(home, backup, other, tmp_path):
+    before = backup.read_bytes()
+    home.database.close()
+    (home.folder / "skywave.db").unlink()
+    for folder, why in (tmp_path / "new", "empty"), (home.folder, "empty"), (other, "not of the"):
+        result = run(folder, "backup", backup)
+        assert (result.exit_code, why in result.stderr) == (1, True)
+    assert backup.read_bytes() == before
+
+
+def test_a_backup_says_what_it_holds_and_an_empty_one_gives_way(other, tmp_path):
+    file = tmp_path / "nightly.zip"
+    assert "0 stations, 0 listeners" in run(tmp_path / "new", "backup", file).stdout
+    assert "1 station, 0 listeners" in run(other, "backup", file).stdout
+
+
+STOPPED = """
+import os, sys, manage
+from graph.store import copies
+copies.flush = lambda path: path.name in ("draft", "skywave.db") and os.kill(os.getpid(), {})
+manage.main()"""
+
+
+@pytest.mark.parametrize(("command", "number"), [("backup", SIGKILL), ("restore", SIGTERM)])
+def test_an_interruption_leaves_no_hidden_folder(backup, tmp_path, command, number):
+    folder = tmp_path / ("home" if command == "backup" else "new")
+    line = [sys.executable, "-c", STOPPED.format(int(number)), command, backup]
+    # The output ends once the process that cleans up has ended too.
+    done = subprocess.run(line, env=os.environ | {"SKYWAVE_HOME": str(folder)}, capture_output=True)
+    assert done.returncode in (-number, 128 + number)
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_folders_that_were_left_are_swept_and_no_others(home, backup, tmp_path):
+    left = tmp_path / ".skywave-a1b2c3d4", home.folder / ".restoring-a1b2c3d4"
+    for folder in left:
+        folder.mkdir()
+        (folder / "skywave.db").touch()
+    (own := tmp_path / ".skywave-settings").mkdir()
+    (own / "notes").touch()
+    with scratch.folder_in(home.folder, scratch.RESTORING) as in_use:
+        (in_use / "skywave.db").touch()
+        assert run(home.folder, "backup", backup).exit_code == 0
+        assert set(tmp_path.rglob(".*")) == {own, in_use}

@@ -23,7 +23,7 @@ on_postgres = pytest.mark.only_on("postgres")
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(cluster, "PART_BYTES", 500)
+    monkeypatch.setattr(cluster, "CHUNK_BYTES", 500)
 
 
 def save(home, value, family="sample"):

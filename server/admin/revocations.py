@@ -1,0 +1,171 @@
+"""What a restore must not bring back: all that the replaced database knew to have ended.
+
+Ids are never used twice, so a row of the backup has ended if that database has handed out its id
+and no longer holds it. Either of the two may be the newer one.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, exc, select
+
+from graph.errors import NotFoundError
+from graph.store.backend import Backend
+from graph.store.tables import listeners
+from server.accounts import tokens, users
+from server.accounts.tables import invitations, sessions, staff
+from server.accounts.tables import tokens as token_table
+from server.accounts.tables import users as user_table
+from server.admin import erasure, traces
+from server.core.home import Home
+from server.options import options
+
+_PASSWORD = "password_hash", "reset_digest", "reset_expires"
+_RANKS = {None: 0, "dj": 1, "owner": 2}
+
+Named = dict[str, list[str]]
+"""Under each heading, such as "revoked tokens", what it covers. Some have no name but ""."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """Who may do what in one database. These columns are in every version of the tables."""
+
+    last_ids: dict[str, int]
+    users: dict[int, Row[Any]]
+    roles: dict[tuple[int, str], Any]
+    tokens: dict[int, str]
+    invitations: dict[int, str]
+    sessions: set[str]
+    listeners: dict[int, str]
+    options: dict[str, Any]
+
+    def has_ended(self, table: str, row_id: int) -> bool:
+        return row_id <= self.last_ids.get(table, 0) and row_id not in getattr(self, table)
+
+
+def access_in(backend: Backend) -> Access | None:
+    """None if it cannot be read. Nothing is migrated."""
+    try:
+        with backend.engine.connect() as connection:
+            read = connection.execute
+            account = user_table.c["id", "name", "created", "listener", "admin", *_PASSWORD]
+            held = read(select(*staff.c["user_id", "station", "role"]))
+            return Access(
+                backend.last_ids(connection),
+                {row.id: row for row in read(select(*account))},
+                {(user_id, station): role for user_id, station, role in held},
+                dict(read(select(*token_table.c["id", "digest"])).all()),
+                dict(read(select(*invitations.c["id", "digest"])).all()),
+                set(connection.scalars(select(sessions.c.digest))),
+                dict(read(select(*listeners.c["id", "key"])).all()),
+                dict(read(select(*options.c["name", "value"])).all()),
+            )
+    except exc.DatabaseError:
+        return None
+    finally:
+        backend.engine.dispose()
+
+
+def carry_over(staged: Home, replaced: Access, unmarked: bool) -> Named:
+    """Ends in the unpacked backup what has ended since, and returns that.
+
+    `unmarked` says that the backup is from before erasures left a mark.
+    """
+    ended: Named = defaultdict(list)
+    if (backup := access_in(staged.database.backend)) is None:
+        return ended
+    with staged.database.writing() as connection:
+        for token in tokens.where(connection):
+            if replaced.has_ended("tokens", token.id):
+                connection.execute(token_table.delete().where(token_table.c.id == token.id))
+                ended["revoked tokens"].append(str(token))
+        for number in backup.invitations:
+            if replaced.has_ended("invitations", number):
+                connection.execute(invitations.delete().where(invitations.c.id == number))
+                ended["used or withdrawn invitations"].append("")
+        for digest in backup.sessions - replaced.sessions:
+            connection.execute(sessions.delete().where(sessions.c.digest == digest))
+            ended["ended sessions"].append("")
+        for user in backup.users.values():
+            if replaced.has_ended("users", user.id):
+                users.delete(connection, user.id)
+                ended["deleted accounts"].append(user.name)
+            elif (later := replaced.users.get(user.id)) and later.created == user.created:
+                _carry_account(connection, user, backup, replaced, ended)
+    for listener in _erased(staged.secret, backup, replaced, unmarked):
+        with staged.database.writing() as connection:  # even the only admin's
+            for holder in users.where(connection, user_table.c.listener == listener):
+                users.delete(connection, holder.id)
+        with suppress(NotFoundError):
+            erasure.erase(staged, listener)
+        ended["erased listeners"].append("")
+    with staged.database.writing() as connection:
+        for name, time in replaced.options.items():
+            if name.startswith(traces.MARK) and time > backup.options.get(name, 0):
+                _set_option(connection, name, time)
+    return ended
+
+
+def returning(staged: Home, replaced: Access | None) -> Named:
+    """The ways in that the backup holds and the replaced database does not."""
+    if (backup := access_in(staged.database.backend)) is None:
+        return {}
+    known = replaced or Access({}, {}, {}, {}, {}, set(), {}, {})
+    digests, keys = set(known.tokens.values()), set(known.listeners.values())
+    accounts = {(user.name, user.password_hash) for user in known.users.values()}
+    found = {
+        "tokens": [str(t) for t in tokens.listed(staged) if backup.tokens[t.id] not in digests],
+        "accounts with the backup's password": [
+            user.name
+            for user in backup.users.values()
+            if (user.name, user.password_hash) not in accounts
+        ],
+        "sessions": [""] * len(backup.sessions - known.sessions),
+        "invitations": [""] * len({*backup.invitations.values()} - {*known.invitations.values()}),
+        "listeners": [""] * len({*backup.listeners.values()} - keys),
+    }
+    return {heading: names for heading, names in found.items() if names}
+
+
+def _carry_account(
+    connection: Connection, user: Row[Any], backup: Access, replaced: Access, ended: Named
+) -> None:
+    """The later password holds, and a role only if both have it."""
+    stamp, later = users.access_stamp(user.id), replaced.users[user.id]
+    if replaced.options.get(stamp, 0) < backup.options.get(stamp, 0):
+        return
+    values = {name: getattr(later, name) for name in _PASSWORD}
+    if any(getattr(user, name) != value for name, value in values.items()):
+        ended["former passwords"].append(user.name)
+    if user.admin and not later.admin:
+        values["admin"] = False
+        ended["roles taken away"].append(f"{user.name} as admin")
+    connection.execute(user_table.update().where(user_table.c.id == user.id).values(values))
+    for station, role in users.by_id(connection, user.id).stations.items():
+        if _RANKS[kept := replaced.roles.get((user.id, station))] < _RANKS[role]:
+            users.appoint(connection, user.id, station, kept)
+            ended["roles taken away"].append(f"{user.name} as {role} of {station}")
+    if stamp in replaced.options:
+        _set_option(connection, stamp, replaced.options[stamp])
+
+
+def _erased(secret: bytes, backup: Access, replaced: Access, unmarked: bool) -> set[str]:
+    """Before there were marks, only erasure and linking an account took a listener away."""
+    found = set()
+    for key in {*backup.listeners.values(), *(user.listener for user in backup.users.values())}:
+        mark = traces.mark_of(secret, key)
+        if replaced.options.get(mark, 0) > backup.options.get(mark, 0):
+            found.add(key)
+    if unmarked:
+        linked = {user.listener for user in backup.users.values() if user.id in replaced.users}
+        gone = (key for n, key in backup.listeners.items() if replaced.has_ended("listeners", n))
+        found |= set(gone) - linked
+    return found
+
+
+def _set_option(connection: Connection, name: str, value: Any) -> None:
+    connection.execute(options.delete().where(options.c.name == name))
+    connection.execute(options.insert().values(name=name, value=value))
