@@ -46,6 +46,7 @@ EXCUSED = {
         "POST /invitation POST /reset POST /sign-out POST /sign-up POST /scrobbling "
         "POST */cancel POST */withdraw POST */lift POST */remove POST */discard POST */forget "
         "POST */disconnect DELETE /api/v1/stations/* PUT * POST /studio/<key>/settings "
+        "POST /studio/<key>/tokens/* "
         "POST /studio/<key>/shows POST /studio/<key>/planner/rules POST */planner/dayparts "
         "POST */planner/liquidsoap POST /api/v1/hooks/icecast POST /1/<rest> GET /1/<rest>"
     ),
