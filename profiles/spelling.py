@@ -12,14 +12,23 @@ FIRST_USE = 2.5
 """A station's votes for one play. Each further play adds one."""
 FEWEST_LISTENERS = 2
 BY_HABIT = 0.2
-"""What is left of a vote that shows only how somebody's software writes every name."""
+"""What is left of votes for the way that some software writes every name, such as in capitals."""
+WORN = 0.6
+"""What is left of them for lacking what logs tend to lose: accents, "The", or some capitals."""
 _NAME = ["id", "name"]
 
 
-def form(name: str, context: str, plain: bool) -> float:
-    """The weight of a vote for `name`. Capitals are meant where `context` has small letters."""
-    one_case = (name.isupper() and context.isupper()) or (name.islower() and context.islower())
-    return BY_HABIT ** (one_case + (not plain))
+def _weight() -> pl.Expr:
+    name = pl.col("name")
+    # Short names in capitals, like ABBA, are often meant.
+    garbled = name.str.contains(
+        r"\p{Lu}{5}|\p{Ll}[\p{Lu}--A-Z]|^\P{Ll}*\p{Lu}{2} \p{Lu}{2}\P{Ll}*$"
+    )
+    habitual = garbled | (name == name.str.to_lowercase()) | ~pl.col("plain")
+    capitals = name.str.count_matches(r"\p{Lu}")
+    most = (capitals * (~garbled & (pl.col("votes") > 0))).max().over("id", name.str.to_lowercase())
+    lacks = capitals < most, ~name.str.contains(r"[\p{L}--A-Za-z]"), ~name.str.contains("(?i)^the ")
+    return BY_HABIT ** habitual.cast(int) * WORN ** pl.sum_horizontal(lacks)
 
 
 def elected(
@@ -27,33 +36,34 @@ def elected(
 ) -> pl.DataFrame:
     """The `name` and its `votes` for each node's `id`.
 
-    `offers` also have a `spelling_id`, its `form`, and whether an admin has `chosen` it. The others
-    say who uses a `spelling_id`: a `station_id` with its `uses`; a `listener_id` at a `station_id`
-    or at 0; any list of tags.
+    Each of the `offers` has a `spelling_id`, and says if it is `plain` and if an admin has `chosen`
+    it. The others say who uses a `spelling_id`: a `station_id` with its `uses`; a `listener_id` at
+    a `station_id` or at 0; any list of tags.
     """
-    uses, form, at = pl.col("uses"), pl.col("form"), ["id", "station_id"]
-    total = uses.sum().over(at)
+    uses = pl.col("uses")
+    total = uses.sum().over("id", "station_id")
     stations = offers.join(aired, "spelling_id").with_columns(
-        votes=form * uses / total * (total + FIRST_USE - 1).clip(None, STATION_VOTES)
+        votes=uses / total * (total + FIRST_USE - 1).clip(None, STATION_VOTES)
     )
     stations = stations.group_by(*_NAME, "station_id").agg(pl.sum("votes"))
     listeners = (
         offers.join(heard, "spelling_id")
         .group_by(*_NAME, "listener_id")
-        .agg(pl.min("station_id"), form.max())
+        .agg(pl.min("station_id"))
         .filter(pl.len().over(_NAME) >= FEWEST_LISTENERS)
     )
     most = pl.when(pl.col("station_id") != 0).then(STATION_VOTES).otherwise(float("inf"))
-    audiences = listeners.group_by(*_NAME, "station_id").agg(form.mean(), heads=pl.len())
-    audiences = audiences.with_columns(votes=form * pl.min_horizontal("heads", most))
-    lists = offers.join(tagged, "spelling_id").select(*_NAME, station_id=-1, votes=form)
-    admins = offers.select(*_NAME, station_id=-2, votes=pl.col("chosen") * 1e9)
+    audiences = listeners.group_by(*_NAME, "station_id").agg(heads=pl.len())
+    audiences = audiences.with_columns(votes=pl.min_horizontal("heads", most))
+    lists = offers.join(tagged, "spelling_id").select(*_NAME, station_id=-1, votes=1.0)
+    admins = offers.select(*_NAME, "plain", station_id=-2, votes=pl.col("chosen") * 1e9)
     ranked = (
-        pl.concat([stations, audiences.drop("form"), lists, admins], how="diagonal_relaxed")
+        pl.concat([stations, audiences, lists, admins], how="diagonal_relaxed")
         .group_by(*_NAME, "station_id")
         .max()
         .group_by(_NAME)
-        .agg(pl.sum("votes").round(6), pl.sum("heads"))
+        .agg(pl.sum("votes", "heads"), pl.max("plain"))
+        .with_columns(votes=(pl.col("votes") * _weight()).round(6))
     )
     for measure in pl.col("votes"), pl.col("heads"):
         ranked = ranked.filter(measure == measure.max().over("id"))

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from graph import modelfiles
-from graph.audience.visits import LONGEST_LISTEN
+from graph.audience import visits
 from profiles.activity import linear
 from profiles.activity.bins import Activity
 from profiles.activity.features import MEMORY, THEMES, Cases
-from profiles.decay import HOUR, SECOND
+from profiles.decay import HOUR
 from profiles.matrices import Array, Matrix
 
 REMEMBERED = MEMORY * HOUR
@@ -19,7 +19,7 @@ LEARNED_FROM = REMEMBERED + linear.LEARNED_HOURS * HOUR
 MOST_LISTENERS = 2_000
 MOST_PAIRS = 10_000
 
-END = pl.col("time") + (pl.col("seconds").fill_null(0) * SECOND).clip(0, LONGEST_LISTEN).cast(int)
+END = pl.col("time") + visits.length()
 
 
 def hour_start(time: int, offset: int = 0) -> int:

@@ -4,18 +4,20 @@ Totals say nothing of taste, so they are always shown. The rest is widened to fi
 """
 
 import math
+from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
+from polars.dataframe.group_by import GroupBy
 
 from graph.audience import visits
 from graph.audience.study import TAGS, Scheduled, Study
 from graph.audience.visits import DATED, END, HOURS, LISTENERS, START
 from profiles import local_time, matrices
 from profiles.audience import FEWEST_LISTENERS
-from profiles.decay import MINUTE
+from profiles.decay import HOUR, MINUTE
 from profiles.matrices import Matrix
 
 MOST_DAYS_SINGLY = 100
@@ -52,27 +54,58 @@ def headline(study: Study) -> dict[str, Any]:
     return totals.hstack(kinds).row(0, named=True)
 
 
+def _days(study: Study, rows: pl.DataFrame) -> tuple[date, date]:
+    """The first and the last day of some visits; the study's last if none has a time."""
+    ends = rows.filter(DATED).select(
+        START.min(), pl.max_horizontal(START, END - 1).max().alias("end")
+    )
+    first, last = (
+        study.last_day if time is None else local_time.reading(time, study.zone).date()
+        for time in ends.row(0)
+    )
+    return first, last
+
+
+def _totals(
+    study: Study, grouped: Callable[[pl.DataFrame], GroupBy], **more: pl.Expr
+) -> pl.DataFrame:
+    """`listeners` and `hours` for each group of the visits' hours."""
+    counts = pl.concat(
+        grouped(visits.by_hour(part, study.zone)).agg(LISTENERS, hours=(END - START).sum(), **more)
+        for part in visits.in_parts(study.visits)
+    )
+    sums = counts.group_by(counts.columns[0]).sum()
+    return sums.with_columns((pl.col("hours") / HOUR).round(2))
+
+
+def _weights(study: Study, group: pl.Expr, count: int) -> Matrix:
+    """Group by listener weights, with each visit's weight spread over its hours."""
+    parts = []
+    sampled = pl.col("listener_id").is_in(pl.Series(study.tastes.listener_ids).implode())
+    for part in visits.in_parts(study.taste_visits.filter(sampled)):
+        hours = visits.by_hour(part.with_row_index("visit"), study.zone)
+        hours = hours.with_columns(pl.col("weight") / pl.len().over("visit"))
+        parts.append(study.tastes.visits(hours, hours.select(group).to_series().to_numpy(), count))
+    return sum(parts[1:], parts[0])
+
+
 def growth(study: Study) -> pl.DataFrame:
     """Day by day, or in runs of whole weeks over a long period. Quiet ones are included."""
-    hours = study.hours
-    first: date = hours["day"].min() or study.last_day  # type: ignore[assignment]
-    last: date = hours["day"].max() or study.last_day  # type: ignore[assignment]
+    first, last = _days(study, study.visits)
     days = (last - first).days + 1
     step = 1 if days <= MOST_DAYS_SINGLY else 7 * math.ceil(days / 7 / MOST_GROWTH_STEPS)
     arrivals = study.all_visits.group_by("listener_id").agg(
         arrived=local_time.readings(START.min(), study.zone).dt.date()
     )
     since = first + pl.duration(days=(pl.col("day") - first).dt.total_days() // step * step)
-    is_new = pl.col("arrived") >= pl.col("since")
-    counted = (
-        hours.join(arrivals, on="listener_id")
-        .with_columns(since=since)
-        .group_by("since")
-        .agg(LISTENERS, HOURS, new=pl.col("listener_id").filter(is_new).n_unique())
+    counted = _totals(
+        study,
+        lambda hours: hours.join(arrivals, on="listener_id").group_by(since=since),
+        new=pl.col("listener_id").filter(pl.col("arrived") >= since).n_unique(),
     )
     steps = pl.date_range(first, last, f"{step}d", eager=True).to_frame("since")
     return (
-        steps.head(len(hours) and len(steps))
+        steps.head(len(counted) and len(steps))
         .join(counted, on="since", how="left", maintain_order="left")
         .fill_null(0)
         .select(
@@ -104,10 +137,12 @@ def hours(study: Study) -> pl.DataFrame:
     """Each hour of the week, with the whole audience's strongest tags as they stand then."""
     followed = study.strongest(study.profile, TAGS_FOLLOWED)
     scopes, profiles = _widened(study, 0)
-    totals = study.hours.group_by("weekday", "hour").agg(LISTENERS, HOURS)
+    totals = _totals(study, lambda hours: hours.group_by(cell=_CELL))
     return (
         pl.DataFrame(_WEEK, ["weekday", "hour"], orient="row")
-        .join(totals, on=["weekday", "hour"], how="left", maintain_order="left")
+        .with_columns(cell=_CELL)
+        .join(totals, on="cell", how="left", maintain_order="left")
+        .drop("cell")
         .fill_null(0)
         .with_columns(
             pl.Series("weekday", [WEEKDAYS[day] for day, _ in _WEEK]),
@@ -120,11 +155,14 @@ def hours(study: Study) -> pl.DataFrame:
 def dayparts(study: Study) -> pl.DataFrame:
     scopes, profiles = _widened(study, _DAYPART_LEVEL)
     names = _NAMES[_DAYPART_LEVEL]
+    daypart = _CELL.replace_strict(dict(enumerate(names.tolist())), return_dtype=pl.String)
+    counted = _totals(study, lambda hours: hours.group_by(daypart=daypart))
+    totals = {name: own for name, *own in counted.iter_rows()}
     rows = []
     for name in dict.fromkeys(names.tolist()):
-        cells = np.flatnonzero(names == name).tolist()
-        totals = study.hours.filter(_CELL.is_in(cells)).select(LISTENERS, HOURS).row(0)
-        rows.append((name, *totals, scopes[cells[0]], *_character(study, profiles[cells[0]])))
+        cell = names.tolist().index(name)
+        own = totals.get(name, (0, 0.0))
+        rows.append((name, *own, scopes[cell], *_character(study, profiles[cell])))
     return pl.DataFrame(rows, {"daypart": pl.String, **_SLICE}, orient="row")
 
 
@@ -137,8 +175,7 @@ def _character(study: Study, shares: np.ndarray) -> tuple[str | None, list[dict[
 
 def _widened(study: Study, narrowest: int) -> tuple[list[str], np.ndarray]:
     """For each hour of the week: the narrowest pool around it that has enough listeners."""
-    present = study.taste_hours
-    counts = study.tastes.visits(present, present.select(_CELL).to_series().to_numpy(), len(_WEEK))
+    counts = _weights(study, _CELL, len(_WEEK))
     scopes = np.full(len(_WEEK), "all times", dtype=object)
     profiles = np.tile(study.profile, (len(_WEEK), 1))
     for names in _NAMES[narrowest:][::-1]:
@@ -167,7 +204,9 @@ def shows(study: Study) -> pl.DataFrame:
             if shares.any():
                 scope = period
                 break
-        totals = _during(study.visits, spans).select(LISTENERS, HOURS).row(0)
+        parts = (_during(part, spans) for part in visits.in_parts(study.visits))
+        sums = pl.concat(part.select(LISTENERS, hours=(END - START).sum()) for part in parts).sum()
+        totals = sums["listeners"].item(), round(sums["hours"].item() / HOUR, 2)
         rows.append((show.title, len(spans), *totals, scope, *_character(study, shares)))
     return pl.DataFrame(rows, {"show": str, "broadcasts": int, **_SLICE}, orient="row")
 
@@ -182,12 +221,11 @@ def _during(rows: pl.DataFrame, spans: np.ndarray) -> pl.DataFrame:
 
 def trend(study: Study) -> pl.DataFrame:
     """The strongest tags over time. Steps with too few listeners are joined to the one before."""
-    present = study.taste_hours
-    days_back = present.select((study.last_day - pl.col("day")).dt.total_days()).to_series()
-    days = int(days_back.to_numpy().max(initial=0)) + 1
+    days_back = (study.last_day - pl.col("day")).dt.total_days()
+    days = max((study.last_day - _days(study, study.taste_visits)[0]).days, 0) + 1
     step = 1 if days <= 14 else 7 * math.ceil(days / 7 / MOST_TREND_STEPS)
     steps = math.ceil(days / step)
-    counts = study.tastes.visits(present, days_back.to_numpy() // step, steps)
+    counts = _weights(study, days_back // step, steps)
     followed = study.strongest(study.profile, TAGS_FOLLOWED)
     rows = []
     for newest, oldest in _runs(study, counts)[::-1]:

@@ -1,7 +1,7 @@
-"""Merges and unmerges names. The log keeps raw spellings, so only what is derived changes."""
+"""An admin's rules for names. The log keeps raw spellings, so only what is derived changes."""
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, literal, select
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import bulk, naming, nodes, revisions, tables
@@ -9,6 +9,7 @@ from profiles import names
 from profiles.identity import Identity, Name, NodeKind, Rule
 
 _spelling, _track = tables.spellings.c, tables.tracks.c
+_JOINED = tables.spellings.join(tables.tracks).join(tables.artists)
 
 
 def merge(connection: Connection, kind: NodeKind, source: Name, target: Name) -> None:
@@ -20,15 +21,16 @@ def merge(connection: Connection, kind: NodeKind, source: Name, target: Name) ->
             raise NotFoundError(f"There is no {kind} {str(name)!r}.")
     if identity.resolve(kind, source)[0] == identity.resolve(kind, target)[0]:
         raise SkywaveError(f"{str(source)!r} and {str(target)!r} are one {kind} already.")
-    _replace_rules(connection, before, [*before, Rule(kind, source, target)])
+    kept = _without_choice(before, kind, source)
+    _replace_rules(connection, before, [*kept, Rule(kind, source, target)])
 
 
 def unmerge(connection: Connection, kind: NodeKind, name: Name) -> None:
     """Undoes the merge of `name` into another, or else sets that exact spelling apart."""
     before = naming.rules(connection)
-    unmerged = Identity(rule for rule in before if rule.kind != kind or rule.target is None)
+    unmerged = Identity(rule for rule in before if rule.kind != kind or not rule.is_merge)
     key = unmerged.resolve(kind, name)[0]
-    merges = [rule for rule in before if rule.kind == kind and rule.target is not None]
+    merges = [rule for rule in before if rule.kind == kind and rule.is_merge]
     undone = [rule for rule in merges if unmerged.resolve(kind, rule.source)[0] == key] or [
         rule for rule in merges if rule.target and unmerged.resolve(kind, rule.target)[0] == key
     ]
@@ -41,6 +43,40 @@ def unmerge(connection: Connection, kind: NodeKind, name: Name) -> None:
     if len(spelled) == 1:
         raise SkywaveError(f"{str(name)!r} is not merged with anything.")
     _replace_rules(connection, before, [*before, Rule(kind, name, None)])
+
+
+def choose(connection: Connection, kind: NodeKind, name: Name) -> None:
+    """Shows a node as `name`, which is any spelling that counts as it, used yet or not."""
+    if not spellings(connection, kind, name):
+        raise NotFoundError(f"{str(name)!r} is no spelling of any {kind} here.")
+    if kind == "artist" and names.lead_name(name.name) != name.name:
+        raise SkywaveError("Give the artist's name without guests.")
+    before = naming.rules(connection)
+    kept = _without_choice(before, kind, name)
+    _replace_rules(connection, before, [*kept, Rule(kind, name, name)])
+
+
+def rejoin(connection: Connection, kind: NodeKind, name: Name) -> None:
+    """Undoes setting the spelling `name` apart."""
+    before, apart = naming.rules(connection), Rule(kind, name, None)
+    if apart not in before:
+        raise NotFoundError(f"The {kind} {str(name)!r} is not set apart.")
+    kept = _without_choice(before, kind, name)
+    _replace_rules(connection, before, [rule for rule in kept if rule != apart])
+
+
+def unchoose(connection: Connection, kind: NodeKind, name: Name) -> None:
+    """Leaves to stations and listeners again how the node of any spelling `name` is shown."""
+    before = naming.rules(connection)
+    if (kept := _without_choice(before, kind, name)) == before:
+        raise NotFoundError(f"No spelling was chosen for the {kind} {str(name)!r}.")
+    _replace_rules(connection, before, kept)
+
+
+def _without_choice(rules: list[Rule], kind: NodeKind, name: Name) -> list[Rule]:
+    resolve = Identity(rules).resolve
+    own = kind, True, resolve(kind, name)[0]
+    return [r for r in rules if (r.kind, r.is_choice, resolve(r.kind, r.source)[0]) != own]
 
 
 def spellings(connection: Connection, kind: NodeKind, name: Name) -> list[Name]:
@@ -63,9 +99,21 @@ def spellings(connection: Connection, kind: NodeKind, name: Name) -> list[Name]:
     return sorted(set(found))
 
 
+def shown(connection: Connection, kind: NodeKind, name: Name) -> Name | None:
+    """How the node of that spelling is shown."""
+    if kind != "track":
+        node = (tables.tags if kind == "tag" else tables.artists).c
+        key = Identity(naming.rules(connection)).resolve(kind, name)[0].name
+        query = select(node.name, literal("")).where(node.key == key)
+    else:
+        known = next(iter(spellings(connection, kind, name)), name)
+        query = select(tables.artists.c.name, _track.title).select_from(_JOINED)
+        query = query.where(_spelling.artist == known.name, _spelling.title == known.title)
+    return next((Name(*row) for row in connection.execute(query)), None)
+
+
 def _spelled(connection: Connection, condition: ColumnElement[bool]) -> pl.DataFrame:
-    joined = tables.spellings.join(tables.tracks).join(tables.artists)
-    return bulk.read(connection, select(tables.spellings).select_from(joined).where(condition))
+    return bulk.read(connection, select(tables.spellings).select_from(_JOINED).where(condition))
 
 
 def _labels(connection: Connection, keys: list[str]) -> pl.DataFrame:

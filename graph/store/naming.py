@@ -44,7 +44,7 @@ _SPELLED = select(
 ).select_from(spellings.join(tracks).join(artists))
 _DIFFERS = (spellings.c.artist != artists.c.name) | (spellings.c.title != tracks.c.title)
 _DIFFERING = _SPELLED.where(_DIFFERS, bulk.among(spellings.c.id, bindparam("ids")))
-_OFFER = {"id": int, "spelling_id": int, "name": str, "shown": str, "form": float, "chosen": bool}
+_OFFER = {"id": int, "spelling_id": int, "name": str, "shown": str, "plain": bool, "chosen": bool}
 
 
 def rules(connection: Connection) -> list[Rule]:
@@ -121,20 +121,19 @@ def _offers(
     wanted = bulk.among(spellings.c.track_id, track_ids)
     for spelling_id, artist, title, track, _, shown in connection.execute(_SPELLED.where(wanted)):
         key, name = identity.resolve("track", Name(artist, title))
-        form = spelling.form(name.title, artist + title, names.is_plain_title(name.title))
-        rows.append((track, spelling_id, name.title, shown, form, identity.is_chosen("track", key)))
+        plain, chosen = names.is_plain_title(name.title), identity.is_chosen("track", key)
+        rows.append((track, spelling_id, name.title, shown, plain, chosen))
     keys = {identity.resolve("artist", Name(credit))[0].name for credit in credits.unique()}
     nodes = select(artists).where(bulk.among(artists.c.key, keys))
     known = {node.key: node for node in connection.execute(nodes)}
     billed = bulk.read(connection, _SPELLED.where(credited_to(identity, credits)))
     resolved = {a: identity.resolve("artist", Name(a)) for a in billed["artist"].unique()}
     upright = {name: names.is_upright(name) for _, (name, _) in resolved.values()}
-    for spelling_id, artist, title in billed["spelling_id", "artist", "title"].iter_rows():
+    for spelling_id, artist in billed["spelling_id", "artist"].iter_rows():
         key, name = resolved[artist]
         if node := known.get(key.name):
-            form = spelling.form(name.name, artist + title, upright[name.name])
-            chosen = identity.is_chosen("artist", key)
-            rows.append((-node.id, spelling_id, name.name, node.name, form, chosen))
+            plain, chosen = upright[name.name], identity.is_chosen("artist", key)
+            rows.append((-node.id, spelling_id, name.name, node.name, plain, chosen))
     offers = pl.DataFrame(rows, _OFFER, orient="row")
     return offers.filter((pl.col("name") != pl.col("shown")).any().over("id"))
 

@@ -65,10 +65,6 @@ def ensure_tags(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.join(tags.select("label", tag_id="id"), on="label", how="left")
 
 
-def name_tags_by_use(connection: Connection, tag_ids: pl.Series) -> None:
-    naming.rename_tags(connection, tag_ids)
-
-
 def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """Adds `spelling_id` and `track_id`, both 0 where a row has no artist.
 

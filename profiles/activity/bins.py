@@ -35,15 +35,13 @@ class Activity:
         start, hours = span[0], (span[1] - span[0]) // HOUR
         first = np.maximum((starts - start) // HOUR, 0)
         last = np.minimum((np.maximum(ends - 1, starts) - start) // HOUR, hours - 1)
-        lengths = np.maximum(last - first + 1, 0)
-        columns = np.repeat(first - np.cumsum(lengths) + lengths, lengths)
-        columns += np.arange(len(columns))
         size = int(rows.max(initial=-1)) + 1
-        listened = _counted(np.repeat(rows, lengths), columns, (size, hours))
-        listened.data[:] = 1
+        listened = _runs(rows, first, last, (size, hours))
         groups = np.zeros(size, dtype=np.int64) if groups is None else groups
-        owners, columns = listened.nonzero()
-        crowds = _counted(groups[owners], columns, (int(groups.max(initial=0)) + 1, hours))
+        crowds = (
+            _counted(groups, np.arange(size), (int(groups.max(initial=0)) + 1, size)) @ listened
+        )
+        crowds.sort_indices()
         return cls(listened, start, crowds, groups)
 
     @property
@@ -69,6 +67,21 @@ class Activity:
         active = np.flatnonzero(self.listened[:, :before].sum(axis=1))
         rows = np.sort(np.random.default_rng(seed).permutation(active)[:most])
         return replace(self, listened=self.listened[rows], groups=self.groups[rows])
+
+
+def _runs(rows: Array, first: Array, last: Array, shape: tuple[int, int]) -> Matrix:
+    """1 from each `first` column to its `last`. Overlaps are cut off before they take room."""
+    order = np.lexsort((first, rows))
+    order = order[first[order] <= last[order]]
+    rows, first, last = rows[order], first[order], last[order]
+    offset = rows.astype(np.int64) * shape[1]
+    reached = np.maximum.accumulate(offset + last)
+    first[1:] = np.maximum(first[1:], reached[:-1] + 1 - offset[1:])
+    lengths = np.maximum(last - first + 1, 0)
+    columns = np.repeat((first - np.cumsum(lengths) + lengths).astype(np.int32), lengths)
+    columns += np.arange(len(columns), dtype=np.int32)
+    starts = np.r_[0, np.bincount(rows, lengths, shape[0]).cumsum()].astype(np.int32)
+    return Matrix((np.ones(len(columns), dtype=np.float32), columns, starts), shape=shape)
 
 
 def _counted(rows: Array, columns: Array, shape: tuple[int, int]) -> Matrix:

@@ -1,4 +1,4 @@
-"""Erases a listener, for `skywave erase` and for their own "erase me".
+"""Erases a listener, for `skywave erase`, the API and their own "erase me".
 
 A table joins in by naming a column `listener` (the key) or `listener_id`, and a job by having the
 argument `listener`.
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from graph.errors import NotFoundError
 from graph.records import ANONYMOUS_PREFIX
 from graph.store import personal
+from graph.store.tables import artists
 from server import jobs
 from server.accounts import users
 from server.accounts.viewer import is_own_key
@@ -19,6 +20,7 @@ from server.core.home import Home
 from server.jobs.queue import jobs as job_table
 from server.lab import training
 from server.live import hook
+from server.live.tables import tag_lookups
 from server.uploads import reading, storage
 
 RETRAINING = "retrain_after_erasure"
@@ -51,6 +53,9 @@ def erase(home: Home, listener: str) -> Erasure:
     with home.database.writing() as connection:
         met = personal.first_met(connection, listener)
         rows = personal.erase(connection, listener)
+        connection.execute(
+            tag_lookups.delete().where(tag_lookups.c.artist.not_in(select(artists.c.key)))
+        )
         _blank_jobs(connection, about_them, user)
     if not (rows or user or named_in):
         raise NotFoundError(f"There is no listener {listener!r}.")

@@ -1,4 +1,4 @@
-"""Merging and unmerging artists, tracks and tags."""
+"""Merging and unmerging artists, tracks and tags, and choosing their spellings."""
 
 from collections.abc import Mapping
 
@@ -46,6 +46,7 @@ def of_kind(kind: NodeKind) -> ResponseReturnValue:
         text=text,
         chosen=chosen if spellings else None,
         spellings=spellings,
+        shown=merging.shown(home, kind, chosen) if spellings else None,
         matches=[name for name in names if name not in spellings],
         rules=[rule for rule in reversed(merging.corrections(home)) if rule.kind == kind],
     )
@@ -65,6 +66,30 @@ def unmerge(kind: NodeKind) -> ResponseReturnValue:
     name = _name(request.form)
     merging.unmerge(current_home(), kind, name)
     return _show(kind, name, f"{name} now stands apart.")
+
+
+@blueprint.post(f"{KIND}/rejoin")
+@allow.admin
+def rejoin(kind: NodeKind) -> ResponseReturnValue:
+    name = _name(request.form)
+    merging.rejoin(current_home(), kind, name)
+    return _show(kind, name, f"{name} is no longer set apart.")
+
+
+@blueprint.post(f"{KIND}/choose")
+@allow.admin
+def choose(kind: NodeKind) -> ResponseReturnValue:
+    name = _name(request.form)
+    merging.choose(current_home(), kind, name)
+    return _show(kind, name, f"{name.title or name} is now the spelling shown.")
+
+
+@blueprint.post(f"{KIND}/unchoose")
+@allow.admin
+def unchoose(kind: NodeKind) -> ResponseReturnValue:
+    name = _name(request.form)
+    merging.unchoose(current_home(), kind, name)
+    return _show(kind, name, "The spelling that stations and listeners use is shown again.")
 
 
 def _show(kind: NodeKind, name: Name, message: str) -> ResponseReturnValue:

@@ -1,5 +1,6 @@
 """Any table: Skywave's own five, and others through common header names or a mapping."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
@@ -41,6 +42,12 @@ _USUAL = {
     "votes": "votes",
 }
 _HEADINGS = {name: usual.split() for name, usual in _USUAL.items()}
+_OF_STREAMS = re.compile(r"stream|streamurl|stationuuid|urlresolved|bitrate|codec")
+_OF_STATIONS = re.compile(r"frequency|homepage|website|logo|favicon|city|state|region|format|id")
+_OF_PEOPLE = re.compile(
+    r".*(e?mail|phone|telefon|mobile|birth|passw|postcode|salary).*|tel|dob|age|gender|zip"
+    r"|(first|last|sur|full|given|family|user)name|user|member|listener"
+)
 _CLOCK_ONLY = r"(?i)^\s*\d\d?[:.h]\d\d([:.]\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*[a-z]*$"
 
 
@@ -60,7 +67,24 @@ def matched(headings: Collection[str], options: Options) -> dict[str, str]:
     return found
 
 
-def kind_of(columns: Collection[str], options: Options) -> Kind:
+def _lists_stations(found: dict[str, str], headings: Collection[str], options: Options) -> bool:
+    """Stations are public, and nearly any table has a column `name`."""
+    if options.columns.keys() & {"station", "name", "url"}:
+        return True
+    if "url" in found and any(map(_OF_STREAMS.fullmatch, headings)):
+        return True
+    if any(map(_OF_PEOPLE.fullmatch, headings)):
+        return False
+    if "station" in found or found["name"] == "stationname":
+        return True
+    ours = {heading for name, heading in found.items() if name in (*COLUMNS["stations"], "tag")}
+    fitting = (h for h in headings if _OF_STREAMS.fullmatch(h) or _OF_STATIONS.fullmatch(h))
+    foreign = set(headings) - {*ours, *fitting, ""}
+    return not foreign or ("url" in found and len(foreign) < len(ours))
+
+
+def kind_of(columns: dict[str, str], headings: Collection[str], options: Options) -> Kind:
+    """From the `matched` columns, and all of the table's headings."""
     has = set(columns).intersection
     timed = has({"time", "date", "end"})
     if has({"listener"}) and (has({"station", "artist"}) or options.station):
@@ -84,7 +108,12 @@ def kind_of(columns: Collection[str], options: Options) -> Kind:
     elif (
         has({"station", "name"}) and not (has({"listener", "title", "count", "event"}) or timed)
     ) or (has({"name"}) and has({"url"})):
-        return "stations"
+        if _lists_stations(columns, headings, options):
+            return "stations"
+        raise SkywaveError(
+            "Its columns do not look like a list of stations, which everybody would see. "
+            "If it is one, say which column names them, as in --column name=Name."
+        )
     else:
         lacking = "a listener (or --listener) with a station or an artist"
     raise SkywaveError(
@@ -143,7 +172,7 @@ def read(source: Source, options: Options) -> Iterator[Batch] | None:
         return None  # one familiar word somewhere in a text
     if repeated := [name for name in found.values() if sheet.names.count(name) > 1]:
         raise SkywaveError(f"Two columns are called {repeated[0]!r}: rename one.")
-    kind = kind_of(found, options)
+    kind = kind_of(found, sheet.names, options)
     return _batches(sheet, kind, found, options)
 
 
@@ -180,4 +209,6 @@ def read_json(source: Source, options: Options) -> list[Batch] | None:
     keys = {key for given in objects if isinstance(given, dict) for key in given}
     spelled = {sheets.heading(key): key for key in sorted(keys)}
     found = {ours: spelled[name] for ours, name in matched(spelled, options).items()}
-    return [from_objects(kind_of(found, options), objects, found)] if len(found) > 1 else None
+    if len(found) < 2:
+        return None
+    return [from_objects(kind_of(found, spelled, options), objects, found)]

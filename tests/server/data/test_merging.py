@@ -80,3 +80,45 @@ def test_tags(home, merge):
     merge("--undo", "tag", "dnb")
     assert tags() == {"Drum & Bass": 1, "dnb": 1}
     assert "There is no tag 'jazz'" in merge("tag", "jazz", "dnb")
+
+
+def spell(*arguments):
+    return CliRunner().invoke(skywave, ["spell", *arguments]).output
+
+
+def test_setting_apart_is_undone(home, merge):
+    air(home, ("The Sweet", "Blue"), ("Sweet", "Blue"))
+    merge("--undo", "artist", "Sweet")
+    assert spell("--rejoin", "artist", "Sweet") == "The artist is shown as The Sweet.\n"
+    assert (chart(home), merge()) == ({"The Sweet - Blue": 2}, "")
+    assert "is not set apart" in spell("--rejoin", "artist", "Sweet")
+
+
+def test_an_admin_s_spelling_holds_until_it_is_undone(home, merge):
+    air(home, ("Ac Dc", "Tnt"), ("Ac Dc", "Tnt (Radio Edit)"))
+    add_rows(home, "stations", [{"station": "s", "tags": ["hard rock"]}])
+    spell("artist", "acdc")
+    spell("artist", "AC/DC")
+    spell("track", "ac dc", "TnT!")
+    assert spell("tag", "Hard-Rock") == "The tag is shown as Hard-Rock.\n"
+    air(home, ("Ac-Dc", "TNT"), hour=1)
+    assert chart(home) == {"AC/DC - TnT!": 3}
+    assert "no spelling of any artist" in spell("artist", "Queen")
+    assert "cannot be shown" in spell("artist", "AC\x1bDC")
+    assert spell("--undo", "artist", "acdc") == "The artist is shown as Ac Dc.\n"
+    assert spell("--undo", "tag", "hardrock") == "The tag is shown as hard rock.\n"
+    assert "No spelling was chosen" in spell("--undo", "artist", "acdc")
+
+
+def test_the_page_undoes_each_correction(home, client_as):
+    air(home, ("The Sweet", "Blue"), ("Sweet", "Blue"))
+    admin = client_as("admin")
+    for action, undo, between in (
+        ("choose", "unchoose", {"Sweet - Blue": 2}),
+        ("unmerge", "rejoin", {"Sweet - Blue": 1, "The Sweet - Blue": 1}),
+    ):
+        admin.post(f"/admin/names/artist/{action}", data={"name": "Sweet"})
+        assert chart(home) == between
+        assert f"/admin/names/artist/{undo}" in admin.get("/admin/names").text
+        admin.post(f"/admin/names/artist/{undo}", data={"name": "Sweet"})
+        assert chart(home) == {"The Sweet - Blue": 2}

@@ -8,6 +8,7 @@ BROKEN = f"{EVIL}\r\nfile:///evil"
 
 # What stands for each <part> of a route: the first whose text is in the route. Any other is 1.
 PARTS = [
+    ("DELETE /api/v1/listeners/", "key", "nobody"),
     ("listeners/", "key", ANN),
     ("/1/user/", "key", ANN),
     ("", "key", "jazz"),
