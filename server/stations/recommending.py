@@ -180,7 +180,8 @@ def _ranked(
 def _is_blank(lists: ranking.Lists) -> Array:
     """For each listener: whether the model scored nothing, so that the order means nothing."""
     scorers = len(lists.names) - ("familiarity" in lists.names)
-    return (lists.stations >= 0).any(axis=1) & ~lists.parts[:, :, :scorers].any(axis=(1, 2))
+    scored = lists.parts[:, :, :scorers].any(axis=(1, 2))
+    return np.asarray((lists.stations >= 0).any(axis=1) & ~scored)
 
 
 def _gives_way(name: str, context: Context) -> bool:
