@@ -10,20 +10,17 @@ from sqlalchemy import Connection, select
 
 from graph.errors import NotFoundError
 from graph.records import ANONYMOUS_PREFIX
-from graph.store import personal
+from graph.store import lookup, personal
 from graph.store.tables import artists
 from server import jobs
 from server.accounts import users
 from server.accounts.viewer import is_own_key
-from server.core import clock, models
 from server.core.home import Home
 from server.jobs.queue import jobs as job_table
 from server.lab import training
 from server.live import hook
 from server.live.tables import tag_lookups
 from server.uploads import reading, storage
-
-RETRAINING = "retrain_after_erasure"
 
 
 class Erasure(NamedTuple):
@@ -51,7 +48,7 @@ def erase(home: Home, listener: str) -> Erasure:
     for job in about_them:
         jobs.cancel(home, job)
     with home.database.writing() as connection:
-        met = personal.first_met(connection, listener)
+        listener_id = lookup.listener_id(connection, listener)
         rows = personal.erase(connection, listener)
         connection.execute(
             tag_lookups.delete().where(tag_lookups.c.artist.not_in(select(artists.c.key)))
@@ -60,10 +57,8 @@ def erase(home: Home, listener: str) -> Erasure:
     if not (rows or user or named_in):
         raise NotFoundError(f"There is no listener {listener!r}.")
     home.database.backend.wipe_deleted()
-    learned = met is not None and _trained_since(home, met)
-    if learned:
-        training.ERASED.set(home, clock.now())
-    retraining = jobs.enqueue(home, RETRAINING) if learned else None
+    # A linked account also holds the history that it had under an earlier id.
+    retraining = training.forget(home, 0 if user and user.linked else listener_id)
     return Erasure(rows, user.name if user else None, retraining, [u.name for u in named_in])
 
 
@@ -81,11 +76,3 @@ def _blank_jobs(connection: Connection, ids: list[int], user: users.User | None)
     if user:
         theirs = job_table.update().where(job_table.c.user_id == user.id)
         connection.execute(theirs.values(user_id=None))
-
-
-def _trained_since(home: Home, time: int) -> bool:
-    """So a visitor who comes and goes between two trainings cannot start one."""
-    if home.mirror:
-        home.mirror.catch_up()  # another server may just have trained
-    under_way = (job for kind in ("train", RETRAINING) for job in jobs.recent(home, kind, 5))
-    return models.newest_version(home) >= time or any(job.status == "running" for job in under_way)

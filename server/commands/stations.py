@@ -79,7 +79,9 @@ def recommend_command(
         lists = [(listener, own)]
         if not own.personal:
             click.echo(
-                f"Nothing is known of {listener!r} yet, so this list is not personal.", err=True
+                f"Nothing is known of {listener!r} yet that {own.model} can go by, "
+                "so this list is not personal.",
+                err=True,
             )
     else:
         lists = (

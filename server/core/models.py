@@ -122,12 +122,6 @@ def check(home: Home) -> None:
             )
 
 
-def newest_version(home: Home) -> int:
-    """When any model was last trained; 0 if none is kept."""
-    kept = map(modelfiles.versions, modelfiles.families(home.models))
-    return max((int(versions[0]) for versions in kept if versions), default=0)
-
-
 def drop_spare_versions(home: Home) -> None:
     """Deletes those that were kept for a roll-back. The current ones stay."""
     for folder in modelfiles.families(home.models):

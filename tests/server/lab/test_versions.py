@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from graph.store import lookup, writer
+from graph.store import writer
 from server import jobs
+from server.admin import erasure
 from server.core import clock
 from server.lab import retraining, training
 
@@ -35,11 +36,6 @@ def serving(home):
     return [(each["served"], each["current"]) for each in training.kept(home)]
 
 
-def id_of(home, listener):
-    with home.database.reading() as connection:
-        return lookup.listener_id(connection, listener)
-
-
 def test_a_roll_back_during_a_training_holds(radio):
     training.train(radio)
     training.train(radio, serve="popular")
@@ -52,7 +48,7 @@ def test_a_roll_back_during_a_training_holds(radio):
 def test_a_roll_back_keeps_no_version_that_saw_an_erased_listener(radio):
     first = training.train(radio).version
     training.train(radio, serve="popular")
-    training.forget(radio, id_of(radio, "ann"))
+    erasure.erase(radio, "ann")
     train_and_meanwhile(radio, lambda: training.roll_back(radio))
     assert serving(radio) == [("fusion", True)] and training.kept(radio)[0]["version"] != first
 
@@ -63,8 +59,8 @@ def test_models_forget_by_what_they_saw_under_any_clock(radio, set_clock, hours)
     wrong = training.train(radio).version
     set_clock(0)
     writer.write(radio.database, "listens", [{"listener": "late", "station": "jazz"}])
-    assert training.forget(radio, id_of(radio, "late")) is None
-    assert training.forget(radio, id_of(radio, "ann"))
+    assert erasure.erase(radio, "late").retraining is None
+    assert erasure.erase(radio, "ann").retraining
     started = clock.now()
     jobs.run_pending(radio)
     [kept] = training.kept(radio)
@@ -72,7 +68,7 @@ def test_models_forget_by_what_they_saw_under_any_clock(radio, set_clock, hours)
 
 
 def test_somebody_erased_during_the_first_training_is_forgotten_by_the_next(radio):
-    train_and_meanwhile(radio, lambda: training.forget(radio, id_of(radio, "ann")))
+    train_and_meanwhile(radio, lambda: erasure.erase(radio, "ann"))
     first = training.kept(radio)[0]["version"]
     jobs.run_pending(radio)
     assert first not in [each["version"] for each in training.kept(radio)]
