@@ -33,6 +33,11 @@ class Import(NamedTuple):
         return self.file or "An erased listener's file"
 
     @property
+    def target(self) -> tuple[str | None, str | None]:
+        """The listener and the station that were chosen for it. A name in its rows may be misread."""
+        return self.listener if self.options.get("listener_given") else None, self.station
+
+    @property
     def owner(self) -> str:
         named = ("listener", self.listener), ("station", self.station)
         return " and ".join(f"{kind} {key}" for kind, key in named if key)

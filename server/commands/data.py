@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,7 +81,7 @@ def import_command(files: tuple[Path, ...], dry_run: bool, as_json: bool, **opti
 
 
 def _as_json(report: "Report") -> str:
-    fields = asdict(report) | {"problems": [problem._asdict() for problem in report.problems]}
+    fields = report.plain() | {"problems": [problem._asdict() for problem in report.problems]}
     if not report.dry_run:
         del fields["sample"]
     return json.dumps(fields)

@@ -56,8 +56,9 @@ def import_file(
     if not importer.count:
         return importer.report
     storing, replacing = within(progress, _SHARE_FOR_READING, 0.95), within(progress, 0.95, 1)
-    options = replace(importer.options, listener=importer.listener)
-    with imports.recording(home, path, options, importer.report, replacing) as origin:
+    with imports.recording(
+        home, path, importer.options, importer.report, importer.only_listener, replacing
+    ) as origin:
         return importer.store(origin, storing)
 
 
@@ -148,9 +149,9 @@ class _Importer:
         return sum(spool.count for spool in self._spools.values())
 
     @property
-    def listener(self) -> str | None:
-        """Whose file it is, if it is one person's."""
-        return min(self._listeners) if len(self._listeners) == 1 else self.options.listener
+    def only_listener(self) -> str | None:
+        """Whose file it is, if its rows are all one person's."""
+        return min(self._listeners) if len(self._listeners) == 1 else None
 
     def take(
         self, batches: Iterable[Batch], member: str | None = None, stamp: bool = False

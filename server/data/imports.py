@@ -23,6 +23,7 @@ __all__ = ["Import", "find", "listed", "recording", "undo"]
 
 _CHOICES = "timezone", "encoding", "date_order", "start", "columns", "mounts"
 _FIGURES = "format", "read", "added", "duplicate", "rejected", "replaced"
+_UNDO_WAIT_SECONDS = 5
 _LARGEST_ID = 2**63 - 1
 
 
@@ -46,11 +47,14 @@ def _within_reach(uploader: Uploader, key: str) -> dict[str, str]:
 
 @contextmanager
 def recording(
-    home: Home, path: Path, options: Options, report: Report, progress: Progress
+    home: Home, path: Path, options: Options, report: Report, named: str | None, progress: Progress
 ) -> Iterator[Origin]:
-    """Surrounds the storing of a file. Its earlier readings give way only once that is complete."""
+    """Surrounds the storing of a file. Its earlier readings give way only once that is complete.
+
+    `named` is the only listener in its rows, with whose erasure the file's name must go.
+    """
     uploader: Uploader = (
-        "admin" if not options.confined else "listener" if options.listener else "station"
+        "admin" if not options.confined else "station" if options.station else "listener"
     )
     new = Import(
         id=origins.PREVIEW_ID,
@@ -58,10 +62,11 @@ def recording(
         uploader=uploader,
         station=options.station,
         state="unfinished",
-        listener=options.listener,
+        listener=options.listener or named,
         file=report.file.encode(errors="replace").decode(),
         digest=_digest(path),
-        options={name: chosen for name in _CHOICES if (chosen := getattr(options, name))},
+        options={name: chosen for name in _CHOICES if (chosen := getattr(options, name))}
+        | {"listener_given": bool(options.listener)},
         report=_figures(report),
     )
     if report.dry_run:
@@ -86,7 +91,7 @@ def recording(
 
 def undo(home: Home, number: int, progress: Progress = quietly) -> str:
     """Returns what happened, in words. If it is stopped, doing it again finishes it."""
-    with _alone(home, find(home, number)):
+    with _alone(home, find(home, number), _UNDO_WAIT_SECONDS):
         undone = find(home, number)
         others = [each for each in _readings(home, undone) if each.state != "partly undone"]
         # The newest whole reading counts, with any that was begun after it.
@@ -109,9 +114,10 @@ def undo(home: Home, number: int, progress: Progress = quietly) -> str:
     )
 
 
-def _alone(home: Home, of: Import) -> AbstractContextManager[object]:
+def _alone(home: Home, of: Import, seconds: float = float("inf")) -> AbstractContextManager[object]:
     """Readings of one file take turns, under a bounded set of names."""
-    return locks.held(home.database, f"import-{(of.digest or '')[:2]}")
+    busy = "That file is being imported or undone just now. Try again once that has ended."
+    return locks.held(home.database, f"import-{(of.digest or '')[:2]}", seconds, busy)
 
 
 def _digest(path: Path) -> str:
@@ -135,17 +141,17 @@ def _same_file(home: Home, of: Import) -> list[Import]:
 
 def _readings(home: Home, of: Import) -> list[Import]:
     """Those that were for the same listener and station too."""
-    return [each for each in _same_file(home, of) if each.owner == of.owner]
+    return [each for each in _same_file(home, of) if each.target == of.target]
 
 
 def _tell_of_earlier(home: Home, new: Import, report: Report) -> None:
     standing = [each for each in _same_file(home, new) if each.state != "replaced"]
-    for each in (each for each in standing if each.owner == new.owner):
+    for each in (each for each in standing if each.target == new.target):
         verb = "would replace" if report.dry_run else "replaces"
         report.note(f"This {verb} import {each.id}, an earlier reading of the same file.")
         if each.options != new.options:
             report.replaced[f"rows of import {each.id}"] = each.rows
-    for each in [each for each in standing if each.owner != new.owner][:3]:
+    for each in [each for each in standing if each.target != new.target][:3]:
         report.note(
             f"The same file is import {each.id}, for {each.owner or 'no listener or station'}. "
             "That one stays: undo it if it was a mistake."

@@ -4,23 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import polars as pl
 from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from graph.errors import NotFoundError, SkywaveError
 from server.core import spreadsheet
+from server.data import imports
 from server.pages import Link, Section, see_other
 from server.sources.batch import NOISE
-from server.sources.report import MAX_LINES_PER_REASON
 from server.sources.times import zone_names
-from server.uploads import steps, storage
+from server.uploads import rejections, steps, storage
 from server.uploads.storage import ADMIN_LIMITS, MEMBER_LIMITS, Scope
 from server.web import allow, body_limit, current_home, current_viewer, ensure_listener, rate_limit
 from server.web.policy import Access
 from server.web.responses import download
 
 PROBLEMS_PER_PAGE = 50
+IMPORTS_PER_PAGE = 20
 LONGEST_OPTION = 200
 
 _TRACK = {"artist": "Artist", "title": "Title", "date": "Date", "time": "Time", "seconds": "Length"}
@@ -59,6 +59,7 @@ class UploadPages:
             ("GET", f"{one}/rejected.csv", self.rejected),
             ("POST", f"{one}/options", self.adjust),
             ("POST", f"{one}/discard", self.discard),
+            ("POST", f"{path}/imports/<int:number>/undo", self.undo),
         ]
         for method, rule, action in routes:
             view: Any = partial(action)
@@ -72,7 +73,14 @@ class UploadPages:
     def index(self, **where: str) -> str:
         home, scope = current_home(), self._scope(**where)
         states = [steps.state(home, upload) for upload in storage.listed(home, scope)]
-        return self._page("uploads/list.html", where, states=states)
+        listed = imports.listed(home, *scope)
+        return self._page(
+            "uploads/list.html",
+            where,
+            states=states,
+            imports=listed,
+            **_paging(len(listed), IMPORTS_PER_PAGE),
+        )
 
     def _page(self, body: str, where: dict[str, Any], **context: Any) -> str:
         def link(action: str, **values: Any) -> str:
@@ -93,18 +101,14 @@ class UploadPages:
     def show(self, upload_id: str, **where: str) -> ResponseReturnValue:
         home, scope = current_home(), self._scope(**where)
         state = steps.state(home, storage.get(home, upload_id, scope))
-        problems = _problems(state)
-        pages = max(1, -(-len(problems) // PROBLEMS_PER_PAGE))
-        page = min(max(request.args.get("page", 1, type=int), 1), pages)
+        problems = rejections.of(state.outcome)
         changed = scope.kind == "listener" and state.stage == "imported"
         return self._page(
             "uploads/one.html",
             where,
             state=state,
             problems=problems,
-            page=page,
-            per_page=PROBLEMS_PER_PAGE,
-            most_lines=MAX_LINES_PER_REASON,
+            **_paging(len(problems), PROBLEMS_PER_PAGE),
             noise=NOISE,
             columns=COLUMNS[scope.kind],
             zones=sorted(zone_names().values()),
@@ -113,8 +117,8 @@ class UploadPages:
 
     def rejected(self, upload_id: str, **where: str) -> ResponseReturnValue:
         home = current_home()
-        problems = _problems(steps.state(home, storage.get(home, upload_id, self._scope(**where))))
-        rows = pl.DataFrame(problems, {"line": int, "reason": str, "member": str}, orient="row")
+        state = steps.state(home, storage.get(home, upload_id, self._scope(**where)))
+        rows = rejections.of(state.outcome)
         return download(spreadsheet.to_csv(rows), "rejected.csv")
 
     def adjust(self, upload_id: str, **where: str) -> ResponseReturnValue:
@@ -140,11 +144,14 @@ class UploadPages:
         flash("It is deleted.")
         return self._onward(where, [])
 
+    def undo(self, number: int, **where: str) -> ResponseReturnValue:
+        flash(steps.undo(current_home(), self._scope(**where), number))
+        return self._onward(where, [])
 
-def _problems(state: steps.State) -> list[list[Any]]:
-    """Line, reason and member of an archive, in the order of the file."""
-    problems = state.outcome.get("report", {}).get("problems", [])
-    return sorted(problems, key=lambda problem: (problem[2] or "", problem[0]))
+
+def _paging(count: int, per_page: int) -> dict[str, int]:
+    pages = max(1, -(-count // per_page))
+    return {"page": min(max(request.args.get("page", 1, type=int), 1), pages), "per_page": per_page}
 
 
 def _options(scope: Scope) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The account of an import."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -9,6 +9,7 @@ from server.sources.batch import DUPLICATE, NOISE
 
 MAX_LINES_PER_REASON = 1000
 SAMPLE_ROWS = 10
+REJECTED = pl.Schema({"line": pl.Int64, "reason": pl.String, "member": pl.String})
 
 
 class Problem(NamedTuple):
@@ -42,6 +43,12 @@ class Report:
     """In the list of imports; None if nothing was stored."""
     replaced: dict[str, int] = field(default_factory=dict)
     """What gave way to it, and how many of each."""
+    rejections: list[pl.DataFrame] = field(default_factory=list, compare=False, repr=False)
+    """Every rejected row, with the columns `REJECTED`."""
+
+    def plain(self) -> dict[str, Any]:
+        """What JSON can hold of it."""
+        return {name: value for name, value in vars(self).items() if name != "rejections"}
 
     @property
     def faults(self) -> list[Problem]:
@@ -58,6 +65,8 @@ class Report:
                 continue
             before = self.rejected.get(reason, 0)
             self.rejected[reason] = before + len(lines)
+            whole = lines.select("line", reason="problem", member=pl.lit(member))
+            self.rejections.append(whole.cast(REJECTED))
             listed = lines["line"].head(max(MAX_LINES_PER_REASON - before, 0))
             self.problems += [Problem(line, reason, member) for line in listed]
 

@@ -1,7 +1,7 @@
 """Reads uploaded files: the dry run, the import, and the search for an erased listener."""
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from server.data import importing
 from server.lab import retraining
 from server.sources import columns, files, registry, sheets
 from server.sources.batch import Options
-from server.uploads import storage
+from server.uploads import rejections, storage
 from server.uploads.storage import Upload
 
 MOST_HEADERS = 60
@@ -52,7 +52,7 @@ def process(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[s
         report = outcome.get("report", {})
         if upload.confirmed and report:
             storage.drop_file(home, upload)
-            if report["added"]:
+            if report["added"] or report.get("replaced"):
                 retraining.after_upload(home, by_admin=upload.scope.kind == "admin")
     return {name: report[name] for name in ("read", "added") if report}
 
@@ -76,7 +76,8 @@ def _outcome(home: Home, upload: Upload, path: Path, progress: Progress) -> dict
         )
         if options.confined and not upload.confirmed:  # only a preview that passed is confirmed
             _check_scope(home, path, replace(options, secret=home.secret))
-        outcome["report"] = asdict(replace(report, sample=[]) if upload.confirmed else report)
+        outcome["report"] = (replace(report, sample=[]) if upload.confirmed else report).plain()
+        outcome["rejections"] = rejections.packed(report.rejections)
     except SkywaveError as error:
         outcome["error"] = _for_a_page(str(error).removeprefix(f"Cannot import {upload.name}. "))
     return outcome if upload.confirmed else outcome | _table(path, options)

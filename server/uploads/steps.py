@@ -1,19 +1,22 @@
-"""The steps that a person takes with an upload: send, adjust, confirm."""
+"""The steps that a person takes with an upload: send, adjust, confirm, undo."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any, Literal
 
 from graph.errors import NotFoundError, SkywaveError
 from server import jobs
 from server.core.home import Home
+from server.data import imports
+from server.lab import retraining
 from server.uploads import storage
 from server.uploads.storage import MIB, Scope, Upload
 
 SMALL_FILE = 2 * MIB
 """Up to this size a file does not wait behind a training or an evaluation."""
 
-Stage = Literal["reading", "unclear", "ready", "importing", "imported", "stopped"]
+Stage = Literal["reading", "unclear", "ready", "importing", "imported", "undone", "stopped"]
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,13 @@ class State:
     job: jobs.Job | None
     outcome: dict[str, Any]
     """`report` or `error`; and a table's `headers`, with the `columns` that they were taken for."""
+    stored: imports.Import | None = None
+    """The import that it became, until that is undone."""
 
     @property
     def usable(self) -> bool:
-        return self.stage == "ready" and self.outcome["report"]["added"] > 0
+        report = self.outcome.get("report", {})
+        return self.stage == "ready" and bool(report["added"] or report.get("replaced"))
 
 
 def state(home: Home, upload: Upload) -> State:
@@ -36,7 +42,12 @@ def state(home: Home, upload: Upload) -> State:
         job = None
     outcome = storage.outcome(home, upload) or {}
     stage: Stage
-    if "report" in outcome:
+    stored = None
+    if number := outcome.get("report", {}).get("id"):
+        with suppress(NotFoundError):
+            stored = imports.find(home, number)
+        stage = "imported" if stored else "undone"
+    elif "report" in outcome:
         stage = "imported" if upload.confirmed else "ready"
     elif "error" in outcome:
         stage = "unclear"
@@ -44,7 +55,7 @@ def state(home: Home, upload: Upload) -> State:
         stage = "importing" if upload.confirmed else "reading"
     else:
         stage = "stopped"
-    return State(upload, stage, job, outcome)
+    return State(upload, stage, job, outcome, stored)
 
 
 def receive(
@@ -72,7 +83,7 @@ def preview(
     """Reads the file again with other options."""
     with storage.deciding(home):
         current = state(home, storage.get(home, upload_id, scope))
-        if current.stage in ("reading", "importing", "imported"):
+        if current.stage in ("reading", "importing", "imported", "undone"):
             raise SkywaveError("This file is being read, or has been imported already.")
         _start(home, replace(current.upload, options=options, confirmed=False), user_id)
 
@@ -85,11 +96,18 @@ def confirm(
     before = [item.station for item in listed]
     with storage.deciding(home):
         current = state(home, storage.get(home, upload_id, scope))
-        if current.stage in ("importing", "imported"):
+        if current.stage in ("importing", "imported", "undone"):
             return
         if current.stage != "ready" or current.upload.turn != turn:
             raise SkywaveError("Look at the latest preview before you import this file.")
         _start(home, replace(current.upload, confirmed=True, before=before), user_id)
+
+
+def undo(home: Home, scope: Scope, number: int) -> str:
+    """Another scope's import is as good as absent, except to an admin."""
+    outcome = imports.undo(home, imports.find(home, number, *scope).id)
+    retraining.after_upload(home, by_admin=scope.kind == "admin")
+    return outcome
 
 
 def stations_for(home: Home, listener: str) -> list[Any]:

@@ -31,7 +31,7 @@ from sqlalchemy import (
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import locks
-from graph.store.tables import metadata
+from graph.store.tables import imports, metadata
 from server.core import clock, cluster
 from server.core.home import Home
 
@@ -241,8 +241,11 @@ def _delete(home: Home, upload: Upload) -> None:
 def forget_listener(home: Home, listener: str) -> None:
     """Removes their files and reports. Call it before erasing them, outside any transaction."""
     own = Scope("listener", listener)
+    with home.database.reading() as connection:
+        theirs = set(connection.scalars(select(imports.c.origin_id).filter_by(listener=listener)))
     for upload in _select(home):
-        if upload.scope == own or upload.options.get("listener") == listener:
+        imported = theirs and (outcome(home, upload) or {}).get("report", {}).get("id") in theirs
+        if imported or upload.scope == own or upload.options.get("listener") == listener:
             discard(home, upload)
 
 

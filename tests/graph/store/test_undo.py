@@ -257,3 +257,10 @@ def test_a_claim_stays_one_through_linking_and_until_another_confirms_it(home, f
     assert (claims(), query(home, "SELECT count FROM listens")) == ([], [(1,), (2,)])
     imports.undo(home, number)
     assert len(claims()) == 1
+
+
+def test_the_right_encoding_replaces_a_misread_listener(home, file):
+    path = file({"listener": "Zoë", "station": "s"})
+    for encoding in "cp1251", "utf-8":
+        import_file(home, path, Options(encoding=encoding))
+    assert query(home, "SELECT key FROM listeners") == [("Zoë",)]

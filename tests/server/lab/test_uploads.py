@@ -184,3 +184,40 @@ def test_forgetting_stops_an_import_that_is_under_way(radio, client_as, send, mo
     forgetting.join()
     assert storage.is_empty(radio)
     assert not [row for row in stored(radio, "listens") if row.startswith("cat")]
+
+
+def test_whoever_uploaded_can_undo_and_nobody_else(radio, client_as, send, confirm):
+    cat, dog = (client_as("listener", listener=key) for key in ("cat", "dog"))
+    before = stored(radio, "listens")
+    confirm(cat, address := send(cat, OWN, "artist,count\nBjörk,3\n", "mine.csv"))
+    [undo] = re.findall(r'action="(\S+/undo)"', cat.get(OWN).text)
+    assert undo in cat.get(address).text and "mine.csv" not in dog.get(OWN).text
+    assert dog.post(undo, headers=SCRIPTED).status_code == 404
+    assert stored(radio, "listens") != before
+    assert "is undone" in cat.post(undo, follow_redirects=True).text
+    assert stored(radio, "listens") == before and "Undone" in cat.get(address).text
+
+
+def test_a_wrong_encoding_keeps_the_columns_that_were_chosen(home, client_as, send):
+    admin = client_as("admin")
+    address = send(admin, ADMIN, "Hörer;Wo\nann;jazz\n")
+    for encoding in "utf-16", "cp1251", "no such":
+        options = {"column_listener": "Hörer", "column_station": "Wo", "encoding": encoding}
+        admin.post(f"{address}/options", data=options)
+        jobs.run_pending(home)
+        assert re.search(r"selected[^>]*>Hörer<", admin.get(address).text), encoding
+
+
+def test_every_rejected_row_is_listed(home, client_as, send):
+    admin = client_as("admin")
+    address = send(admin, ADMIN, "listener,station,time\n" + "ann,jazz,never\n" * 1500)
+    assert admin.get(f"{address}/rejected.csv").text.splitlines()[-1] == "1501,unreadable time,"
+    assert ">1501<" in admin.get(f"{address}?page=30").text
+
+
+def test_an_erased_listeners_file_leaves_an_admins_page(home, client_as, send, confirm):
+    admin = client_as("admin")
+    confirm(admin, send(admin, ADMIN, "listener,station\nzed,jazz\n", "zed-history.csv"))
+    assert "zed-history" in admin.get(ADMIN).text
+    erasure.erase(home, "zed")
+    assert "zed" not in re.findall(r"\w+", admin.get(ADMIN).text)
