@@ -34,7 +34,7 @@ class Import(NamedTuple):
 
     @property
     def target(self) -> tuple[str | None, str | None]:
-        """The listener and the station that were chosen for it. A name in its rows may be misread."""
+        """The listener and station that were chosen for it. A name in its rows may be misread."""
         return self.listener if self.options.get("listener_given") else None, self.station
 
     @property
