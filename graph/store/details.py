@@ -40,10 +40,11 @@ def set_tags(connection: Connection, key: str, labels: Sequence[str]) -> None:
     given = pl.DataFrame([[*distinct.values()]], {"label": str}, orient="col")
     wanted = nodes.ensure_tags(connection, given)
     stored = bulk.read(connection, select(station_tags).where(its))
-    unwanted = stored.join(wanted, on="tag_id", how="anti")["label"]
+    unwanted = stored.join(wanted, on="tag_id", how="anti")
     for table in station_tags, station_tag_readings:
-        theirs = table.c.station_id == station_id, bulk.among(table.c.label, unwanted)
+        theirs = table.c.station_id == station_id, bulk.among(table.c.label, unwanted["label"])
         connection.execute(table.delete().where(*theirs))
+    nodes.prune(connection, tag_ids=unwanted["tag_id"])
     added = wanted.join(stored, on="tag_id", how="anti").select(
         tag="label", station=pl.lit(key), weight=pl.lit(stored["weight"].max() or 1.0)
     )

@@ -18,7 +18,7 @@ from graph.store.origins import Origin, Word
 from graph.store.readings import LIBRARY, LISTENS, PLAYS, STATION_TAGS, STATIONS, TRACK_TAGS, Facts
 from graph.store.tables import imported_listeners, listeners, shelved_rows, spellings, stations
 
-ROWS_PER_COMMIT = 50_000
+ROWS_PER_COMMIT = 20_000
 LISTENERS_AT_ONCE = 2_000
 
 # Stations come last, so that events about to go are not first moved to another zone.

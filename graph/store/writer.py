@@ -9,7 +9,17 @@ from sqlalchemy import Connection, bindparam, exists, select
 
 from graph.progress import Progress, quietly
 from graph.records import UNDATED, Event, Kind, records
-from graph.store import bulk, facts, nodes, origins, player_duplicates, revisions, tables, zones
+from graph.store import (
+    bulk,
+    facts,
+    naming,
+    nodes,
+    origins,
+    player_duplicates,
+    revisions,
+    tables,
+    zones,
+)
 from graph.store.database import Database
 from graph.store.origins import Word
 from graph.store.readings import STATION_TAGS, TRACK_TAGS
@@ -54,6 +64,9 @@ def write(
             if names_as_of is not None and names_as_of != _names_revision(connection):
                 distinct, names_as_of = distinct.drop("spelling_id", "track_id"), None
             added += store_distinct(connection, _signed(distinct.slice(start, step), word), word)
+    if names_as_of is not None:  # the spellings came before the rows that vote for them
+        with database.writing() as connection:
+            naming.rename_at_commit(connection, distinct["spelling_id"], aired=kind == "plays")
     return Tally(added, len(given) - added)
 
 
