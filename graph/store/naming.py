@@ -118,8 +118,8 @@ def _offers(
 ) -> pl.DataFrame:
     """The name that each spelling offers to those artists and tracks. Artists' ids are negative."""
     rows = []
-    wanted = bulk.among(spellings.c.track_id, track_ids)
-    for spelling_id, artist, title, track, _, shown in connection.execute(_SPELLED.where(wanted)):
+    titled = bulk.read(connection, _SPELLED.where(bulk.among(spellings.c.track_id, track_ids)))
+    for spelling_id, artist, title, track, _, shown in titled.iter_rows():
         key, name = identity.resolve("track", Name(artist, title))
         plain, chosen = names.is_plain_title(name.title), identity.is_chosen("track", key)
         rows.append((track, spelling_id, name.title, shown, plain, chosen))
