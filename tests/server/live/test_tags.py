@@ -11,6 +11,7 @@ from profiles.decay import DAY, HOUR
 from server.core import serving
 from server.data import importing, tagging
 from server.live import polling, sources
+from server.live.base import Outcome
 
 CONTACT = "admin@example.org"
 
@@ -36,7 +37,7 @@ def test_the_most_played_are_looked_up_first_once_and_at_the_pace_allowed(home, 
     arrivals = []
     musicbrainz.before_request(lambda: arrivals.append(real_time.monotonic()))
     accept(home, musicbrainz, per_second=10)
-    assert polling.poll(home, "musicbrainz") == ("Artists looked up: 3. Tagged: 1.", False)
+    assert polling.poll(home, "musicbrainz") == Outcome("Artists looked up: 3. Tagged: 1.", False)
     assert musicbrainz.asked == ["Often", 'A "B" \\', "Rare"]
     assert min(b - a for a, b in itertools.pairwise(arrivals)) >= 0.1
     assert all(f"( {CONTACT} )" in call.headers["User-Agent"] for call in musicbrainz.calls)
