@@ -8,7 +8,7 @@ from io import StringIO
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, tuple_
 
 from graph.progress import Progress, quietly
 from graph.records import SCHEMAS, Event, Kind, records
@@ -37,14 +37,36 @@ def withdraw(
 ) -> None:
     """Nodes that nothing else mentions go too."""
     for done, (held, kind) in enumerate(_KINDS.items()):
-        while True:
+        more = True
+        while more:
             progress(f"Taking back {kind}", done / len(_KINDS))
             with database.writing() as connection:
-                if not _withdraw_some(connection, held, origin, shelve):
-                    break
+                rows, more = _take(connection, held, origin, shelve)
+                if len(rows):
+                    _withdraw(connection, held, rows, Word(origin, "withdraw"))
     if not shelve:
         with database.writing() as connection:
             connection.execute(shelved_rows.delete().filter_by(origin_id=origin.id))
+
+
+def hand_over(database: Database, origin: Origin, heir: Origin) -> None:
+    """Shelves an import's events, but leaves them standing for one that is about to give the same.
+
+    That is much quicker than to store them all for both, and then withdraw them.
+    """
+    for held in LISTENS, PLAYS:
+        more = True
+        while more:
+            with database.writing() as connection:
+                rows, more = _take(connection, held, origin, shelve=True)
+                if held is LISTENS:
+                    named = rows.select("listener_id").unique().with_columns(origin_id=heir.id)
+                    bulk.upsert(connection, imported_listeners, named)
+                for table in _holders(held):
+                    key = table.primary_key.columns
+                    taken = _next(table, origin, rows.get_column("listener_id", default=None))
+                    those = tuple_(*key).in_(taken.with_only_columns(*key).correlate(None))
+                    connection.execute(table.update().where(those).values(origin_id=heir.id))
 
 
 def restore(database: Database, origin: Origin, progress: Progress = quietly) -> None:
@@ -85,21 +107,21 @@ def _given_by(table: Table, origin_id: int) -> ColumnElement[bool]:
     return (table.c.origin_id == origin_id) & tables.is_recorded(table.c.origin_id)
 
 
-def _withdraw_some(connection: Connection, held: Facts, origin: Origin, shelve: bool) -> bool:
-    """False once nothing is left."""
-    word = Word(origin, "withdraw")
-    if held is LISTENS:
-        if (ids := _next_listeners(connection, origin)).is_empty():
-            return False
-        rows = _given(connection, held, origin, ids)
+def _take(
+    connection: Connection, held: Facts, origin: Origin, shelve: bool
+) -> tuple[pl.DataFrame, bool]:
+    """The origin's next readings, which the caller must remove, and whether more may follow."""
+    ids = _next_listeners(connection, origin) if held is LISTENS else None
+    rows = _given(connection, held, origin, ids)
+    if ids is not None:
         done = imported_listeners.delete().filter_by(origin_id=origin.id)
         connection.execute(done.where(bulk.among(imported_listeners.c.listener_id, ids)))
-    elif (rows := _given(connection, held, origin)).is_empty():
-        return False
-    if rows.is_empty():
-        return True
-    if shelve:
+    if shelve and len(rows):
         bulk.insert(connection, shelved_rows, _packed(connection, _KINDS[held], rows, origin))
+    return rows, len(rows if ids is None else ids) > 0
+
+
+def _withdraw(connection: Connection, held: Facts, rows: pl.DataFrame, word: Word) -> None:
     if held in (LISTENS, PLAYS):
         (facts.revise_listens if held is LISTENS else facts.revise_plays)(connection, rows, word)
     elif held in (LIBRARY, STATIONS):
@@ -110,7 +132,6 @@ def _withdraw_some(connection: Connection, held: Facts, origin: Origin, shelve: 
         bulk.delete(connection, held.readings, rows)
     orphans.delete_among(connection, rows)
     revisions.advance(connection, "catalogue")
-    return True
 
 
 def _next_listeners(connection: Connection, origin: Origin) -> pl.Series:
@@ -121,17 +142,21 @@ def _next_listeners(connection: Connection, origin: Origin) -> pl.Series:
     return next(_in_batches(sizes), sizes.to_series())
 
 
-def _given(
-    connection: Connection, held: Facts, origin: Origin, listener_ids: pl.Series | None = None
-) -> pl.DataFrame:
-    """The origin's readings: all about those listeners, or else the first few."""
+def _next(table: Table, origin: Origin, listener_ids: pl.Series | None) -> Select[Any]:
+    """The origin's rows: all about those listeners, or else the first few."""
+    query = select(table).where(_given_by(table, origin.id))
+    if listener_ids is not None:
+        return query.where(bulk.among(table.c.listener_id, listener_ids))
+    return query.order_by(*table.primary_key).limit(ROWS_PER_COMMIT)
 
+
+def _given(
+    connection: Connection, held: Facts, origin: Origin, listener_ids: pl.Series | None
+) -> pl.DataFrame:
     def of(table: Table) -> Select[Any]:
         first = (table.c.id if table is stations else table.c[held.key[0]]).label(held.key[0])
-        query = select(first, *table.c[tuple(held.columns[1:])]).where(_given_by(table, origin.id))
-        if listener_ids is not None:
-            return query.where(bulk.among(table.c.listener_id, listener_ids))
-        return query.order_by(*table.primary_key).limit(ROWS_PER_COMMIT)
+        others = table.c[tuple(held.columns[1:])]
+        return _next(table, origin, listener_ids).with_only_columns(first, *others)
 
     rows = pl.concat(bulk.read(connection, of(table)) for table in _holders(held))
     if "spelling_id" not in rows:

@@ -78,6 +78,9 @@ def recording(
         with home.database.writing() as connection:
             new = store.add(connection, new)
         report.id = new.id
+        for earlier in _readings(home, new):
+            if earlier.state == "imported" and earlier.options == new.options:
+                undoing.hand_over(home.database, earlier.origin, new.origin)
         yield new.origin
         for earlier in _readings(home, new):
             if earlier.state in ("imported", "unfinished"):

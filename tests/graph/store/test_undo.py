@@ -264,3 +264,18 @@ def test_the_right_encoding_replaces_a_misread_listener(home, file):
     for encoding in "cp1251", "utf-8":
         import_file(home, path, Options(encoding=encoding))
     assert query(home, "SELECT key FROM listeners") == [("Zoë",)]
+
+
+def test_a_repeat_adds_nothing_and_each_reading_is_undone_by_itself(home, file, monkeypatch):
+    monkeypatch.setattr(undo, "ROWS_PER_COMMIT", 1)
+    heard = [{"listener": key, **play(0)} for key in "uv"]
+    add_rows(home, "plays", [play(0)])
+    before = graph(home)
+    for path in file(*heard), file(play(0), play(5), play(9)):
+        first, whole = import_file(home, path), graph(home)
+        second = import_file(home, path)
+        assert (second.added, second.replaced) == (0, {})
+        imports.undo(home, second.id)
+        assert graph(home) == whole
+        imports.undo(home, first.id)
+        assert graph(home) == before
