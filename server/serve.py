@@ -26,6 +26,7 @@ from server.jobs import runner
 from server.live import hook
 from server.settings import Settings
 from server.uploads import storage
+from server.web import lanes
 
 MOST_DEFAULT_WORKERS = 4
 TICK_SECONDS = 0.5
@@ -56,7 +57,7 @@ def serve(
         port=port,
         interface=Interfaces.WSGI,
         workers=workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS),
-        blocking_threads=home.settings.threads,
+        blocking_threads=lanes.threads_needed(home.settings.threads),
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=processes.SHUTDOWN_SECONDS,

@@ -81,12 +81,12 @@ class Study:
     # Totals
 
     @cached_property
-    def _listens(self) -> pl.DataFrame:
-        return store.station_listens(self.connection, self.station.id)
-
-    @cached_property
     def all_visits(self) -> pl.DataFrame:
-        return visits.from_listens(self._listens)
+        """The listener's id is negated in those that the station itself claims. They count as
+        somebody else's, or naming a key would show whether that listener has been here."""
+        listens = store.station_listens(self.connection, self.station.id)
+        sign = pl.when("hearsay").then(-1).otherwise(1)
+        return visits.from_listens(listens.with_columns(pl.col("listener_id") * sign))
 
     @cached_property
     def visits(self) -> pl.DataFrame:
@@ -100,17 +100,9 @@ class Study:
     # Taste
 
     @cached_property
-    def weighable(self) -> pl.DataFrame:
-        """All visits, with the listener's id negated in those that the station itself claims."""
-        if not self._listens["hearsay"].any():
-            return self.all_visits
-        sign = pl.when("hearsay").then(-1).otherwise(1)
-        return visits.from_listens(self._listens.with_columns(pl.col("listener_id") * sign))
-
-    @cached_property
     def listeners(self) -> pl.Series:
         """Everybody who had listened by the last midnight."""
-        return visits.between(self.weighable, UNDATED, self.closed)["listener_id"].unique()
+        return visits.between(self.all_visits, UNDATED, self.closed)["listener_id"].unique()
 
     @cached_property
     def listener_ids(self) -> pl.Series:
@@ -125,7 +117,7 @@ class Study:
         return tastes(*reading, self.station.id, self.listener_ids, self.closed)
 
     def closed_visits(self, period: str) -> pl.DataFrame:
-        return visits.weighed(visits.between(self.weighable, self.start(period), self.closed))
+        return visits.weighed(visits.between(self.all_visits, self.start(period), self.closed))
 
     @property
     def wider_periods(self) -> list[str]:

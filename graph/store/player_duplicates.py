@@ -14,7 +14,10 @@ from graph import edges
 from graph.records import ANONYMOUS_PREFIX, Event
 from graph.store import bulk, log, lookup, revisions, zones
 from graph.store.tables import listener_stations, listeners, listens, player_marks
+from profiles.decay import DAY
 
+KEPT_FOR = 91 * DAY
+"""How late the server's log may be imported."""
 _SLOT = edges.RECONNECT
 _LEEWAY = edges.SAME_MOMENT
 _KEY = ["slot", "mark"]
@@ -31,6 +34,9 @@ def record_visit(connection: Connection, hashed: str, station: str, start: int, 
     slots = range((start - _LEEWAY) // _SLOT, (end + _LEEWAY) // _SLOT + 1)
     marks = pl.DataFrame({"slot": slots, "mark": [_mark(hashed, station_id, at) for at in slots]})
     bulk.insert(connection, player_marks, marks.join(_stored(connection, marks), _KEY, how="anti"))
+    connection.execute(
+        player_marks.delete().where(player_marks.c.slot < (start - KEPT_FOR) // _SLOT)
+    )
     if (listener_id := lookup.listener_id(connection, hashed)) is None:
         return
     event, edge = listens.c, listener_stations.c

@@ -7,7 +7,7 @@ from flask import Response, abort, jsonify, request
 
 from graph.records import Event
 from server.live import events, hook
-from server.web import allow, body_limit, cookieless, current_home, current_viewer
+from server.web import allow, body_limit, cookieless, current_home, current_viewer, rates
 from server.web.openapi import documented
 
 MAX_ROWS = 100_000
@@ -41,7 +41,9 @@ class PlayRow(Schema):
 class Receipt(Schema):
     read = fields.Integer()
     added = fields.Integer()
-    duplicate = fields.Integer()
+    duplicate = fields.Integer(
+        metadata={"description": "Always 0 for listens that a station posts"}
+    )
     rejected = fields.Dict(
         values=fields.Integer(), metadata={"description": "Jingles and adverts left out, by reason"}
     )
@@ -85,7 +87,7 @@ def _add(kind: events.Kind) -> Response:
         abort(400, "The body must be a JSON array of rows.")
     if len(rows) > MAX_ROWS:
         abort(413, f"Send at most {MAX_ROWS:,} rows at a time.")
-    report = events.add_rows(current_home(), current_viewer(), kind, rows)
+    report = events.add_rows(current_home(), current_viewer(), kind, rows, rates.Meter())
     if faults := sorted(report.faults):
         detail = {f"Row {fault.line}": f"{fault.reason}, so nothing was stored" for fault in faults}
         raise HTTPError(400, detail=detail)

@@ -204,7 +204,7 @@ def _present_audience(home: Home, station: str, station_id: int, now: int) -> Au
         with audience.studying(home, station, now=moment) as study:
             for who, span in AUDIENCE_WINDOWS.items():
                 since = moment - span if span else 0
-                present = visits.weighed(visits.between(study.weighable, since, moment))
+                present = visits.weighed(visits.between(study.all_visits, since, moment))
                 if study.head_count(present) >= FEWEST_LISTENERS:
                     shares = study.profiles(study.tastes.visits(present)).toarray()[0]
                     tags = study.strongest(shares, MOST_AUDIENCE_TAGS)

@@ -1,58 +1,97 @@
 """Listens and plays that are posted as they happen, and who may post which."""
 
+import hmac
+from collections import defaultdict
 from typing import Any, Literal
 
 from graph.errors import ForbiddenError
-from graph.store import explore, personal
+from graph.store import explore, provenance
 from server.accounts import users
 from server.accounts.viewer import Viewer
 from server.core.home import Home
 from server.data import importing
+from server.live import quotas
 from server.sources.batch import cell_text
 
 Kind = Literal["listens", "plays"]
 
 
-def add_rows(home: Home, sender: Viewer, kind: Kind, rows: list[Any]) -> importing.Report:
+def add_rows(
+    home: Home, sender: Viewer, kind: Kind, rows: list[Any], meter: quotas.Meter
+) -> importing.Report:
     """A listener may post only their own rows, and a station only rows that name it."""
     if sender.is_admin:
         return importing.add_rows(home, kind, rows)
     rows = [_own_row(sender, kind, row) if isinstance(row, dict) else row for row in rows]
+    by_payer = defaultdict(list)
+    for row in rows:
+        if isinstance(row, dict):
+            by_payer[_payer(sender, kind, row)].append(row)
+    claims = []
     if kind == "listens":
-        _check_listens(home, sender, [row for row in rows if isinstance(row, dict)])
-    options = importing.Options(claiming_stations=sender.stations)
-    return importing.add_rows(home, kind, rows, options)
+        _require_stations(home, sender, [row for some in by_payer.values() for row in some])
+        claims = [row for by, some in by_payer.items() if by.kind == "station" for row in some]
+        _spare_account_holders(home, claims)
+
+    def store() -> importing.Report:
+        options = importing.Options(claiming_stations=sender.stations)
+        report = importing.add_rows(home, kind, rows, options)
+        if claims:  # a duplicate would show what somebody else has recorded of that listener
+            report.added, report.duplicate = report.added + report.duplicate, 0
+        return report
+
+    return quotas.store_within(home, meter, by_payer, store)
+
+
+def stand_in(home: Home, listener: str) -> str:
+    """The key under which stations' claims about an account holder are kept."""
+    return f"claimed-{hmac.digest(home.secret, f'claims {listener}'.encode(), 'sha256').hex()[:24]}"
 
 
 def _own_row(sender: Viewer, kind: Kind, row: dict[str, Any]) -> dict[str, Any]:
-    """The row, with the sender filled in where it names nobody."""
-    if kind == "listens" and sender.listener and _cell(row, "listener") in ("", sender.listener):
+    """A copy of the row, with the sender filled in where it names nobody."""
+    listener = _cell(row, "listener")
+    if kind == "listens" and sender.listener and listener in ("", sender.listener):
         return row | {"listener": sender.listener}
     only = next(iter(sender.stations)) if len(sender.stations) == 1 else ""
     if (station := _cell(row, "station") or only) not in sender.stations:
         whose = "for your own station" if sender.stations else "as yourself"
         raise ForbiddenError(f"You may post {kind} only {whose}.")
-    return row | {"station": station}
+    return row | {"station": station, "listener": listener}
 
 
-def _check_listens(home: Home, sender: Viewer, rows: list[dict[str, Any]]) -> None:
-    """A station that a row creates shows to everybody, and whoever a station names joins its
-    audience, whose taste it sees."""
-    pairs = {(_cell(row, "listener").strip(), _cell(row, "station").strip()) for row in rows}
-    stations = {station for _, station in pairs} - {"", *sender.stations}
-    others = {pair for pair in pairs if pair[0] != sender.listener}
-    with home.database.reading() as connection:
-        if stations and (unknown := stations - explore.station_keys_among(connection, stations)):
+def _payer(sender: Viewer, kind: Kind, row: dict[str, Any]) -> quotas.Payer:
+    if kind == "listens" and row["listener"] == sender.listener:
+        return quotas.Payer("listener", row["listener"])
+    return quotas.Payer("station", row["station"])
+
+
+def _require_stations(home: Home, sender: Viewer, rows: list[dict[str, Any]]) -> None:
+    """A station that a row created would show to everybody."""
+    if stations := {_cell(row, "station") for row in rows} - {"", *sender.stations}:
+        with home.database.reading() as connection:
+            unknown = stations - explore.station_keys_among(connection, stations)
+        if unknown:
             raise ForbiddenError(
                 f"There is no station {min(unknown)[:60]!r}, and only an admin can add one."
             )
-        if others and (held := users.claimed(connection, {listener for listener, _ in others})):
-            met = personal.stations_met(connection, held)
-            if strangers := {pair[0] for pair in others - met} & held:
-                raise ForbiddenError(
-                    f"Only {min(strangers)!r} or an admin can add their first listen here."
-                )
+
+
+def _spare_account_holders(home: Home, claims: list[dict[str, Any]]) -> None:
+    """Gives their rows to a stand-in, so that the station fares as with a key that nobody has.
+
+    Only a trusted station's listens, and never its feedback, reach the account itself.
+    """
+    if not claims:
+        return
+    with home.database.reading() as connection:
+        held = users.claimed(connection, {row["listener"].replace("\0", "") for row in claims})
+        trusted = provenance.trusted(connection) if held else []
+    stand_ins = {listener: stand_in(home, listener) for listener in held}
+    for row in claims:
+        if not (row["station"] in trusted and _cell(row, "event").lower() in ("", "listen")):
+            row["listener"] = stand_ins.get(row["listener"], row["listener"])
 
 
 def _cell(row: dict[str, Any], column: str) -> str:
-    return cell_text(row.get(column)) or ""
+    return (cell_text(row.get(column)) or "").strip()

@@ -1,6 +1,7 @@
 """Listens that a scrobbler submits in ListenBrainz's form, and reads back."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from profiles.decay import HOUR, MINUTE, SECOND
 from server.core import clock
 from server.core.home import Home
 from server.data import importing
+from server.live import quotas
 from server.live.tables import playing_now as playing
 from server.sources import listenbrainz, validation
 from server.sources.batch import dig
@@ -27,7 +29,7 @@ _ON_DEMAND = {
 }
 
 
-def submit(home: Home, listener: str, body: Any) -> None:
+def submit(home: Home, listener: str, body: Any, meter: quotas.Meter) -> None:
     """Stores all of the listens or, if one is faulty, none. Sending one again is harmless."""
     kind, entries = str(dig(body, "listen_type")), dig(body, "payload")
     if kind not in _LISTENS_IN:
@@ -43,7 +45,12 @@ def submit(home: Home, listener: str, body: Any) -> None:
         return
     rows = listenbrainz.listens(entries, listener, _station_finder(home, entries)).rows
     columns = "listener", "station", "artist", "title", "time", "seconds"
-    if faults := sorted(importing.add_rows(home, "listens", rows[columns].to_dicts()).faults):
+    posted = rows[columns].to_dicts()
+    store_them = partial(importing.add_rows, home, "listens", posted)
+    report = quotas.store_within(
+        home, meter, {quotas.Payer("listener", listener): posted}, store_them
+    )
+    if faults := sorted(report.faults):
         raise SkywaveError(f"Listen {faults[0].line}: {faults[0].reason}.")
 
 

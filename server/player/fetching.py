@@ -17,6 +17,7 @@ import httpx
 MOST_BYTES = 32 << 10
 MOST_REDIRECTS = 4
 ADDRESSES_TRIED = 2
+_PORTS = range(1, 65_536)
 _SOUND = ("audio/", "video/", "application/ogg")
 _PLAYLIST = ("mpegurl", "pls")
 _PLAYLIST_STARTS = (b"#EXT", b"[", b"http")
@@ -111,6 +112,8 @@ class Internet:
         """To one of the very addresses that were checked."""
         if url.scheme not in ("http", "https") or not url.host:
             raise NotPublicError
+        if url.port is not None and url.port not in _PORTS:  # the system would wrap it round
+            raise OSError("There is no such port.")
         addresses = self.resolve(url.raw_host.decode())
         if not all(map(self.permits, addresses)):
             raise NotPublicError

@@ -107,7 +107,7 @@ def context(study: Study) -> dict[str, Any]:
 
 def _is_estimated(study: Study) -> bool:
     """Whether some listeners are only told apart by a hash of their address and player."""
-    listener_ids = study.all_visits["listener_id"]
+    listener_ids = study.all_visits["listener_id"].abs()
     return store.any_key_starts_with(study.connection, listener_ids, ANONYMOUS_PREFIX)
 
 

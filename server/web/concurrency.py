@@ -49,5 +49,5 @@ class _OneListAtATime:
         """Once its reply is sent, keeps a thread from the next request while another one copes."""
         self._other_work.clear()
         while time.monotonic() - self._last_list < LONGEST_WAIT_SECONDS:
-            if self._other_work.wait(LONGEST_WAIT_SECONDS):
+            if self._other_work.wait(5 * LONGEST_WAIT_SECONDS):
                 return

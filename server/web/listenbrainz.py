@@ -57,7 +57,8 @@ def submit_listens() -> ResponseReturnValue:
     if (listener := current_viewer().listener) is None:
         abort(401, "Send the token of a listener.")
     rates.spend(SUBMISSIONS, "scrobbles", listener)
-    scrobbles.submit(current_home(), listener, request.get_json(force=True, silent=True))
+    body = request.get_json(force=True, silent=True)
+    scrobbles.submit(current_home(), listener, body, rates.Meter())
     return {"status": "ok"}
 
 

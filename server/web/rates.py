@@ -4,10 +4,10 @@ import hmac
 import ipaddress
 import logging
 import math
+import os
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
 from typing import Any, cast
@@ -20,7 +20,6 @@ from sqlalchemy import (
     BigInteger,
     Column,
     Connection,
-    Engine,
     Executable,
     QueuePool,
     Table,
@@ -30,7 +29,7 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.schema import CreateTable
 from werkzeug.exceptions import TooManyRequests
 
@@ -97,9 +96,32 @@ def spend(rate: str, *subject: str) -> None:
         return None if limiter.hit(limit, key) else limiter.get_window_stats(limit, key).reset_time
 
     if (until := _with_limiter(refused_until)) is not None:
-        seconds = max(1, math.ceil(until - time.time()))
-        wait = f"{math.ceil(seconds / 60)} minutes" if seconds > 60 else "a minute"
-        raise TooManyRequests(f"Too many tries. Try again in {wait}.", retry_after=seconds)
+        raise _refusal("Too many tries.", until)
+
+
+class Meter:
+    """For `server.live.quotas`."""
+
+    def require(self, rate: str, amount: int, sentence: str, *subject: str) -> None:
+        limit, key = limits.parse(rate), _key(subject)
+
+        def refused_until(limiter: FixedWindowRateLimiter) -> float | None:
+            fits = limiter.test(limit, key, cost=amount)
+            return None if fits else limiter.get_window_stats(limit, key).reset_time
+
+        if (until := _with_limiter(refused_until)) is not None:
+            raise _refusal(sentence, until)
+
+    def charge(self, rate: str, amount: int, *subject: str) -> None:
+        _with_limiter(lambda limiter: limiter.hit(limits.parse(rate), _key(subject), cost=amount))
+
+
+def _refusal(sentence: str, until: float) -> TooManyRequests:
+    seconds = max(1, math.ceil(until - time.time()))
+    units = ("days", 86_400), ("hours", 3600), ("minutes", 60)
+    waits = (f"{math.ceil(seconds / size)} {name}" for name, size in units if seconds > size)
+    wait = next(waits, "a minute")
+    return TooManyRequests(f"{sentence} Try again in {wait}.", retry_after=seconds)
 
 
 def forgive(rate: str, *subject: str) -> None:
@@ -118,11 +140,15 @@ def _with_limiter(use: Callable[[FixedWindowRateLimiter], float | None]) -> floa
 
 
 def client_network() -> str:
-    """The client's address or, since one IPv6 customer has a whole /64, its network."""
+    return network_of(request.remote_addr)
+
+
+def network_of(client: str | None) -> str:
+    """The address or, since one IPv6 customer has a whole /64, its network."""
     try:
-        address = ipaddress.IPv6Address(request.remote_addr)
+        address = ipaddress.IPv6Address(client)
     except ValueError:
-        return str(request.remote_addr)
+        return str(client)
     return str(address.ipv4_mapped or ipaddress.ip_network((address, 64), strict=False))
 
 
@@ -141,11 +167,8 @@ class Counters(Storage):
 
     def __init__(self, home: Home) -> None:
         super().__init__()
-        self._connected: Callable[[], AbstractContextManager[Connection]] = (
-            home.database.connected
-            if home.shared
-            else _sqlite_engine(home.folder / "rates.db").connect
-        )
+        self._database = home.database
+        self._file = None if home.shared else _CounterFile(home.folder / "rates.db")
         self._add = text(_ADD + (_WITHOUT_WAITING_FOR_THE_DISK if home.shared else ""))
         self._swept = 0
 
@@ -172,23 +195,46 @@ class Counters(Storage):
 
     def _run(self, statement: Executable, **values: Any) -> int:
         """Outside a transaction, so each statement commits by itself."""
-        with self._connected() as connection:
+
+        def run(connection: Connection) -> int:
             result = connection.execute(statement, values | {"now": clock.now()})
             return (result.scalar() or 0) if result.returns_rows else 0
 
+        if self._file:
+            return self._file.use(run)
+        with self._database.connected() as connection:
+            return run(connection)
 
-def _sqlite_engine(path: Path) -> Engine:
-    """It does not wait for the disk, and its journal keeps its room for when that is full."""
-    table = CreateTable(rate_counters, if_not_exists=True)
 
-    def connect() -> sqlite3.Connection:
-        path.touch(mode=0o600)
-        connection = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
+class _CounterFile:
+    """It does not wait for the disk, so a power cut can damage it. It then starts afresh."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._engine = create_engine(
+            "sqlite://", creator=self._connect, poolclass=QueuePool, pool_size=1, max_overflow=0
+        )
+
+    def use(self, run: Callable[[Connection], int], retry: bool = True) -> int:
+        try:
+            with self._engine.connect() as connection:
+                return run(connection)
+        except DBAPIError as error:
+            kind = getattr(error.orig, "sqlite_errorname", "")
+            if not retry or kind.startswith("SQLITE_BUSY"):
+                raise
+            self._engine.dispose()  # another worker may have emptied the file, or somebody moved it
+            if kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                logging.getLogger(__name__).warning("%s was damaged, and starts afresh", self._path)
+                os.truncate(self._path, 0)  # in place, so that all workers keep to one file
+        return self.use(run, retry=False)
+
+    def _connect(self) -> sqlite3.Connection:
+        """The journal keeps its room for when the disk is full."""
+        self._path.touch(mode=0o600)
+        table = CreateTable(rate_counters, if_not_exists=True)
+        connection = sqlite3.connect(self._path, 30, isolation_level=None, check_same_thread=False)
         connection.executescript(
             f"PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST; {table}"
         )
         return connection
-
-    return create_engine(
-        "sqlite://", creator=connect, poolclass=QueuePool, pool_size=1, max_overflow=0
-    )

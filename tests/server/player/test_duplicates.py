@@ -5,7 +5,8 @@ import io
 
 import pytest
 
-from graph.store import lookup, rebuild
+from graph.store import lookup, player_duplicates, rebuild
+from profiles.decay import DAY
 from server.core import clock
 from server.data import exporting, importing
 from server.sources import icecast, visits
@@ -88,3 +89,14 @@ def test_other_connections_still_count(home, play, report, player_first):
     if not player_first:
         play()
     assert who(home) == ["anon"] * 5 + ["web"]
+
+
+def test_marks_go_once_no_log_is_expected_any_more(home, start):
+    def days_marked(day):
+        time = start + day * DAY
+        with home.database.writing() as connection:
+            player_duplicates.record_visit(connection, "anon-1", "blue", time, time)
+        slots = [slot for slot, _ in filling.contents(home)["player_marks"]]
+        return {round((slot * 120_000 - start) / DAY) for slot in slots}
+
+    assert [days_marked(day) for day in (0, 90, 92)] == [{0}, {0, 90}, {90, 92}]

@@ -177,3 +177,11 @@ def test_requests_for_one_slow_address_do_not_pile_up(home, host, base):
         answer.set()
     assert [probe.result().state for probe in probes] == ["alive", "alive"]
     assert streams.examine(home, f"{base}/live").state == "alive"
+
+
+def test_a_port_out_of_range_is_not_wrapped_round(home, host, base):
+    host.files["/a.pls"] = f"http://radio.test:{host.server_port + 65_536}/b.pls"
+    assert (
+        streams.sources(home, host.files["/a.pls"]) == streams.sources(home, f"{base}/a.pls") == ()
+    )
+    assert [path for _, path in host.asked] == ["/a.pls"]

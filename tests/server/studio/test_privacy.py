@@ -107,9 +107,8 @@ def test_a_station_cannot_single_out_one_of_its_real_listeners(home, post):
 
     before = outside()[0]
     post(heard(["a", *INVENTED[:4]], "jazz", time=MONDAY + DAY + 3 * HOUR, count=10**9))
-    raised = post([{"listener": "a", "count": 10**9}])
+    post([{"listener": "a", "count": 10**9}])
     post(heard("a", "polka", count=10**9), station="polka")
-    assert (raised["added"], raised["duplicate"]) == (0, 1)
     assert outside() == (before, {"jazz"})
 
 

@@ -313,7 +313,9 @@ def test_rates(app, client_as, bearer, monkeypatch):
     def call(route, only=None):
         charged.clear()
 
-        def whole(limit, key):
+        def whole(limit, key, cost=None):
+            if cost:  # a quota on rows, which has a test of its own
+                return True
             first = limit not in charged  # a request is charged for each of its events
             charged.append(limit)
             return hit(limit, route, cost=limit.amount) if limit == only and first else True
