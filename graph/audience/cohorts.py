@@ -1,6 +1,7 @@
 """An audience's cohorts, and the network's taste to compare them with, as of one moment."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 
 import numpy as np
@@ -29,8 +30,19 @@ class Tastes:
     stands_for: Array
     """How many of the audience each one was sampled from."""
     cohorts: Cohorts
-    network: Array | None
-    """Every listener's mean shares of tags; None if too few are outside this audience."""
+    insiders: Array
+    """The sum of the audience's shares of tags."""
+    outsiders: Array
+    """The same for everybody else; zeros if they are too few."""
+    marks: list[int]
+    """Of the sampled listeners' histories, without the station's claims."""
+    outsider_marks: list[int]
+
+    @cached_property
+    def network(self) -> Array | None:
+        """Every listener's mean shares of tags; None if too few are outside this audience."""
+        both = self.insiders + self.outsiders
+        return matrices.ratio(both, both.sum()) if self.outsiders.any() else None
 
     def visits(self, rows: pl.DataFrame, groups: Array | None = None, count: int = 1) -> Matrix:
         """Group by listener weights, from weighed visits and the number of each one's group."""
@@ -57,7 +69,9 @@ def tastes(
     outside, outsiders = anonymity.admit_and_sample_others(
         database, strata[0], before, MOST_OUTSIDERS
     )
-    changes = store.events_mark(connection, inside + claimed + outside, before)
+    marks, outsider_marks = (store.history_marks(connection, i, before) for i in (inside, outside))
+    claims = store.claimed_events(connection, station_id, claimed, before)
+    changes = marks, outsider_marks, claims.hash_rows().sum()
     sizes = [len(ids) for ids in strata]
     mark = inside, claimed, outside, *sizes, changes
     kept, lock = catalogue.derived(_cache)
@@ -72,20 +86,16 @@ def tastes(
 
     cohorts = cohorts_of(inside, store.events_of(connection, inside, before))
     if claimed:
-        claims = store.claimed_events(connection, station_id, claimed, before)
         cohorts = cohorts.beside(cohorts_of(claimed, claims))
     sampled = [len(inside), len(claimed)]
     stands_for = np.repeat(matrices.ratio(np.array(sizes), np.array(sampled)), sampled)
     their_events = store.events_of(connection, outside, before).filter(away)
     their_tags = _tags(catalogue, outside, their_events)
     others = Cohorts.of(their_tags, their_tags)
-    network = None
-    if len(others.sizes):
-        network = others.sizes @ others.overall * (outsiders / len(outside))
-        network += stands_for @ cohorts.members @ cohorts.overall
-        network = matrices.ratio(network, network.sum())
+    insiders = stands_for @ cohorts.members @ cohorts.overall
+    besides = others.sizes @ others.overall * (outsiders / max(len(outside), 1))
     ids = np.array(inside + [-each for each in claimed], dtype=np.int64)
-    found = Tastes(ids, stands_for, cohorts, network)
+    found = Tastes(ids, stands_for, cohorts, insiders, besides, marks, outsider_marks)
     with lock:
         kept[station_id] = mark, found
         if len(kept) > STATIONS_KEPT:

@@ -1,7 +1,7 @@
 """One station's audience over one period: what every report starts from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, Protocol
@@ -44,7 +44,18 @@ class Study:
     shows: Sequence[Scheduled]
     period: str
     now: int
+    held: dict[str, pl.DataFrame] = field(default_factory=dict, init=False)
+    """Earlier figures by name, to be shown because too few listeners have changed since."""
     _derived: dict[object, pl.DataFrame] = field(default_factory=dict, init=False)
+
+    def over(self, period: str) -> "Study":
+        """The same audience in another period, which shares the work that they have in common."""
+        if period == self.period:
+            return self
+        other = replace(self, period=period)
+        common = "all_visits", "listeners", "listener_ids", "tastes"
+        vars(other).update({name: getattr(self, name) for name in common})
+        return other
 
     def derived(self, derive: Callable[["Study"], pl.DataFrame]) -> pl.DataFrame:
         """What `derive` makes of this study, worked out once."""

@@ -1,15 +1,21 @@
 """Whose taste a report rests on. Listeners are let in five or more at a time, so that two reports
-never differ by one newcomer, however or whenever that listener's history was stored."""
+never differ by one newcomer, however or whenever that listener's history was stored.
+
+Anybody can make a key in a browser or at a stream, so such a one needs a real history first."""
 
 import polars as pl
-from sqlalchemy import Connection, Select, exists, select
+from sqlalchemy import Connection, Select, exists, func, or_, select
 
+from graph.records import ANONYMOUS_PREFIX, Event
 from graph.store import bulk, provenance
 from graph.store.database import Database
 from graph.store.tables import admitted_listeners, listeners, listens
 from profiles.audience import FEWEST_LISTENERS
+from profiles.decay import DAY
 
 NETWORK = 0
+FEWEST_DAYS = 3
+_BROWSER_PREFIX = "web-"
 _SCRAMBLE, _PRIME = 48_271, 2**31 - 1
 
 
@@ -18,14 +24,30 @@ def admit_listeners(database: Database, station_id: int, listener_ids: pl.Series
     given = listener_ids.to_frame("listener_id")
     with database.reading() as connection:
         waiting = _absent(connection, station_id, given)
-    if len(waiting) >= FEWEST_LISTENERS:
+        ready = _with_history(connection, waiting) if len(waiting) >= FEWEST_LISTENERS else waiting
+    if len(ready) >= FEWEST_LISTENERS:
         with database.writing() as connection:
-            waiting = _absent(connection, station_id, waiting)  # another report may have been first
-            if len(waiting) >= FEWEST_LISTENERS:
-                admitted = waiting.with_columns(station_id=station_id)
+            ready = _absent(connection, station_id, ready)  # another report may have been first
+            if len(ready) >= FEWEST_LISTENERS:
+                admitted = ready.with_columns(station_id=station_id)
                 bulk.insert(connection, admitted_listeners, admitted)
-                return listener_ids
+            waiting = _absent(connection, station_id, waiting)
     return given.join(waiting, "listener_id", how="anti", maintain_order="left")["listener_id"]
+
+
+def _with_history(connection: Connection, given: pl.DataFrame) -> pl.DataFrame:
+    """A browser's days count from when it was first met, since an account can post old listens."""
+    event, node = listens.c, listeners.c
+    hashed, browser = node.key.startswith(ANONYMOUS_PREFIX), node.key.startswith(_BROWSER_PREFIX)
+    days = select(func.count((event.time // DAY).distinct())).where(
+        event.listener_id == node.id,
+        event.event == Event.listen.value,
+        or_(hashed, event.time > func.coalesce(node.added, 0) - DAY),
+        ~provenance.is_claimed(connection),
+    )
+    real = or_(~or_(hashed, browser), days.scalar_subquery() >= FEWEST_DAYS)
+    query = select(node.id.label("listener_id")).where(bulk.among(node.id, given["listener_id"]))
+    return bulk.read(connection, query.where(real))
 
 
 def _absent(connection: Connection, station_id: int, given: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Reads a station's listeners, what they did and when, for `graph.audience`."""
 
+import zlib
+
 import numpy as np
 import polars as pl
 from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
@@ -52,11 +54,14 @@ def claimed_events(
     return log.events(connection, listens, *theirs, here, provenance.is_claimed(connection))
 
 
-def events_mark(connection: Connection, listener_ids: list[int], before: int) -> tuple[object, ...]:
-    """Changes when `events_of` does, and is far quicker to read."""
-    sums = func.count(), func.sum(listens.c["count"]), func.sum(listens.c.seconds)
-    theirs = bulk.among(listens.c.listener_id, listener_ids)
-    return tuple(connection.execute(select(*sums).where(theirs, listens.c.time < before)).one())
+def history_marks(connection: Connection, listener_ids: list[int], before: int) -> list[int]:
+    """A digest for each listener, which changes with `events_of` and is far quicker to read."""
+    event = listens.c
+    sums = func.count(), func.sum(event["count"]), func.round(func.sum(event.seconds))
+    theirs = bulk.among(event.listener_id, listener_ids), event.time < before
+    query = select(event.listener_id, *sums).where(*theirs, ~provenance.is_claimed(connection))
+    rows = connection.execute(query.group_by(event.listener_id))
+    return sorted(zlib.crc32(repr([float(cell or 0) for cell in row]).encode()) for row in rows)
 
 
 def listener_count(connection: Connection) -> int:

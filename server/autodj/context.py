@@ -202,6 +202,10 @@ def _present_audience(home: Home, station: str, station_id: int, now: int) -> Au
 
     def find() -> Audience | None:
         with audience.studying(home, station, now=moment) as study:
+            if (held := study.held.get("tags")) is not None:
+                found = zip(study.catalogue.find_tags(held["tag"]), held["share"], strict=True)
+                shown = {tag: share for tag, share in found if tag is not None}
+                return Audience(shown, list(AUDIENCE_WINDOWS)[-1]) if shown else None
             for who, span in AUDIENCE_WINDOWS.items():
                 since = moment - span if span else 0
                 present = visits.weighed(visits.between(study.all_visits, since, moment))

@@ -16,7 +16,7 @@ from profiles import local_time
 from profiles.audience import FEWEST_LISTENERS
 from server.core import clock, serving, spreadsheet
 from server.core.home import Home
-from server.studio import shows
+from server.studio import editions, shows
 
 REPORTS: dict[str, Callable[[Study], pl.DataFrame]] = {
     "totals": lambda study: pl.DataFrame([_totals(study)]),
@@ -36,6 +36,10 @@ REPORTS: dict[str, Callable[[Study], pl.DataFrame]] = {
     "chart": response.chart,
     "likes": response.likes,
 }
+_TASTE = "tags", "gap", "suggestions", "segments", "shared", "trend", "likes"
+_SLICES = {"hours": ["weekday", "hour"], "dayparts": ["daypart"], "shows": ["show"]}
+"""These have totals too, which are never held back. Each with the columns that name a row."""
+_TOTALS = "listeners", "hours", "broadcasts"
 
 
 @contextmanager
@@ -53,13 +57,49 @@ def studying(
     with home.database.reading() as connection:
         row = lookup.station(connection, station)
         period = period or ("all" if store.has_undated(connection, row.id) else "28d")
-        yield Study(home.database, connection, catalogue, row, schedule, period, now or clock.now())
+        study = Study(
+            home.database, connection, catalogue, row, schedule, period, now or clock.now()
+        )
+        figures = {name: REPORTS[name] for name in (*_TASTE, *_SLICES)} | {"about": _about_taste}
+        yield editions.settle(home, study, figures)
 
 
 def report(study: Study, name: str) -> pl.DataFrame:
     if name not in REPORTS:
         raise NotFoundError(f"There is no report {name!r}; there are {', '.join(REPORTS)}.")
-    return study.derived(REPORTS[name])
+    held = study.held.get(name)
+    if held is not None and name not in _SLICES:
+        return held
+    rows = study.derived(REPORTS[name])
+    if held is None:
+        return rows
+    key = _SLICES[name]
+    tastes = held.drop(*_TOTALS, strict=False).unique(key, keep="first")
+    totals = rows.select(c for c in rows.columns if c in (*key, *_TOTALS))
+    joined = totals.join(tastes, key, how="left", maintain_order="left")
+    return joined.select(rows.columns).with_columns(pl.col("tags").fill_null([]))
+
+
+def _about_taste(study: Study) -> pl.DataFrame:
+    evidence = bool(taste.elsewhere(study).any())
+    about = {
+        "taste_period": study.taste_period,
+        "taste_since": _first_day(study, study.taste_period),
+        "taste_until": study.last_day,
+        "cohorts": len(study.tastes.cohorts.sizes),
+        "outside_evidence": evidence,
+        "note": _note(study, has_tags=len(study.derived(taste.tags)) > 0, evidence=evidence),
+    }
+    return pl.DataFrame([about])
+
+
+def _about(study: Study) -> dict[str, Any]:
+    rows = study.held["about"] if "about" in study.held else study.derived(_about_taste)
+    return rows.row(0, named=True)
+
+
+def _first_day(study: Study, period: str) -> Any:
+    return local_time.reading(study.start(period), study.zone).date() if PERIODS[period] else None
 
 
 def as_csv(study: Study, name: str) -> str:
@@ -74,33 +114,22 @@ def as_csv(study: Study, name: str) -> str:
 
 def summary(study: Study) -> dict[str, Any]:
     """The totals and the tags, with what a reader needs to know about them."""
-    tags = report(study, "tags")
-    evidence = bool(taste.elsewhere(study).any())
     return {
         **context(study),
         **_totals(study),
-        "tags": tags.to_dicts(),
-        "cohorts": len(study.tastes.cohorts.sizes),
+        **_about(study),
+        "tags": report(study, "tags").to_dicts(),
         "waiting": len(study.listeners) - len(study.listener_ids),
-        "outside_evidence": evidence,
-        "note": _note(study, has_tags=len(tags) > 0, evidence=evidence),
     }
 
 
 def context(study: Study) -> dict[str, Any]:
-    def first_day(period: str) -> Any:
-        return (
-            local_time.reading(study.start(period), study.zone).date() if PERIODS[period] else None
-        )
-
     return {
         "station": study.station.key,
         "timezone": study.zone or "UTC",
         "period": study.period,
-        "since": first_day(study.period),
-        "taste_period": study.taste_period,
-        "taste_since": first_day(study.taste_period),
-        "taste_until": study.last_day,
+        "since": _first_day(study, study.period),
+        **{name: value for name, value in _about(study).items() if name.startswith("taste_")},
         "estimated": _is_estimated(study),
     }
 
@@ -118,8 +147,10 @@ def _totals(study: Study) -> dict[str, Any]:
 def _note(study: Study, has_tags: bool, evidence: bool) -> str | None:
     if study.all_visits["listener_id"].n_unique() < FEWEST_LISTENERS:
         return "Taste is shown once five different people have listened."
-    if len(study.listener_ids) < FEWEST_LISTENERS:
+    if len(study.listeners) < FEWEST_LISTENERS:
         return "Taste is shown for whole days, so it appears after midnight at the station."
+    if len(study.listener_ids) < FEWEST_LISTENERS:
+        return "Taste is shown once five people have each listened on three different days."
     if not has_tags:
         return "Too little of what these listeners hear has tags. Tag the station or its artists."
     known, sampled = int(study.tastes.cohorts.sizes.sum()), len(study.tastes.listener_ids)

@@ -52,7 +52,10 @@ class _Lanes:
                 return self._app(environ, start_response)
         address = network_of(environ.get("REMOTE_ADDR"))
         if not self._enter(address):
-            body, headers = f'{{"message":"{_BUSY}","detail":{{}}}}', {"Retry-After": RETRY_SECONDS}
+            body, headers = (
+                f'{{"message":"{_BUSY}","detail":{{}}}}',
+                {"Retry-After": str(RETRY_SECONDS)},
+            )
             return Response(body, 503, headers, "application/json")(environ, start_response)
         lane = self._reading if path.endswith("/recommendations") else self._writing
         with ExitStack() as ending, lane:

@@ -22,9 +22,10 @@ from graph.progress import quietly
 from profiles.decay import HOUR
 from server.core import clock
 from server.data import importing
-from server.live import hook, outbound
+from server.live import hook, outbound, quotas
 from server.sources import workbooks
 from server.uploads import reading, storage
+from server.web import lanes
 from tests.server.sources.specimens import LISTEN
 from tests.server.web.everything import ANN, EVIL, filled, routes
 
@@ -126,6 +127,15 @@ def test_rows_and_values_in_a_body(client, bearer):
         for count, status in (most, 200), (most + 1, 400):
             body = json.dumps({"listen_type": "import", "payload": [LISTEN] * count})
             assert post("/1/submit-listens", body).status_code == status
+
+
+def test_quotas_and_waiting_writes(client, bearer):
+    assert figures("Rows posted") == [*quotas.MOST_ROWS.values(), quotas.MOST_NAME_BYTES]
+    assert figures("Writes under way") == [lanes.MOST_WRITES, lanes.MOST_WRITES_FROM_AN_ADDRESS]
+    rows = [{"artist": f"{n:0999}"} for n in range(10_000)]
+    with capped():
+        reply = client.post("/api/v1/listens", json=rows, headers=bearer(listener=ANN))
+    assert "8,000,000 bytes of new artists" in refusal(reply)
 
 
 def test_nesting(client, bearer, refused):
