@@ -164,7 +164,9 @@ def _sources(home):
     sources.pause(home, "studio")
     mounts.assign_stations(home, sources.named(home, "studio"), ["/live.mp3"])
     playing = {"track_metadata": {"artist_name": "jazz band 1", "track_name": "tune 1"}}
-    scrobbles.submit(home, LISTENER, {"listen_type": "playing_now", "payload": [playing]})
+    scrobbles.submit(
+        home, LISTENER, {"listen_type": "playing_now", "payload": [playing]}, meter=None
+    )
     dead_streams.report(home, STATION, LISTENER, "witness")
     with home.database.writing() as connection:
         asked = pl.DataFrame({"artist": "jazzband1", "time": clock.now()})

@@ -78,7 +78,7 @@ def test_the_command_erases_every_trace_and_retrains(home, client, make_user, be
     client.post("/api/v1/listens", json=[{"listener": ANN}], headers=station)
     client.get("/api/v1/stations/blue/audience", headers=station)
     song = {"track_metadata": {"artist_name": "Miles Davis", "track_name": "So What"}}
-    scrobbles.submit(home, ANN, {"listen_type": "playing_now", "payload": [song]})
+    scrobbles.submit(home, ANN, {"listen_type": "playing_now", "payload": [song]}, meter=None)
     sent = {
         Scope("listener", ANN): ["artist\nMiles Davis\n"],
         Scope("admin"): [f"listener,station\n{key},blue\n" for key in (ANN, f"{ANN}0"[1:])],
