@@ -55,6 +55,7 @@ EXCUSED = {
         "POST */options POST */confirm POST /admin/names/* POST /admin/words/merge "
         "POST /api/v1/words/merges POST /taste/erase POST /radio/heard GET /admin/lab/jobs/*"
     ),
+    "takes as long as the import that it undoes": "POST */imports/<number>/undo",
     "calls another server": "POST /radio/trouble POST */planner/azuracast*",
     "needs audio files: see benchmarks/sound.py": (
         "POST */sound* GET /api/v1/stations/<key>/sound/* GET /studio/<key>/sound/find "

@@ -41,7 +41,7 @@ def revise_plays(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.D
     with dj_sets.reconsidering(connection, stations, rows["time"]) as sets:
         changed = _revise_events(connection, PLAYS, rows, word)
     if sets.replaced is not None:
-        word.replaced["plays"] += (sets.replaced["origin_id"] != word.origin.id).sum()
+        word.replaced["plays"] += len(sets.replaced.filter(pl.col("origin_id") != word.origin.id))
     if len(changed):
         revisions.advance(connection, "plays")
         ends = [newest.get(station, UNDATED) for station in changed["station_id"].to_list()]

@@ -39,18 +39,18 @@ def _delete_unused(connection: Connection, node: Table, name: str, ids: pl.Serie
     if (left := bulk.read(connection, unused.where(~logged))).is_empty():
         return
     references = [
-        (holder.name, holder.c[held], by)
+        (holder, holder.c[held], by)
         for held, by in ((f"{name}_id", "id"), (name, "key"))
         for holder in nodes.tables_with(connection, held)
         if holder.name not in _DERIVED | _HISTORY
     ]
     for holder, held, by in references:
-        if holder not in _DEPENDENT:
+        if holder.name not in _DEPENDENT:
             used = connection.scalars(select(held).distinct().where(bulk.among(held, left[by])))
             left = left.filter(~pl.col(by).is_in(used.all()))
     for holder, held, by in references:
-        if holder in _DEPENDENT:
-            connection.execute(held.table.delete().where(bulk.among(held, left[by])))
+        if holder.name in _DEPENDENT:
+            connection.execute(holder.delete().where(bulk.among(held, left[by])))
     if gone := left["id"].to_list():
         connection.execute(node.delete().where(bulk.among(node.c.id, gone)))
         revisions.record_deleted_id(connection, node.name, max(gone))

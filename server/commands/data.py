@@ -126,8 +126,8 @@ def imports_command(context: click.Context, as_json: bool) -> None:
     listed = imports.listed(open_home())
     if as_json:
         for each in listed:
-            fields = each._asdict() | {"time": _in_utc(each.time)}
-            click.echo(json.dumps(fields.pop("report") | fields))
+            fields = {name: value for name, value in each._asdict().items() if name != "report"}
+            click.echo(json.dumps(fields | each.report | {"time": _in_utc(each.time)}))
     elif not listed:
         click.echo("Nothing has been imported.")
     else:

@@ -31,6 +31,7 @@ ONLY_PARSED = {
     ),
     "takes long; its own tests run it": ("words embed", "sound analyse *", "compile"),
     "needs another server; its own tests start one": ("move*",),
+    "would take away what later pages use; its own tests run it": ("imports undo *",),
 }
 NOT_OURS = (
     *("make", "pip", "*/pip", "python", "python3", "pytest", "liquidsoap", "dask", "*/dask"),
