@@ -5,12 +5,24 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    bindparam,
+    cast,
+    func,
+    literal,
+    or_,
+    select,
+)
 
 from graph import edges
-from graph.records import Event
 from graph.store import bulk, tables
 
+_FEW_ROWS = 100
 _PAIRED = 2**32
 """Makes one number of a listener's id and a station's."""
 _NEWEST_PLAYS = select(
@@ -58,12 +70,15 @@ def with_origins(
     return bulk.read(connection, _with_tracks(log).where(*conditions))
 
 
+def _same_track(log: Table) -> ColumnElement[bool]:
+    spelling = tables.spellings.c
+    wanted = bulk.among(spelling.track_id, bindparam("tracks"))
+    return log.c.spelling_id.in_(select(spelling.id).where(wanted))
+
+
 @cache
 def _near(log: Table) -> Select[Any]:
-    spelling = tables.spellings.c
-    same_track = log.c.spelling_id.in_(
-        select(spelling.id).where(bulk.among(spelling.track_id, bindparam("tracks")))
-    )
+    same_track = _same_track(log)
     if log is tables.plays:
         # Adding 0 keeps SQLite on the narrower index.
         same_station = bulk.among(log.c.station_id + 0, bindparam("stations"))
@@ -73,12 +88,31 @@ def _near(log: Table) -> Select[Any]:
     return _with_tracks(log).where(same_listener, or_(same_pair, same_track))
 
 
+@cache
+def _near_one_listener() -> Select[Any]:
+    """By look-ups in the primary key, so that a post does not read its listener's whole history."""
+    event, later = tables.listens.c, tables.listens.alias().c
+    own = _with_tracks(tables.listens).where(event.listener_id == bindparam("listener"))
+    same_station = bulk.among(event.station_id, bindparam("stations"))
+    # Steps from each station in their history to the next.
+    met = select(cast(literal(0), BigInteger).label("id")).cte(recursive=True)
+    theirs = later.listener_id == bindparam("listener"), later.station_id > met.c.id
+    step = select(func.min(later.station_id)).where(*theirs).scalar_subquery()
+    met = met.union_all(select(step).where(met.c.id.is_not(None)))
+    elsewhere = event.station_id.in_(select(met.c.id)), ~same_station
+    tracks = own.where(*elsewhere, _same_track(tables.listens))
+    return select(own.where(same_station).union_all(tracks).subquery())
+
+
 def events_near(connection: Connection, log: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """At least every stored event that shares an edge with one of `rows`."""
     stations, tracks = rows["station_id"], rows["track_id"]
     if log is tables.plays:
         return bulk.read(connection, _near(log), tracks=tracks, stations=stations)
     listeners, at = rows["listener_id"], stations.to_numpy()
+    if len(rows) <= _FEW_ROWS and listeners.n_unique() == 1:
+        values = {"listener": listeners[0], "stations": stations.filter(at != 0), "tracks": tracks}
+        return bulk.read(connection, _near_one_listener(), **values)
     pairs = pl.Series((listeners.to_numpy() * _PAIRED + at)[at != 0])
     return bulk.read(connection, _near(log), tracks=tracks, listeners=listeners, pairs=pairs)
 
@@ -118,9 +152,10 @@ def rewrites(counters: Mapping[str, int]) -> int:
 def latest_feedback(connection: Connection, listener_keys: pl.Series) -> dict[str, int]:
     """When each of those listeners last did anything but listen."""
     listener, listen = tables.listeners.c, tables.listens.c
-    query = select(listener.key, func.max(listen.time)).group_by(listener.key)
-    query = query.where(listen.listener_id == listener.id, listen.event != Event.listen.value)
-    return dict(connection.execute(query.where(bulk.among(listener.key, listener_keys))).all())
+    theirs = listen.listener_id == listener.id, tables.IS_FEEDBACK
+    query = select(listener.key, select(func.max(listen.time)).where(*theirs).scalar_subquery())
+    found = connection.execute(query.where(bulk.among(listener.key, listener_keys)))
+    return {key: time for key, time in found if time is not None}
 
 
 def derive_again(connection: Connection, track_ids: pl.Series) -> None:

@@ -68,6 +68,8 @@ def _by_origin() -> Index:
 
 
 STATION_ORIGIN = -2
+IS_FEEDBACK = column("event") != literal_column("0")
+"""With a literal, so that a query which uses it finds the index."""
 _CLAIMED = column("origin_id") == literal_column(str(STATION_ORIGIN))
 
 # Nodes
@@ -120,6 +122,7 @@ listens = _clustered(
     _origin(),
     Index(None, "station_id", "time"),
     Index(None, "listener_id", "station_id", sqlite_where=_CLAIMED, postgresql_where=_CLAIMED),
+    Index(None, "listener_id", "time", sqlite_where=IS_FEEDBACK, postgresql_where=IS_FEEDBACK),
 )
 
 

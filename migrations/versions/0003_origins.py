@@ -65,6 +65,7 @@ def upgrade() -> None:
     op.execute(CLAIMS)
     op.drop_table("hearsay")
     _index("listens", ["listener_id", "station_id"], "origin_id = -2")
+    _index("listens", ["listener_id", "time"], "event != 0")
 
     for fact, (key, values, last) in READINGS.items():
         _create(f"{fact}_readings", [*key, last], key | {"origin_id": INT, last: INT}, values)

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from graph.store import links, writer, zones
+from graph.store import links, log, lookup, tables, writer, zones
 
 NOON = 1_704_110_400_000  # 2024-01-01T12:00:00Z
 
@@ -49,3 +49,24 @@ def test_a_visit_hears_a_track_that_starts_before_its_very_end(database, seconds
 def test_no_times_resolve_to_no_times():
     nothing = pl.DataFrame(schema={"wall": pl.Int64})
     assert nothing.select(zones.in_zone(pl.col("wall"), "Europe/Paris")).is_empty()
+
+
+def test_one_listeners_post_reads_its_own_edges_events_and_no_others(database):
+    heard = [
+        ("", "Ana"),
+        ("jazz", "Ana"),
+        ("jazz", "Bo"),
+        ("rock", "Ana"),
+        ("rock", "Bo"),
+        ("", "Bo"),
+    ]
+    rows = [
+        {"listener": who, "station": station or None, "artist": artist, "title": "x", "time": at}
+        for at, (station, artist) in enumerate(heard, 1)
+        for who in ("ann", "bob")
+    ]
+    writer.write(database, "listens", rows)
+    with database.reading() as connection:
+        ann = tables.listens.c.listener_id == lookup.listener_id(connection, "ann")
+        posted = log.events(connection, tables.listens, ann).filter(time=2)
+        assert sorted(log.events_near(connection, tables.listens, posted)["time"]) == [1, 2, 3, 4]
