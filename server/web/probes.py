@@ -14,12 +14,13 @@ from graph.store import revisions
 from server.accounts.credentials import digest
 from server.core.home import Home
 from server.stations import recommending
-from server.web import allow, cookieless, current_home
+from server.web import allow, cookieless, current_home, rates
 from server.web.metrics import ServerMetrics
 from server.web.policy import Access
 
 blueprint = APIBlueprint("health", __name__, enable_openapi=False)
 
+WRONG_PASSWORDS = "10/15 minutes"
 _WARM = ("warm-up",)
 _waiting = threading.Lock()
 
@@ -28,7 +29,12 @@ def _knows_password() -> bool:
     wanted, given = current_home().settings.metrics_password, request.authorization
     if not (wanted and given and given.password):
         return False
-    return hmac.compare_digest(digest(given.password), digest(wanted.get_secret_value()))
+    meter, subject = rates.Meter(), ("metrics password", rates.client_network())
+    meter.require(WRONG_PASSWORDS, 1, "Too many tries.", *subject)
+    right = hmac.compare_digest(digest(given.password), digest(wanted.get_secret_value()))
+    if not right:
+        meter.charge(WRONG_PASSWORDS, 1, *subject)
+    return right
 
 
 monitors = Access("monitors", "admins", lambda viewer, _: viewer.is_admin or _knows_password())

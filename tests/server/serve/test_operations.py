@@ -43,6 +43,18 @@ def test_metrics_need_an_admins_token_or_their_own_password(home, client, bearer
     assert client.get("/api/v1/models", auth=("any", "sésame")).status_code == 401
 
 
+def test_wrong_metrics_passwords_are_throttled_by_address(home, client, bearer):
+    home.settings.metrics_password = Settings(metrics_password="right").metrics_password
+
+    def status(password, address="192.0.2.1"):
+        sender = {"REMOTE_ADDR": address}
+        return client.get("/metrics", auth=("any", password), environ_base=sender).status_code
+
+    assert [status("right") for _ in range(11)] == [200] * 11
+    assert [status("wrong") for _ in range(11)] == [401] * 10 + [429]
+    assert (status("right"), status("right", "192.0.2.2")) == (429, 200)
+
+
 @pytest.mark.both_engines
 def test_metrics_name_routes_and_never_what_was_typed(home, client, bearer):
     add_stations(home, jazz=["jazz"])
