@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 from sqlalchemy import event, select
 
-from graph.errors import SkywaveError
+from graph.errors import DiskFullError, SkywaveError
 from graph.stations.request import Request
 from graph.store.writer import write
 from profiles.decay import DAY, MINUTE
@@ -117,6 +117,26 @@ def test_a_request_makes_no_more_queries_during_an_experiment(home):
     before = queries()
     lifecycle.start(home, SAME)
     assert queries() == before > 0
+
+
+@pytest.mark.only_on("sqlite")  # whose file can be kept from growing
+def test_lists_wait_while_the_disk_is_full(home):
+    lifecycle.start(home, SAME)
+    listeners = sorted(f"{number}-{'x' * 190}" for number in range(60))
+
+    def allow(pages):
+        def limit(connection, *_):
+            connection.execute(f"PRAGMA max_page_count = {pages}")
+
+        event.listen(home.database.engine, "checkout", limit)
+
+    allow(1)  # which SQLite raises to the present size
+    for listener in listeners:
+        model_for(home, listener)
+    with pytest.raises(DiskFullError):
+        experiments_impressions.flush(home)
+    allow(2**30)
+    assert logged(home) == listeners
 
 
 def test_erasing_a_listener_takes_stored_and_waiting_lists(home):
