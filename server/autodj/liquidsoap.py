@@ -53,6 +53,7 @@ def script(
         "station_api": f"{api}/stations/{key_to_path(station)}",
         "token": tokens.create(home, "dj", station=station, label="Liquidsoap", by=by),
         "backup": f"skywave-{slug}-backup.m3u",
+        "unsent": f"skywave-{slug}-unsent",
         "name": name,
         "host": stream.host,
         "password": stream.password,

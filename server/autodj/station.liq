@@ -5,6 +5,8 @@ station_api = $station_api
 headers = [("Authorization", "Bearer " ^ $token)]
 # Plays while Skywave cannot be reached. This script rewrites it, so it must be writable.
 backup_file = $backup
+# Holds each play until Skywave has taken it.
+unsent_folder = $unsent
 
 # Three calls can be waiting on a Skywave that does not answer, and the backup needs a queue too.
 settings.scheduler.generic_queues.set(6)
@@ -19,13 +21,17 @@ end
 
 ask_at = ref(0.)
 pause = ref(0.25)
+backup_stale = ref(false)
 
 def ask() =
   if time() < ${get}ask_at$got then $null else
     ask_at := time() + 20.  # one call at a time
     pick = try
       reply = http.post(headers=headers, $timeout, "#{station_api}/next?format=liquidsoap")
-      if reply.status_code == 200 then request.create(string.trim(reply)) else
+      if reply.status_code == 200 then
+        backup_stale := true
+        request.create(string.trim(reply))
+      else
         complain("No track: #{outcome(reply)}")
         $null
       end
@@ -47,13 +53,15 @@ end
 picks = request.dynamic(id="skywave", retry_delay=0.25, ask)
 picks.on_track(${callback}on_pick)
 
-# Keep a plan on disk, which follows the station's rules and vetoes.
+# Keep a plan on disk, which follows the station's rules and vetoes. It is renewed after each
+# pick, so that it also keeps its distance from what aired last.
 
 backup = playlist(id="backup", mode="normal", mime_type="audio/x-mpegurl", backup_file)
 renew_at = ref(0.)
 
 def renew_backup() =
-  if time() >= ${get}renew_at$got then
+  if ${get}backup_stale$got or time() >= ${get}renew_at$got then
+    backup_stale := false
     renew_at := time() + 60.
     try
       reply = http.get(headers=headers, $timeout, "#{station_api}/playlist?format=liquidsoap&n=200&orders=false")
@@ -68,15 +76,29 @@ def renew_backup() =
   end
 end
 
-# Report what airs. Reports wait here until Skywave has taken them.
+# Report what airs. Each report waits in a file too, so that it outlives a restart of this script.
 
 unsent = ref([])
 send_at = ref(0.)
 
+try
+  if not file.exists(unsent_folder) then file.mkdir(unsent_folder) end
+  unsent := list.map(fun (saved) -> (saved, file.contents(saved)), file.ls(absolute=true, unsent_folder))
+catch _ do
+  complain("Could not read #{unsent_folder}.")
+end
+
 def note(m) =
   if m["artist"] != "" and m["title"] != "" then
-    play = {artist=m["artist"], title=m["title"], seconds=m["skywave_seconds"], time=int_of_float(time())}
-    unsent := list.prefix(5000, list.add(play, ${get}unsent$got))
+    row = {artist=m["artist"], title=m["title"], seconds=m["skywave_seconds"], time=int_of_float(time())}
+    body = json.stringify(compact=true, [row])
+    saved = path.concat(unsent_folder, "#{row.time}-#{random.int(min=0, max=999999)}.json")
+    try
+      file.write(data=body, saved)
+    catch _ do
+      complain("Could not write to #{unsent_folder}.")
+    end
+    unsent := list.add((saved, body), ${get}unsent$got)
   end
 end
 
@@ -87,13 +109,14 @@ def send() =
     try
       reply = http.post(
         headers=[("Content-Type", "application/json"), ...headers], $timeout,
-        data=json.stringify(compact=true, [play]), "#{api}/plays"
+        data=snd(play), "#{api}/plays"
       )
       if reply.status_code != 200 then complain("Play not taken: #{outcome(reply)}") end
       # A faulty report would be refused for ever.
       if reply.status_code == 200 or reply.status_code == 400 then
         unsent := list.filter(fun (other) -> other != play, ${get}unsent$got)
         send_at := 0.
+        file.remove(fst(play))
       end
     catch _ do
       ()

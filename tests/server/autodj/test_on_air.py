@@ -13,6 +13,7 @@ import pytest
 
 from graph.store import writer
 from graph.store.export import dump
+from server.accounts import tokens
 from server.autodj import library, liquidsoap, picking, rules
 from tests.icecast import free_port, icecast, wait_for  # noqa: F401
 
@@ -41,6 +42,9 @@ def run_liquidsoap(tmp_path):
     running, log = [], tmp_path / "liquidsoap.log"
 
     def run(script):
+        for earlier in running:
+            earlier.kill()
+            earlier.wait()
         # Silence from mksafe would keep the stream up too, so any is logged.
         watch = 'output.dummy(blank.detect(max_blank=1., {print("DEAD AIR")}, mksafe(radio)))'
         (tmp_path / "station.liq").write_text(
@@ -103,6 +107,10 @@ def test_the_station_stays_on_air_while_skywave_restarts(
     assert source["server_name"] == 'Owl "#{x}" FM'
     assert source["title"].split(" - ")[0] in songs
 
+    plan = tmp_path / "skywave-night-owl-1-backup.m3u"
+    saved = plan.stat().st_mtime
+    wait_for(lambda: plan.stat().st_mtime > saved, "the backup to follow the next pick")
+
     listener = Listener(f"{cast.url}/owl.mp3")
     listener.start()
     seen_before = len(log.read_text())
@@ -125,3 +133,18 @@ def test_the_station_stays_on_air_while_skywave_restarts(
     assert 1 <= log.read_text().count("No track: Skywave cannot be reached") < 12
     listener.leaving = True
     listener.join()
+
+    # Its token ends, so reports wait. They outlive a kill, and go out under the next token.
+    tokens.revoke(home, tokens.listed(home)[0].id)
+    revoked, unsent = time.time(), tmp_path / "skywave-night-owl-1-unsent"
+
+    def waiting():
+        starts = {int(file.name.split("-")[0]) for file in unsent.iterdir()}
+        return {start for start in starts if start > revoked}
+
+    wait_for(lambda: len(waiting()) >= 2, "two plays to wait")
+    first = min(waiting())
+    assert not reported(revoked)
+    run_liquidsoap(liquidsoap.script(home, STATION, server.url, "2.1", stream))
+    wait_for(lambda: first not in waiting(), "what waited to be taken", 60)
+    assert first in [play.start for play in reported(revoked)]
