@@ -17,6 +17,11 @@ def readings(moments: pl.Expr, zone: str | None) -> pl.Expr:
     return moments.cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone or "UTC")
 
 
+def offsets(moments: pl.Expr, zone: str | None) -> pl.Expr:
+    """How far clocks in `zone` are ahead of UTC at each moment."""
+    return readings(moments, zone).dt.replace_time_zone(None).dt.epoch("ms") - moments
+
+
 def moment(wall: datetime, zone: str | None) -> int:
     """When clocks in `zone` show `wall`.
 

@@ -124,9 +124,14 @@ def of_station(home: Home, station: str, show_hours: int = 2, at: int | None = N
         return Outlook(station, zone, [], [], None, why)
     model, last = _model(home), min(_last_listened(listens), current - 1)
     stale = current - last > STALE
-    history = model.history(listens, hour_start(last, offset) + HOUR if stale else current)
+    # Habits follow the station's clock, so past and coming hours are read as if it never changed.
+    steady = pl.col("time") + local_time.offsets(pl.col("time"), zone) - offset
+    habits = listens.with_columns(steady)
+    end = hour_start(_last_listened(habits), offset) + HOUR if stale else current
     starts = current + HOUR * np.arange(1, WEEK_HOURS + 2)
-    audience = model.audience(history, int(starts[0]))
+    places = pl.DataFrame({"time": starts[:-1]}).select((steady - starts[0]) // HOUR % WEEK_HOURS)
+    audience = model.audience(model.history(habits, min(end, current)), int(starts[0]))
+    audience = audience[places["time"].to_numpy()]
     titles = _show_titles(home, station, starts)
     local_starts = [local_time.reading(start, zone) for start in starts.tolist()]
     free = np.array([title is None for title in titles])

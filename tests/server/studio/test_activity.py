@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -64,6 +64,21 @@ def test_slots_keep_to_the_stations_clock_and_avoid_its_shows(home, habits):
     week = activity.of_station(home, "news", 1, NOW)
     assert [hour.start.hour for hour in week.hours if hour.show == "Lunch"] == [12, 13]
     assert best not in [slot.start for slot in week.slots]
+
+
+@pytest.mark.parametrize("today", ["2024-03-28", "2024-04-02", "2024-10-24", "2024-10-29"])
+def test_habits_follow_the_stations_clock_when_it_changes(home, today):
+    midnight = datetime.fromisoformat(today).replace(tzinfo=ZoneInfo("Europe/Brussels"))
+    write(home.database, "stations", [{"station": "news", "timezone": "Europe/Brussels"}])
+    mornings = [midnight + timedelta(days=-day, hours=7, minutes=10) for day in range(1, 22)]
+    rows = [
+        {"listener": "ann", "station": "news", "time": int(at.timestamp() * 1000), "seconds": 600.0}
+        for at in mornings
+    ]
+    write(home.database, "listens", rows)
+    week = activity.of_station(home, "news", 1, int(midnight.timestamp() * 1000))
+    busiest = sorted(week.hours, key=lambda hour: -hour.listeners)[:7]
+    assert [hour.start.hour for hour in busiest] == [7] * 7
 
 
 def test_a_log_that_has_stopped_keeps_its_hours_and_says_so(home, habits):
