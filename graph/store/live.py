@@ -7,7 +7,8 @@ import polars as pl
 from sqlalchemy import Connection, Select, func, literal, select, union_all
 
 from graph.records import UNDATED, Event
-from graph.store import bulk, lookup, tables
+from graph.store import bulk, lookup, origins, tables
+from graph.store.readings import STATIONS
 from graph.store.tables import artists, listens, spellings, stations, tracks
 
 
@@ -15,6 +16,20 @@ def station_details(connection: Connection, keys: pl.Series) -> pl.DataFrame:
     details = stations.c["name", "url", "description", "timezone"]
     query = select(stations.c.key.label("station"), *details)
     return bulk.read(connection, query.where(bulk.among(stations.c.key, keys)))
+
+
+def edited_details(connection: Connection, keys: pl.Series) -> pl.DataFrame:
+    """For each `station` that was edited by hand, whether each of its details was."""
+    named = stations.c.key.label("station")
+    frames = []
+    for table, owner in (stations, "id"), (tables.station_readings, "station_id"):
+        query = select(named, *table.c[(*STATIONS.values,)]).where(
+            table.c[owner] == stations.c.id,
+            table.c.origin_id == origins.EDIT.id,
+            bulk.among(stations.c.key, keys),
+        )
+        frames.append(bulk.read(connection, query))
+    return pl.concat(frames).group_by("station").agg(pl.all().is_not_null().any())
 
 
 def stations_by(

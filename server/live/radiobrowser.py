@@ -70,7 +70,7 @@ def _query(settings: dict[str, Any]) -> dict[str, str]:
 
 
 def _changes(home: Home, entries: list[Any], synced: str | None) -> Batch:
-    """Of a station whose entry is as it was, only the votes: an edit made here then lasts."""
+    """Of a station whose entry is as it was, only the votes. Never what was edited here."""
     import polars as pl
 
     from graph.store import live as store
@@ -79,10 +79,16 @@ def _changes(home: Home, entries: list[Any], synced: str | None) -> Batch:
     batch = radiobrowser.stations(entries)
     with home.database.reading() as connection:
         known = store.station_details(connection, batch.rows["station"])["station"]
+        edited = store.edited_details(connection, known)
     old = pl.Series([str(entry.get("lastchangetime")) <= (synced or "") for entry in entries])
     fresh = ~(old & batch.rows["station"].is_in(known.implode()))
     rows = batch.rows.with_columns(
         pl.when(fresh).then(pl.exclude("line", "station", "votes")).name.keep()
+    )
+    rows = rows.with_columns(
+        pl.when(~pl.col("station").is_in(edited.filter(name)["station"].implode())).then(name)
+        for name in edited.columns[1:]
+        if name in rows
     )
     return replace(batch, rows=rows.filter(batch.rows["url"].str.contains(r"(?i)^\s*https?://")))
 
