@@ -104,10 +104,6 @@ class Study:
         """Those in the period, and today's."""
         return visits.between(self.all_visits, self.start(self.period), self.now + 1)
 
-    @cached_property
-    def hours(self) -> pl.DataFrame:
-        return visits.by_hour(self.visits, self.zone)
-
     # Taste
 
     @cached_property
@@ -150,12 +146,6 @@ class Study:
     @cached_property
     def taste_visits(self) -> pl.DataFrame:
         return self.closed_visits(self.taste_period)
-
-    @cached_property
-    def taste_hours(self) -> pl.DataFrame:
-        """`taste_visits` by the hour, each one's weight spread over its hours."""
-        hours = visits.by_hour(self.taste_visits.with_row_index("visit"), self.zone)
-        return hours.with_columns(pl.col("weight") / pl.len().over("visit"))
 
     def profiles(self, counts: Matrix) -> Matrix:
         """From `Tastes.visits`, each group's shares of tags; none for a group of too few."""

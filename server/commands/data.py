@@ -185,8 +185,7 @@ def merge_command(kind: NodeKind | None, words: tuple[str, ...], undo: bool) -> 
     home = open_home()
     if kind is None:
         for rule in merging.corrections(home):
-            outcome = f"is merged into {rule.target}" if rule.target else "is set apart"
-            click.echo(f"The {rule.kind} {rule.source} {outcome}.")
+            click.echo(f"The {rule.kind} {rule.source} {rule.outcome}.")
         return
     size = 2 if kind == "track" else 1
     if len(words) not in ((size,) if undo else (size, 2 * size)):

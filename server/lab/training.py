@@ -14,6 +14,7 @@ from server import jobs
 from server.core import models, serving
 from server.core.home import Home
 from server.core.models import STATIONS
+from server.data import merging
 from server.experiments import lifecycle
 from server.lab import retraining
 from server.options import Option
@@ -47,6 +48,7 @@ def train(
             home.mirror.catch_up()  # another server may just have trained
         _NEWEST_LISTENER.set(home, _ANYBODY)
         erased = ERASED.get(home)
+        merging.rename_all(home)
         with workers.working(home.settings.scheduler):
             model = _train_families(home, progress, also, serve)
         if erased != FORGOTTEN.get(home):

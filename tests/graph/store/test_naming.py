@@ -5,7 +5,10 @@ import itertools
 import pytest
 
 from graph.catalogue import Catalogue
+from graph.progress import quietly
 from graph.store import naming, nodes, personal, reader, rebuild, tables, writer
+from server.admin import health
+from server.lab import training
 
 NOON = 1_700_000_000_000
 
@@ -141,3 +144,19 @@ def test_tags_follow_the_stations_and_go_with_their_last_use(home):
         )
         nodes.prune(connection, tag_ids=gone.all())
     assert column(home, "SELECT name FROM tags") == ["hi pho p"]
+
+
+def test_an_import_of_many_transactions_votes(home, monkeypatch):
+    hear(home, "a", "Ac Dc", "Thun Der Struck")
+    monkeypatch.setattr(writer, "ROWS_PER_COMMIT", 2)
+    air(home, "rock", "AC/DC", "Thunderstruck", times=5)
+    assert shown(home) == ["AC/DC - Thunderstruck"]
+
+
+@pytest.mark.parametrize("mend", [training.train, lambda h: health.check_edges(h, True, quietly)])
+def test_training_and_repair_count_all_votes_again(home, mend):
+    air(home, "pop", "Beyoncé", "Halo")
+    with home.database.writing() as connection:
+        connection.execute(tables.artists.update().values(name="BeyoncÉ"))
+    mend(home)
+    assert shown(home) == ["Beyoncé - Halo"]
