@@ -79,8 +79,9 @@ def ensure_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame
     if found["spelling_id"].null_count() > rows["artist"].null_count():
         new = found.filter(pl.col("spelling_id").is_null()).select(spelled).drop_nulls()
         new = _ensure_tracks(connection, new.unique().sort(spelled))
-        resolve_again(connection, _guests_of(connection, new))
+        resolve_again(connection, guests := _guests_of(connection, new))
         bulk.insert(connection, tables.spellings, new)
+        _delete_unused(connection, tables.tracks, "track_id", guests["track_id"])
         found = with_stored_spellings(connection, rows)
     naming.rename_at_commit(connection, found["spelling_id"], aired="listener" not in rows)
     if found["spelling_id"].has_nulls():

@@ -53,6 +53,7 @@ def graph(home):
         "SELECT key FROM listeners",
         "SELECT key, name FROM tags",
         "SELECT key, name FROM artists",
+        "SELECT key, title FROM tracks",
         "SELECT s.artist, s.title, a.key, t.title FROM tracks t JOIN artists a ON a.id = artist_id"
         " JOIN spellings s ON track_id = t.id",
         "SELECT time FROM replaced_plays",
@@ -188,6 +189,15 @@ def test_a_preview_counts_the_plays_that_a_set_drops_and_undo_brings_them_back(
     assert [*import_file(home, cue, options, dry_run=True).replaced.values()] == [2]
     imports.undo(home, import_file(home, cue, options).id)
     assert graph(home) == before
+
+
+def test_a_track_that_joins_its_host_leaves_no_empty_one_behind(home, file):
+    tracks = "SELECT a.name, title FROM tracks JOIN artists a ON a.id = artist_id"
+    import_file(home, file(play(0, artist="Ana Lee & Bo")))
+    number = import_file(home, file(play(5, artist="Ana Lee"))).id
+    assert query(home, tracks) == [("Ana Lee", "Blue")]
+    imports.undo(home, number)
+    assert query(home, tracks) == [("Ana Lee & Bo", "Blue")]
 
 
 def test_an_edit_by_hand_outlasts_the_imports_around_it(home, file):
