@@ -53,7 +53,8 @@ EXCUSED = {
     "queues or repeats work that is timed": (
         "POST /admin/jobs/* POST /admin/lab* POST /api/v1/evaluations POST /api/v1/models/* "
         "POST */options POST */confirm POST /admin/names/* POST /admin/words/merge "
-        "POST /api/v1/words/merges POST /taste/erase POST /radio/heard GET /admin/lab/jobs/*"
+        "POST /api/v1/words/merges POST /taste/erase POST /radio/heard GET /admin/lab/jobs/* "
+        "DELETE /api/v1/listeners/<key>"
     ),
     "takes as long as the import that it undoes": "POST */imports/<number>/undo",
     "calls another server": "POST /radio/trouble POST */planner/azuracast*",

@@ -79,12 +79,12 @@ def test_a_misspelt_command_or_option_is_noticed():
 
 def write_files(folder):
     stations = "jazz", "rock", *(f"station-{n}" for n in range(6))
-    artists = "Queen", "Cyndi Lauper", "Cindy Lauper", *(f"Band {n}" for n in range(9))
+    artists = "Queen", "Cyndi Lauper", "Cindy Lauper", "ACDC", *(f"Band {n}" for n in range(8))
     listeners = "ann", *(f"listener-{n}" for n in range(12))
-    titles = "Bohemian Rhapsody", "Bo Rhap", "Third"
+    titles = "Bohemian Rhapsody", "Bo Rhap", "Thunderstruck"
     tables = {
         "stations.csv": ["station,tags,country"]
-        + [f"{key},{key};dnb;drum and bass;chillout,FR" for key in stations],
+        + [f"{key},{key};dnb;drum and bass;chillout;r&b,FR" for key in stations],
         "plays.csv": ["station,time,artist,title"]
         + [
             f"jazz,{1_700_000_000 + 240 * n},{artists[n % 12]},{titles[n // 12 % 3]}"
