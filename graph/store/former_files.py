@@ -3,6 +3,7 @@
 They stay usable as a way back, so they are never migrated. Rows are found by their columns' names.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,17 @@ def upgraded_from(file: Path) -> list[Path]:
     )
 
 
-def erase(file: Path, listener: str, current: Database) -> None:
-    """Deletes their rows and account, and the names that went with them in `current` too."""
+def erase(
+    file: Path,
+    listener: str,
+    user_id: int | None,
+    is_own_key: Callable[[str], bool],
+    current: Database,
+) -> None:
+    """Deletes their rows and account, and the names that went with them in `current` too.
+
+    The account may have been linked to them since, and have its own history under another key here.
+    """
     if file.suffix == ".draft":
         file.unlink(missing_ok=True)
     if not file.is_file():
@@ -40,14 +50,21 @@ def erase(file: Path, listener: str, current: Database) -> None:
             connection.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
             (found := MetaData()).reflect(connection)
             if "listeners" in found.tables:
-                _erase(connection, dict(found.tables), listener, now)
+                users = found.tables["users"].c
+                earlier = connection.scalars(select(users.listener).where(users.id == user_id))
+                for key in {listener, *filter(is_own_key, earlier)}:
+                    _erase(connection, dict(found.tables), key, user_id, now)
             connection.commit()
     finally:
         backend.engine.dispose()
 
 
 def _erase(
-    connection: Connection, tables: dict[str, Table], listener: str, now: Connection
+    connection: Connection,
+    tables: dict[str, Table],
+    listener: str,
+    user_id: int | None,
+    now: Connection,
 ) -> None:
     named: dict[str, set[int]] = {name: set() for name in _NAMES}
 
@@ -61,9 +78,10 @@ def _erase(
         connection.execute(holder.delete().where(condition))
 
     listeners, users, tokens, jobs = (tables[n] for n in ("listeners", "users", "tokens", "jobs"))
-    account = select(users.c.id).where(users.c.listener == listener)
+    account = select(users.c.id).where((users.c.listener == listener) | (users.c.id == user_id))
     for_stations = tokens.c.user_id.in_(account), tokens.c.station.is_not(None)
     connection.execute(tokens.update().where(*for_stations).values(user_id=None))
+    delete(users, users.c.id.in_(account))
     delete(jobs, func.json_extract(jobs.c.arguments, "$.listener") == listener)
     node = select(listeners.c.id).where(listeners.c.key == listener)
     for holder in holding("listener_id"):

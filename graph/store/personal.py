@@ -5,18 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
-from sqlalchemy import (
-    Connection,
-    Row,
-    Select,
-    exists,
-    func,
-    inspect,
-    select,
-)
+from sqlalchemy import Connection, Row, Select, exists, inspect, select
 
 from graph.records import Event
-from graph.store import bulk, log, lookup, nodes, revisions
+from graph.store import bulk, facts, log, lookup, nodes, revisions
 from graph.store.tables import (
     artists,
     listener_stations,
@@ -176,24 +168,15 @@ def erase(connection: Connection, listener: str) -> dict[str, int]:
     return {name: rows for name, rows in erased.items() if rows}
 
 
-def first_met(connection: Connection, listener: str) -> int | None:
-    """None for somebody who is not in the graph."""
-    added = func.coalesce(listeners.c.added, 0)
-    return connection.scalar(select(added).where(listeners.c.key == listener))
-
-
 def merge_listeners(connection: Connection, source: str, target: str) -> None:
     """Moves all that is kept about the source to another listener, and deletes the source."""
     source_id, target_id = (lookup.listener_id(connection, key) for key in (source, target))
     _rekey(connection, source, target)
-    if source_id is None:
+    if source_id is None or target_id is None:
         return
-    for own in listens, listener_tags:
-        theirs = own.c.listener_id.in_([source_id, target_id])
-        both = bulk.read(connection, select(own).where(theirs))
-        key = own.primary_key.columns.keys()
-        moved = both.with_columns(listener_id=pl.lit(target_id)).group_by(key).max()
-        bulk.upsert(connection, own, moved)
-    history = log.events(connection, listens, listens.c.listener_id == target_id)
-    log.store_edges(connection, listens, history, history)
+    facts.move_listens(connection, source_id, target_id)
+    theirs = listener_tags.c.listener_id.in_([source_id, target_id])
+    both = bulk.read(connection, select(listener_tags).where(theirs))
+    moved = both.with_columns(listener_id=pl.lit(target_id)).group_by("listener_id", "tag_id").max()
+    bulk.upsert(connection, listener_tags, moved)
     erase(connection, source)

@@ -15,6 +15,7 @@ from graph.store.tables import artists
 from server import jobs
 from server.accounts import users
 from server.accounts.viewer import is_own_key
+from server.admin import traces
 from server.core.home import Home
 from server.jobs.queue import jobs as job_table
 from server.lab import training
@@ -57,6 +58,7 @@ def erase(home: Home, listener: str) -> Erasure:
     if not (rows or user or named_in):
         raise NotFoundError(f"There is no listener {listener!r}.")
     home.database.backend.wipe_deleted()
+    traces.erase(home, listener, user)
     # A linked account also holds the history that it had under an earlier id.
     retraining = training.forget(home, 0 if user and user.linked else listener_id)
     return Erasure(rows, user.name if user else None, retraining, [u.name for u in named_in])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import facts, lookup, personal
+from graph.store import lookup, personal
 from server.accounts import users
 from server.accounts.viewer import is_own_key, new_listener_key
 from server.core.home import Home
@@ -24,12 +24,10 @@ def link(home: Home, user_id: int, listener: str) -> None:
         if any(steps.state(home, upload).stage == "importing" for upload in uploads):
             raise SkywaveError("A file of theirs is being imported. Link them once it is done.")
         with home.database.writing() as connection:
-            if (target_id := lookup.listener_id(connection, listener)) is None:
+            if lookup.listener_id(connection, listener) is None:
                 raise NotFoundError(f"There is no listener {listener!r}.")
             users.require_unclaimed(connection, listener)
             if is_own_key(former):
-                if source_id := lookup.listener_id(connection, former):
-                    facts.move_listens(connection, source_id, target_id)
                 personal.merge_listeners(connection, former, listener)
             users.set_listener(connection, user_id, listener)
         for upload in uploads:

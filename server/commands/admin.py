@@ -115,7 +115,7 @@ def erase_command(listener: str, later: bool) -> None:
     """Erase LISTENER for good: history, settings, account and own tokens. Then retrain."""
     from server import jobs
     from server.accounts import tokens, users
-    from server.admin import erasure, traces
+    from server.admin import erasure
     from server.lab import training
 
     home = open_home()
@@ -124,7 +124,6 @@ def erase_command(listener: str, later: bool) -> None:
     erased = erasure.erase(home, listener)
     account = f" and the account {erased.account!r}" if erased.account else ""
     click.echo(f"Erased {listener!r}: {erased.rows.get('listens', 0):,} events{account}.")
-    traces.erase(home, listener)
     name_tokens(home, tokens.Parting([], [token for token in made if token.station]))
     for name in erased.discarded:
         click.echo(f"Discarded the upload {name!r}, which named them.")

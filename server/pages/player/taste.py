@@ -8,7 +8,7 @@ from werkzeug.exceptions import Forbidden
 
 from graph.errors import NotFoundError
 from server.accounts import users
-from server.admin import erasure, traces
+from server.admin import erasure
 from server.pages import see_other, sign_in
 from server.pages.player.section import BODY_BYTES, blueprint, current_client
 from server.player import downloads, feedback, quotas, taste
@@ -83,7 +83,6 @@ def erase() -> ResponseReturnValue:
     if viewer.listener:
         with suppress(NotFoundError):
             erasure.erase(current_home(), viewer.listener)
-            traces.erase(current_home(), viewer.listener)
             message = "Everything about you is erased."
     identity.sign_out()
     flash(message)

@@ -13,7 +13,7 @@ from graph.store import lookup, personal, writer
 from graph.store.tables import metadata
 from server import jobs
 from server.accounts import users
-from server.admin import erasure
+from server.admin import erasure, linking
 from server.commands import skywave
 from server.core import models
 from server.data import exporting
@@ -114,6 +114,40 @@ def test_the_command_erases_every_trace_and_retrains(home, client, make_user, be
     assert all(int(path.parent.name) > int(before) for path in home.models.rglob("manifest.json"))
     assert not any(job.active for job in jobs.recent(home))
     assert "There is no listener" in run("erase", ANN).stderr
+
+
+@pytest.mark.only_on("sqlite")
+def test_erasing_by_api_reaches_readings_an_earlier_key_and_the_upgrades_copy(
+    home, client, bearer, make_user
+):
+    user = make_user(name="Annabel")
+    posted = [{"station": "blue", "artist": "Zzposted", "title": "Zzsong"}]
+    assert client.post("/api/v1/listens", json=posted, headers=bearer(listener=user.listener)).json[
+        "added"
+    ]
+    home.database.backend.safeguard("0002")
+    scope = Scope("listener", user.listener)
+    for zone in "Asia/Tokyo", "UTC":
+        content = io.BytesIO(b"artist,title,time\nZzuploaded,Zztune,2024-01-01 12:00\n")
+        [upload] = steps.receive(home, scope, [("zzdiary.csv", content)])
+        jobs.run_pending(home)
+        steps.preview(home, scope, upload.id, {"timezone": zone})
+        jobs.run_pending(home)
+        steps.confirm(home, scope, upload.id, 2)
+        jobs.run_pending(home)
+    linking.link(home, user.id, ANN)
+    training.train(home)
+    copy = str(home.folder / "skywave.db.version-0002")
+    assert traces(home, "Zzuploaded") >= {"shelved_rows", "artists"}
+    assert copy in traces(home, "Zzposted") and "imports" in traces(home, "zzdiary")
+
+    admin = bearer()
+    assert client.delete(f"/api/v1/listeners/{ANN}", headers=admin).status_code == 200
+    assert client.get("/api/v1/listeners/bob/recommendations", headers=admin).json["items"]
+    jobs.run_pending(home)
+    names = "Zzposted", "Zzsong", "Zzuploaded", "Zztune", "zzdiary"
+    assert traces(home, ANN, user.listener, "Annabel", *names, *map(str.lower, names)) == set()
+    assert copy in traces(home, "bob")
 
 
 def test_visits_that_icecast_has_just_reported_do_not_bring_a_listener_back(home):
