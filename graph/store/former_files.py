@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, column, func, select, table
+from sqlalchemy import Connection, MetaData, Table, column, func, select, table, tuple_
 
 from graph.store import bulk
 from graph.store.database import Database, opening
@@ -31,13 +31,14 @@ def upgraded_from(file: Path) -> list[Path]:
 def erase(
     file: Path,
     listener: str,
-    user_id: int | None,
+    account: tuple[int, int],
     is_own_key: Callable[[str], bool],
     current: Database,
 ) -> None:
     """Deletes their rows and account, and the names that went with them in `current` too.
 
-    The account may have been linked to them since, and have its own history under another key here.
+    The `account`, by its id and time of creation, may have been linked to them since the copy was
+    made, and have a history of its own there.
     """
     if file.suffix == ".draft":
         file.unlink(missing_ok=True)
@@ -51,9 +52,10 @@ def erase(
             (found := MetaData()).reflect(connection)
             if "listeners" in found.tables:
                 users = found.tables["users"].c
-                earlier = connection.scalars(select(users.listener).where(users.id == user_id))
+                theirs = tuple_(users.id, users.created) == account
+                earlier = connection.scalars(select(users.listener).where(theirs))
                 for key in {listener, *filter(is_own_key, earlier)}:
-                    _erase(connection, dict(found.tables), key, user_id, now)
+                    _erase(connection, dict(found.tables), key, theirs, now)
             connection.commit()
     finally:
         backend.engine.dispose()
@@ -63,7 +65,7 @@ def _erase(
     connection: Connection,
     tables: dict[str, Table],
     listener: str,
-    user_id: int | None,
+    is_account: Any,
     now: Connection,
 ) -> None:
     named: dict[str, set[int]] = {name: set() for name in _NAMES}
@@ -78,7 +80,7 @@ def _erase(
         connection.execute(holder.delete().where(condition))
 
     listeners, users, tokens, jobs = (tables[n] for n in ("listeners", "users", "tokens", "jobs"))
-    account = select(users.c.id).where((users.c.listener == listener) | (users.c.id == user_id))
+    account = select(users.c.id).where((users.c.listener == listener) | is_account)
     for_stations = tokens.c.user_id.in_(account), tokens.c.station.is_not(None)
     connection.execute(tokens.update().where(*for_stations).values(user_id=None))
     delete(users, users.c.id.in_(account))
