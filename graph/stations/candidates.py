@@ -38,7 +38,7 @@ def find_candidates(raw: RawScores, prepared: PreparedFusion, request: Request) 
         raw.add_estimate(scores, prepared.own)
     offsets = _NO_OFFSETS
     if (passing := allowed(catalogue, request)) is not None or request.demoted:
-        offsets = station_mask(catalogue, request.demoted) * np.float32(-3 * SCORE_BOUND)
+        offsets = _demoted(catalogue, frozenset(request.demoted)) * np.float32(-3 * SCORE_BOUND)
         if passing is not None:
             offsets[~passing] = -np.inf
         scores += offsets
@@ -57,6 +57,19 @@ def find_candidates(raw: RawScores, prepared: PreparedFusion, request: Request) 
 
 
 _NO_OFFSETS = np.empty(0, dtype=np.float32)
+
+
+def _demoted(catalogue: Catalogue, keys: frozenset[str]) -> Array:
+    """Thousands of streams can be dead, and they are the same from one list to the next."""
+    latest = catalogue.derived(_latest_mask)
+    if (mask := latest.get(keys)) is None:
+        latest.clear()
+        mask = latest[keys] = station_mask(catalogue, keys)
+    return mask
+
+
+def _latest_mask(_: Catalogue) -> dict[frozenset[str], Array]:
+    return {}
 
 
 @kernels.compiled

@@ -32,6 +32,14 @@ def edited_details(connection: Connection, keys: pl.Series) -> pl.DataFrame:
     return pl.concat(frames).group_by("station").agg(pl.all().is_not_null().any())
 
 
+def described_by(connection: Connection, service: str) -> pl.Series:
+    """The keys of the stations that a service has given details of."""
+    its, apart = select(tables.origins.c.id).filter_by(service=service), tables.station_readings.c
+    among_others = stations.c.id.in_(select(apart.station_id).where(apart.origin_id.in_(its)))
+    query = select(stations.c.key).where(stations.c.origin_id.in_(its) | among_others)
+    return bulk.read(connection, query)["key"]
+
+
 def stations_by(
     connection: Connection, column: str, values: Collection[str]
 ) -> dict[str, list[str]]:

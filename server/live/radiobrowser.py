@@ -42,18 +42,33 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
             if not isinstance(page, list):
                 raise SkywaveError(f"{source.address} does not answer as Radio Browser does.")
             keyed = {str(key): entry for entry in page if (key := dig(entry, "stationuuid"))}
+            complete = len(page) < limit
             if not (new := [entry for key, entry in keyed.items() if key not in seen]):
                 break
             seen.update(keyed)
             newest = max(newest, *(str(entry.get("lastchangetime") or "") for entry in new))
             report = importing.add_batches(home, [_changes(home, new, source.state.get("synced"))])
             stored, changed = stored + report.added + report.duplicate, changed + report.added
-            if len(page) < limit:
+            if complete:
                 break
+    if complete and seen and not any(source.settings[setting.name] for setting in KIND.settings):
+        _demote_others(home, seen)
     source.state["synced"] = min(started, newest)  # our clock may be ahead of the directory's
     return Outcome(
         f"Stations: {stored:,}. New or changed: {changed:,}. Unplayable: {len(seen) - stored:,}."
     )
+
+
+def _demote_others(home: Home, listed: set[str]) -> None:
+    """What the whole directory no longer lists is broken or gone, unless it has moved here."""
+    from graph.store import live as store
+    from server.sources import radiobrowser
+    from server.stations import dead_streams
+
+    with home.database.reading() as connection:
+        known = store.described_by(connection, radiobrowser.JSON_FORMAT)
+        moved = store.edited_details(connection, known).filter("url")["station"]
+    dead_streams.report_unlisted(home, set(known) - listed - set(moved))
 
 
 def _query(settings: dict[str, Any]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from server.sources import sheets
 from server.sources.batch import Batch, Options, as_list, dig, from_records
 from server.sources.files import Source
 
+JSON_FORMAT = "radiobrowser-json"
 _FIELDS = {
     "station": "stationuuid",
     "resolved": "url_resolved",
@@ -26,7 +27,7 @@ def _batch(format: str, rows: pl.DataFrame) -> Batch:
 def stations(reply: Any) -> Batch:
     """From any `/json/stations` reply."""
     listed = ({ours: dig(entry, key) for ours, key in _FIELDS.items()} for entry in as_list(reply))
-    return _batch("radiobrowser-json", from_records("", "stations", listed).rows)
+    return _batch(JSON_FORMAT, from_records("", "stations", listed).rows)
 
 
 def read_json(source: Source, options: Options) -> list[Batch] | None:

@@ -1,12 +1,13 @@
-"""Dead streams: they are demoted once several people have met them, and recover."""
+"""Dead streams: they are demoted once several people or their directory say so, and recover."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from sqlalchemy import BigInteger, Column, Table, Text, exists, func, select
+from sqlalchemy import BigInteger, Column, Table, Text, exists, func, literal, select
 
-from graph.store import lookup, revisions
-from graph.store.tables import metadata, stations
+from graph.records import Event
+from graph.store import bulk, lookup, revisions
+from graph.store.tables import listens, metadata, stations
 from profiles.decay import DAY, MINUTE
 from server.core import clock
 from server.core.home import Home
@@ -14,6 +15,8 @@ from server.core.home import Home
 LEAST_REPORTERS = 3
 REMEMBERED_FOR = 3 * DAY
 EXPIRY_STEP = MINUTE
+_DIRECTORY = "directory"
+"""The witness of a station that its directory has dropped, which needs no second one."""
 
 # `witness` is a keyed digest that is equal for reports which may all be one person's.
 stream_faults = Table(
@@ -33,12 +36,13 @@ def demoted(home: Home, stored: Mapping[str, int] | None = None) -> frozenset[st
     stored, now = revisions.latest(home.database) if stored is None else stored, clock.now()
 
     def read() -> frozenset[str]:
+        enough = func.count(_fault.witness.distinct()) >= LEAST_REPORTERS
         query = (
             select(_fault.station)
             .where(_fault.time > now - REMEMBERED_FOR, _fault.time <= clock.now(clock.SKEW))
             .where(stations.c.key == _fault.station, stations.c.url == _fault.url)
             .group_by(_fault.station)
-            .having(func.count(_fault.witness.distinct()) >= LEAST_REPORTERS)
+            .having(enough | (func.count().filter(_fault.witness == _DIRECTORY) > 0))
         )
         with home.database.reading() as connection:
             return frozenset(connection.scalars(query))
@@ -57,6 +61,23 @@ def report(home: Home, station: str, listener: str, witness: str) -> None:
         connection.execute(stream_faults.delete().where(own))
         connection.execute(stream_faults.delete().where(_fault.time <= now - REMEMBERED_FOR))
         connection.execute(stream_faults.insert().values(time=now, **row))
+        revisions.advance(connection, "outages")
+
+
+def report_unlisted(home: Home, keys: Collection[str]) -> None:
+    """These are all that the directory has dropped. One that was heard lately is not dead."""
+    now = clock.now()
+    heard = exists().where(
+        listens.c.station_id == stations.c.id,
+        listens.c.time > now - REMEMBERED_FOR,
+        listens.c.event == Event.listen.value,
+    )
+    rows = select(
+        stations.c.key, literal(""), literal(_DIRECTORY), stations.c.url, literal(now, BigInteger)
+    ).where(bulk.among(stations.c.key, keys), stations.c.url.is_not(None), ~heard)
+    with home.database.writing() as connection:
+        connection.execute(stream_faults.delete().where(_fault.witness == _DIRECTORY))
+        connection.execute(stream_faults.insert().from_select(list(_fault), rows))
         revisions.advance(connection, "outages")
 
 

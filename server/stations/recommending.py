@@ -172,7 +172,8 @@ def _ranked(
             f"The model {check_name(name)} is not ready; run `skywave train --model {name}`."
         )
     if state.demoted:
-        request = replace(request, demoted=state.demoted.union(request.demoted))
+        demoted = state.demoted.union(request.demoted) if request.demoted else state.demoted
+        request = replace(request, demoted=demoted)
     query = Query(histories, context.at, context.languages, context.country)
     return name, query, ranking.rank(state.model, name, query, request)
 

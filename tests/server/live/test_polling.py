@@ -8,14 +8,18 @@ import pytest
 from flask import request
 
 from graph.errors import SkywaveError
+from graph.stations.request import Request
 from graph.store import lookup
+from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
 from server import jobs
 from server.autodj.tables import put
+from server.core import clock
 from server.data import importing
 from server.jobs import schedule
 from server.live import azuracast, azuracast_client, icecast, polling, radiobrowser, sources
 from server.live.tables import azuracast_links
+from server.stations import dead_streams, recommending
 from server.studio import details
 
 KEY = "0123abcd:secret"
@@ -359,6 +363,39 @@ def test_a_key_is_never_shown_and_never_follows_a_new_address(home, azura, stand
 
 
 # Radio Browser
+
+
+@pytest.mark.both_engines
+def test_stations_that_the_directory_drops_come_last_until_they_return(home, stand_in, monkeypatch):
+    monkeypatch.setattr(radiobrowser, "ROWS_PER_PAGE", 2)
+    keys = "gone", "heard", "moved", "renamed", "stays", "still"
+    everything = [{"stationuuid": k, "name": k, "url": f"http://s.example.org/{k}"} for k in keys]
+    listed = everything
+
+    def search():
+        return listed[int(request.args["offset"]) :][:2]
+
+    def dead_after(name):
+        polling.poll(home, name)
+        return dead_streams.demoted(home)
+
+    service = stand_in({"/json/stations/search": search})
+    sources.save(home, "radiobrowser", service.url, "whole")
+    sources.save(home, "radiobrowser", service.url, "part", tag="jazz")
+    assert dead_after("whole") == set()
+    write(home.database, "stations", [{"station": "own", "url": "http://s.example.org/own"}])
+    write(home.database, "listens", [{"listener": "a", "station": "heard", "time": clock.now()}])
+    details.edit(home, "moved", {"url": "http://t.example.org/"})
+    details.edit(home, "renamed", {"name": "Ours"})
+    listed = []
+    assert dead_after("whole") == set()
+    listed = everything[4:]
+    assert dead_after("part") == set()
+    assert dead_after("whole") == {"gone", "renamed"}
+    last = recommending.recommend(home, None, Request(7)).items[-2:]
+    assert {item.station for item in last} == {"gone", "renamed"}
+    listed = everything
+    assert dead_after("whole") == set()
 
 
 def test_one_command_fills_a_home_with_playable_stations(
