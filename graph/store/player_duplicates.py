@@ -8,12 +8,12 @@ differs from one to the next, so it leads from no address to a history.
 import hashlib
 
 import polars as pl
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
 from graph import edges
 from graph.records import ANONYMOUS_PREFIX, Event
-from graph.store import bulk, log, lookup, revisions, zones
-from graph.store.tables import listener_stations, listeners, listens, player_marks
+from graph.store import bulk, log, lookup, orphans, revisions, zones
+from graph.store.tables import listen_readings, listener_stations, listens, player_marks
 from profiles.decay import DAY
 
 KEPT_FOR = 91 * DAY
@@ -39,19 +39,17 @@ def record_visit(connection: Connection, hashed: str, station: str, start: int, 
     )
     if (listener_id := lookup.listener_id(connection, hashed)) is None:
         return
-    event, edge = listens.c, listener_stations.c
-    theirs = event.listener_id == listener_id, event.station_id == station_id
-    connections = event.spelling_id == 0, event.event == Event.listen.value
-    within = event.time.between(slots.start * _SLOT, slots.stop * _SLOT - 1)
-    if not connection.execute(listens.delete().where(*theirs, *connections, within)).rowcount:
-        return
-    pair = edge.listener_id == listener_id, edge.station_id == station_id
-    connection.execute(listener_stations.delete().where(*pair))
-    left = log.events(connection, listens, *theirs)
+    theirs = {"listener_id": listener_id, "station_id": station_id}
+    for table in listens, listen_readings:
+        reported = table.delete().filter_by(**theirs, spelling_id=0, event=Event.listen.value)
+        within = table.c.time.between(slots.start * _SLOT, slots.stop * _SLOT - 1)
+        if not connection.execute(reported.where(within)).rowcount and table is listens:
+            return
+    connection.execute(listener_stations.delete().filter_by(**theirs))
+    left = log.events(connection, listens, *(listens.c[name] == n for name, n in theirs.items()))
     bulk.insert(connection, listener_stations, edges.listener_stations(left))
     revisions.advance(connection, "listens")
-    if not connection.scalar(select(exists().where(event.listener_id == listener_id))):
-        connection.execute(listeners.delete().where(listeners.c.id == listener_id))
+    orphans.delete_among(connection, pl.DataFrame({"listener_id": [listener_id]}))
 
 
 def without_duplicates(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from graph.errors import SkywaveError
 from graph.store import live as store
+from graph.store import origins
 from profiles.decay import HOUR, MINUTE, SECOND
 from server.core import clock
 from server.core.home import Home
@@ -46,7 +47,7 @@ def submit(home: Home, listener: str, body: Any, meter: quotas.Meter) -> None:
     rows = listenbrainz.listens(entries, listener, _station_finder(home, entries)).rows
     columns = "listener", "station", "artist", "title", "time", "seconds"
     posted = rows[columns].to_dicts()
-    store_them = partial(importing.add_rows, home, "listens", posted)
+    store_them = partial(importing.add_rows, home, "listens", posted, origin=origins.LISTENER)
     report = quotas.store_within(
         home, meter, {quotas.Payer("listener", listener): posted}, store_them
     )
@@ -92,9 +93,14 @@ def _station_finder(home: Home, entries: list[Any]) -> listenbrainz.StationFinde
     return station_of
 
 
+def _is_current() -> ColumnElement[bool]:
+    """One that began ahead of the clock is over too."""
+    return playing.c.until.between(clock.now() + 1, clock.now(clock.SKEW) + PLAYING_FOR)
+
+
 def _start(home: Home, listener: str, track: dict[str, Any]) -> None:
     named = {"artist": track["artist_name"], "title": track["track_name"]}
-    over = (playing.c.listener == listener) | (playing.c.until < clock.now())
+    over = (playing.c.listener == listener) | ~_is_current()
     with home.database.writing() as connection:
         connection.execute(playing.delete().where(over))
         connection.execute(
@@ -103,7 +109,7 @@ def _start(home: Home, listener: str, track: dict[str, Any]) -> None:
 
 
 def playing_now(home: Home, listener: str) -> list[dict[str, Any]]:
-    theirs = playing.c.listener == listener, playing.c.until > clock.now()
+    theirs = playing.c.listener == listener, _is_current()
     with home.database.reading() as connection:
         rows = connection.execute(select(*playing.c["artist", "title"]).where(*theirs))
         return [_listen(*row, playing_now=True) for row in rows]

@@ -90,27 +90,32 @@ def rate_limit(rate: str) -> Callable[[View], View]:
 
 def spend(rate: str, *subject: str) -> None:
     """Counts one use by the subject, and refuses the request if that is past the rate."""
+    _require(FixedWindowRateLimiter.hit, rate, 1, "Too many tries.", subject)
+
+
+def _require(
+    fits: Callable[..., bool], rate: str, amount: int, sentence: str, subject: tuple[str, ...]
+) -> None:
     limit, key = limits.parse(rate), _key(subject)
 
     def refused_until(limiter: FixedWindowRateLimiter) -> float | None:
-        return None if limiter.hit(limit, key) else limiter.get_window_stats(limit, key).reset_time
+        if fits(limiter, limit, key, cost=amount):
+            return None
+        until = limiter.get_window_stats(limit, key).reset_time
+        if not clock.is_ahead(round((until - limit.get_expiry()) * 1000)):
+            return until
+        limiter.clear(limit, key)  # the window began before the clock was set back
+        return None if fits(limiter, limit, key, cost=amount) else time.time() + limit.get_expiry()
 
     if (until := _with_limiter(refused_until)) is not None:
-        raise _refusal("Too many tries.", until)
+        raise _refusal(sentence, until)
 
 
 class Meter:
     """For `server.live.quotas`."""
 
     def require(self, rate: str, amount: int, sentence: str, *subject: str) -> None:
-        limit, key = limits.parse(rate), _key(subject)
-
-        def refused_until(limiter: FixedWindowRateLimiter) -> float | None:
-            fits = limiter.test(limit, key, cost=amount)
-            return None if fits else limiter.get_window_stats(limit, key).reset_time
-
-        if (until := _with_limiter(refused_until)) is not None:
-            raise _refusal(sentence, until)
+        _require(FixedWindowRateLimiter.test, rate, amount, sentence, subject)
 
     def charge(self, rate: str, amount: int, *subject: str) -> None:
         _with_limiter(lambda limiter: limiter.hit(limits.parse(rate), _key(subject), cost=amount))

@@ -4,7 +4,9 @@ import pytest
 from liblistenbrainz import Listen, ListenBrainz, errors
 
 from server.accounts import tokens
+from server.core import clock
 from server.data import importing
+from server.live import scrobbles
 from server.web import listenbrainz
 
 NOON = 1_710_072_000
@@ -99,3 +101,12 @@ def test_a_listen_finds_its_station_by_stream_or_by_a_name_of_its_own(
     ]
     assert (first.status_code, second.status_code) == (200, 429)
     assert 0 < int(second.headers["X-RateLimit-Reset-In"]) <= 60
+
+
+def test_nothing_plays_on_when_the_clock_is_set_back(home, monkeypatch):
+    playing = {"track_metadata": listen()["track_metadata"]}
+    scrobbles.submit(home, "ann", {"listen_type": "playing_now", "payload": [playing]}, meter=None)
+    assert scrobbles.playing_now(home, "ann")
+    now = clock.now
+    monkeypatch.setattr(clock, "now", lambda *ahead: now(*ahead) - 7_200_000)
+    assert scrobbles.playing_now(home, "ann") == []

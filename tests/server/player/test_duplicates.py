@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from graph.store import lookup, player_duplicates, rebuild
+from graph.store import lookup, origins, player_duplicates, rebuild, writer
 from profiles.decay import DAY
 from server.core import clock
 from server.data import exporting, importing
@@ -100,3 +100,12 @@ def test_marks_go_once_no_log_is_expected_any_more(home, start):
         return {round((slot * 120_000 - start) / DAY) for slot in slots}
 
     assert [days_marked(day) for day in (0, 90, 92)] == [{0}, {0, 90}, {90, 92}]
+
+
+def test_a_connection_that_two_origins_reported_goes_with_its_readings(home, play, start):
+    row = {"listener": visits.listener_key(home.secret, ADDRESS, AGENT), "station": "blue"}
+    for origin in origins.ADMIN, origins.STATION:
+        writer.write(home.database, "listens", [row | {"time": start}], origins.Word(origin))
+    assert len(filling.contents(home)["listen_readings"]) == 2
+    play()
+    assert (who(home), len(filling.contents(home)["listen_readings"])) == (["web"], 0)
