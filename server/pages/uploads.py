@@ -79,6 +79,7 @@ class UploadPages:
             where,
             states=states,
             imports=listed,
+            undo_jobs=steps.undo_jobs(home),
             **_paging(len(listed), IMPORTS_PER_PAGE),
         )
 
@@ -145,7 +146,11 @@ class UploadPages:
         return self._onward(where, [])
 
     def undo(self, number: int, **where: str) -> ResponseReturnValue:
-        flash(steps.undo(current_home(), self._scope(**where), number))
+        user_id = current_viewer().user_id
+        outcome = steps.start_undo(current_home(), self._scope(**where), number, user_id)
+        flash(
+            outcome or f"Import {number} is being undone. It leaves the list once that has ended."
+        )
         return self._onward(where, [])
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import IO, Any, Literal
 
 from graph.errors import NotFoundError, SkywaveError
+from graph.progress import Progress, quietly
 from server import jobs
 from server.core.home import Home
 from server.data import imports
@@ -15,6 +16,8 @@ from server.uploads.storage import MIB, Scope, Upload
 
 SMALL_FILE = 2 * MIB
 """Up to this size a file does not wait behind a training or an evaluation."""
+SMALL_IMPORT = 2_000
+"""Up to this many rows are undone while the page waits."""
 
 Stage = Literal["reading", "unclear", "ready", "importing", "imported", "undone", "stopped"]
 
@@ -103,11 +106,28 @@ def confirm(
         _start(home, replace(current.upload, confirmed=True, before=before), user_id)
 
 
-def undo(home: Home, scope: Scope, number: int) -> str:
-    """Another scope's import is as good as absent, except to an admin."""
-    outcome = imports.undo(home, imports.find(home, number, *scope).id)
-    retraining.after_upload(home, by_admin=scope.kind == "admin")
+def start_undo(home: Home, scope: Scope, number: int, user_id: int | None = None) -> str | None:
+    """Returns what happened to a small import. A large one is left to a job.
+
+    Another scope's import is as good as absent, except to an admin.
+    """
+    stored, by_admin = imports.find(home, number, *scope), scope.kind == "admin"
+    if 0 < stored.rows <= SMALL_IMPORT:
+        return undo(home, number, by_admin)
+    if not ((job := undo_jobs(home).get(number)) and job.active):
+        jobs.enqueue(home, "undo_import", {"number": number, "by_admin": by_admin}, user_id=user_id)
+    return None
+
+
+def undo(home: Home, number: int, by_admin: bool, progress: Progress = quietly) -> str:
+    outcome = imports.undo(home, number, progress)
+    retraining.after_upload(home, by_admin)
     return outcome
+
+
+def undo_jobs(home: Home) -> dict[int, jobs.Job]:
+    """The latest for each import's number."""
+    return {job.arguments["number"]: job for job in jobs.recent(home, "undo_import", 200)[::-1]}
 
 
 def stations_for(home: Home, listener: str) -> list[Any]:

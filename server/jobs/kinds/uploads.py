@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from graph.errors import NotFoundError
 from graph.progress import Progress
 from server.core.home import Home
 from server.jobs import job
@@ -19,6 +20,17 @@ def upload(home: Home, progress: Progress, upload_id: str, turn: int) -> dict[st
 
 # A small file need not wait behind long work.
 upload_small = replace(upload, name="upload_small", lane="quick")
+
+
+@job("Undo an import")
+def undo_import(home: Home, progress: Progress, number: int, by_admin: bool) -> str:
+    """Takes back an import that is too large for a page to wait for."""
+    from server.uploads import steps
+
+    try:
+        return steps.undo(home, number, by_admin, progress)
+    except NotFoundError:
+        return f"Import {number} was undone already."
 
 
 def _sweep_interval(home: Home) -> timedelta | None:

@@ -12,7 +12,7 @@ from server.admin import erasure
 from server.core import clock
 from server.data import exporting, importing
 from server.lab import retraining
-from server.uploads import storage
+from server.uploads import steps, storage
 from server.uploads.storage import uploads
 
 ADMIN, OWN, STUDIO = "/admin/uploads", "/taste/upload", "/studio/jazz/upload"
@@ -196,6 +196,20 @@ def test_whoever_uploaded_can_undo_and_nobody_else(radio, client_as, send, confi
     assert stored(radio, "listens") != before
     assert "is undone" in cat.post(undo, follow_redirects=True).text
     assert stored(radio, "listens") == before and "Undone" in cat.get(address).text
+
+
+def test_a_large_undo_is_one_job_that_its_page_follows(home, client_as, send, confirm, monkeypatch):
+    monkeypatch.setattr(steps, "SMALL_IMPORT", 1)
+    cat = client_as("listener", listener="cat")
+    confirm(cat, send(cat, OWN, "artist,count\nBjörk,3\nLow,1\n", "mine.csv"))
+    [undo] = re.findall(r'action="(\S+/undo)"', cat.get(OWN).text)
+    for _ in range(2):
+        page = cat.post(undo, follow_redirects=True).text
+    assert "Being undone" in page and undo not in page and len(stored(home, "listens")) == 2
+    [following] = re.findall(r'hx-get="(\S+)" hx-trigger="every', page)
+    jobs.run_pending(home)
+    assert "Done" in cat.get(following).text and len(jobs.recent(home, "undo_import")) == 1
+    assert stored(home, "listens") == [] and "Being undone" not in cat.get(OWN).text
 
 
 def test_a_wrong_encoding_keeps_the_columns_that_were_chosen(home, client_as, send):
