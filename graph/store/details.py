@@ -1,15 +1,28 @@
-"""Changes a station by hand. Unlike an import, this can blank a detail and take a tag off."""
+"""Finds, adds and changes stations by hand. Unlike an import, this can take something off."""
 
 from collections.abc import Mapping, Sequence
 
 import polars as pl
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
+from graph.errors import SkywaveError
 from graph.records import records
-from graph.store import bulk, lookup, nodes, origins, revisions, writer
+from graph.store import bulk, former_stations, lookup, nodes, origins, revisions, writer
 from graph.store.origins import Word
 from graph.store.tables import station_tag_readings, station_tags, stations, tags
 from profiles import names
+
+_NAME = func.coalesce(stations.c.name, stations.c.key)
+
+
+def add(
+    connection: Connection, key: str, details: Mapping[str, str | None], labels: Sequence[str]
+) -> None:
+    if bulk.count(connection, stations, stations.c.key == key):
+        raise SkywaveError(f"There is a station {key!r} already.")
+    former_stations.forget(connection, key)
+    row = records("stations", [{"station": key, **details, "tags": list(labels)}])
+    writer.store(connection, "stations", row, Word(origins.EDIT))
 
 
 def set_details(connection: Connection, key: str, details: Mapping[str, str | None]) -> None:
@@ -56,9 +69,23 @@ def named(
     connection: Connection, keys: frozenset[str] | None, text: str, limit: int
 ) -> pl.DataFrame:
     """The `key` and `name` of those stations, or of any, whose name or key holds `text`."""
-    name = func.coalesce(stations.c.name, stations.c.key)
-    query = select(stations.c.key, name.label("name")).order_by(func.lower(name)).limit(limit)
+    query = select(stations.c.key, _NAME.label("name")).order_by(func.lower(_NAME)).limit(limit)
     if keys is not None:
         query = query.where(bulk.among(stations.c.key, keys))
-    holds = (column.icontains(text, autoescape=True) for column in (name, stations.c.key))
-    return bulk.read(connection, query.where(or_(*holds)))
+    return bulk.read(connection, query.where(_holding(text, _NAME, stations.c.key)))
+
+
+def listed(connection: Connection, text: str, limit: int, offset: int) -> tuple[pl.DataFrame, int]:
+    """By name, some of those whose name, key or address holds `text`, and how many do."""
+    found = [_holding(text, *stations.c["name", "key", "url"])] if text else []
+    shown = stations.c["name", "description", "url", "country", "language", "timezone"]
+    query = select(stations.c.key.label("station"), *shown).where(*found)
+    query = query.order_by(stations.c.key != text, func.lower(_NAME), stations.c.key)
+    rows = bulk.read(connection, query.limit(limit).offset(offset))
+    return rows, bulk.count(connection, stations, *found)
+
+
+def _holding(text: str, *columns: ColumnElement[str]) -> ColumnElement[bool]:
+    """The database folds the case of ASCII alone, so the usual cases are all tried."""
+    cases = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
+    return or_(*(each.icontains(case, autoescape=True) for each in columns for case in cases))

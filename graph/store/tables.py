@@ -86,6 +86,10 @@ stations = _node(
     Column("origin_id", Integer),
     _by_origin(),
 )
+# Keys that were merged into a `successor`, or deleted: see `graph.store.former_stations`.
+former_stations = _clustered(
+    "former_stations", ["key"], *_required(Text, "key"), Column("successor", Text)
+)
 tags = _node("tags", _key(), *_required(Text, "name"))
 artists = _node("artists", _key(), *_required(Text, "name"))
 # The track with an empty key and title stands for its artist as a whole.

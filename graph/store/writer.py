@@ -12,6 +12,7 @@ from graph.records import UNDATED, Event, Kind, records
 from graph.store import (
     bulk,
     facts,
+    former_stations,
     naming,
     nodes,
     origins,
@@ -53,7 +54,7 @@ def write(
     # A commit rewrites most of the index by station, so a very large import takes fewer.
     step = min(max(part_of // 20, ROWS_PER_COMMIT), MAX_ROWS_PER_COMMIT)
     given = records(kind, rows)
-    merge_repeats, store_distinct = _KINDS[kind]
+    merge_repeats, _ = _KINDS[kind]
     distinct, word = merge_repeats(given), word or Word(origins.ADMIN)
     added, names_as_of = 0, None
     if kind in ("listens", "plays") and len(distinct) > step and not dry_run:
@@ -63,7 +64,7 @@ def write(
         with database.writing(keep=not dry_run) as connection:
             if names_as_of is not None and names_as_of != _names_revision(connection):
                 distinct, names_as_of = distinct.drop("spelling_id", "track_id"), None
-            added += store_distinct(connection, _signed(distinct.slice(start, step), word), word)
+            added += _store_distinct(connection, kind, distinct.slice(start, step), word)
     if names_as_of is not None:  # the spellings came before the rows that vote for them
         with database.writing() as connection:
             naming.rename_at_commit(connection, distinct["spelling_id"], aired=kind == "plays")
@@ -72,8 +73,14 @@ def write(
 
 def store(connection: Connection, kind: Kind, rows: pl.DataFrame, word: Word) -> None:
     """As `write`, within a transaction that has begun."""
-    merge_repeats, store_distinct = _KINDS[kind]
-    store_distinct(connection, _signed(merge_repeats(records(kind, rows)), word), word)
+    merge_repeats, _ = _KINDS[kind]
+    _store_distinct(connection, kind, merge_repeats(records(kind, rows)), word)
+
+
+def _store_distinct(connection: Connection, kind: Kind, rows: pl.DataFrame, word: Word) -> int:
+    _, store_part = _KINDS[kind]
+    parts = former_stations.redirected(connection, kind, rows, word.origin)
+    return sum(store_part(connection, _signed(part, word), word) for part in parts)
 
 
 def _signed(rows: pl.DataFrame, word: Word) -> pl.DataFrame:

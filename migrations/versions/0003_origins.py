@@ -77,6 +77,7 @@ def upgrade() -> None:
     _create("origins", ["id"], {"id": INT}, described | {"time": BIG})
     file = {"file": TEXT, "digest": TEXT, "options": sa.JSON, "report": sa.JSON}
     _create("imports", ["origin_id"], {"origin_id": INT} | file, {"listener": TEXT})
+    _create("former_stations", ["key"], {"key": TEXT}, {"successor": TEXT})
     pair = {"origin_id": INT, "listener_id": INT}
     _create("imported_listeners", [*pair], pair, {})
     packs = {"id": INT, "origin_id": INT, "kind": TEXT, "rows": TEXT, "size": INT}

@@ -85,13 +85,20 @@ def latest_job(home: Home, station: str) -> jobs.Job | None:
     return next(ours, None)
 
 
-def forget(home: Home, station: str) -> None:
-    """Deletes the network, the results and the cache, which ends the daily analysis."""
+def forget(home: Home, station: str, heir_id: int | None = None) -> None:
+    """Deletes the network, the results and the cache, which ends the daily analysis.
+
+    An heir that has not been analysed gets the network and the results.
+    """
     with home.database.reading() as connection:
         station_id = lookup.station(connection, station).id
     with _lock(home, station_id):
-        for family in SOUND_LIBRARY, SOUND_NETWORK:
-            modelfiles.remove(folder := family.of(station_id).folder(home))
+        for family in SOUND_NETWORK, SOUND_LIBRARY:
+            folder = family.of(station_id).folder(home)
+            inherits = heir_id and not SOUND_LIBRARY.of(heir_id).version(home)
+            if heir_id and inherits and (saved := modelfiles.load(folder)):
+                modelfiles.save(family.of(heir_id).folder(home), saved.facts, saved.arrays)
+            modelfiles.remove(folder)
         for left in folder.parent, _cache_folder(home, station_id):
             shutil.rmtree(left, ignore_errors=True)
 

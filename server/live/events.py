@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, Literal
 
 from graph.errors import ForbiddenError
-from graph.store import explore, personal
+from graph.store import explore, former_stations, personal
 from server.accounts import users
 from server.accounts.viewer import Viewer
 from server.core.home import Home
@@ -21,6 +21,7 @@ def add_rows(
     """A listener may post only their own rows, and a station only rows that name it."""
     if sender.is_admin:
         return importing.add_rows(home, kind, rows)
+    rows = _under_current_keys(home, sender, rows)
     rows = [_own_row(sender, kind, row) if isinstance(row, dict) else row for row in rows]
     by_payer = defaultdict(list)
     for row in rows:
@@ -40,6 +41,19 @@ def add_rows(
         return report
 
     return quotas.store_within(home, meter, by_payer, store)
+
+
+def _under_current_keys(home: Home, sender: Viewer, rows: list[Any]) -> list[Any]:
+    """A script may still name a station that was merged away."""
+    named = [_cell(row, "station") if isinstance(row, dict) else "" for row in rows]
+    if not (others := {key for key in named if key and "\0" not in key} - {*sender.stations}):
+        return rows
+    with home.database.reading() as connection:
+        merged = former_stations.among(connection, others)
+    return [
+        row | {"station": merged[key]} if merged.get(key) else row
+        for row, key in zip(rows, named, strict=True)
+    ]
 
 
 def _own_row(sender: Viewer, kind: Kind, row: dict[str, Any]) -> dict[str, Any]:

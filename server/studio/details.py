@@ -1,5 +1,6 @@
 """A station's details and tags, as its owner keeps them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ from pydantic import AnyHttpUrl, ValidationError
 
 from graph.errors import SkywaveError
 from graph.store import details as store
-from graph.store import lookup, provenance
+from graph.store import former_stations, lookup, provenance
 from server.core.home import Home
 from server.sources import times, validation
 
@@ -32,17 +33,33 @@ def edit(
     home: Home, key: str, changes: Mapping[str, str | None], tags: Sequence[str] | None = None
 ) -> None:
     """Sets the details given, blanking the empty ones, and replaces the tags if there is a list."""
-    checked = {name: _checked(name, changes[name]) for name in DETAILS if name in changes}
+    changed, labels = checked(changes, tags)
+    with home.database.writing() as connection:
+        if changed:
+            store.set_details(connection, key, changed)
+        if tags is not None:
+            store.set_tags(connection, key, labels)
+
+
+def current_key(home: Home, key: str) -> str:
+    """That of the station which it was merged into, or else the key itself."""
+    return key if "\0" in key else former_stations.current_key(home.database, key)
+
+
+def split_tags(typed: str | None) -> list[str] | None:
+    return None if typed is None else re.split(r"[,;\r\n]", typed)
+
+
+def checked(
+    given: Mapping[str, str | None], tags: Sequence[str] | None
+) -> tuple[dict[str, str | None], list[str]]:
+    """The details and tags as they are stored."""
     labels = [label for tag in tags or () if (label := _checked("tag", tag))]
     if sum(map(len, labels)) > validation.MAX_TAG_LIST_CHARACTERS:
         raise SkywaveError(
             f"The tags take at most {validation.MAX_TAG_LIST_CHARACTERS:,} characters."
         )
-    with home.database.writing() as connection:
-        if checked:
-            store.set_details(connection, key, checked)
-        if tags is not None:
-            store.set_tags(connection, key, labels)
+    return {name: _checked(name, given[name]) for name in DETAILS if name in given}, labels
 
 
 def _checked(name: str, given: str | None) -> str | None:

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from sqlalchemy import Connection
 
 from graph.audience.study import PERIODS, Study
 from profiles.audience import FEWEST_LISTENERS
 from server.core.home import Home
-from server.options import Option
+from server.options import Option, options
 
 
 class Edition(NamedTuple):
@@ -32,8 +33,12 @@ class Edition(NamedTuple):
     """Packed frames, by period and name."""
 
 
-def _kept(study: Study) -> Option[Any]:
-    return Option(f"taste of station {study.station.id}", None)
+def _kept(station_id: int) -> Option[Any]:
+    return Option(f"taste of station {station_id}", None)
+
+
+def forget(connection: Connection, station_id: int) -> None:
+    connection.execute(options.delete().filter_by(name=_kept(station_id).name))
 
 
 def _changes(before: list[int], now: list[int]) -> int:
@@ -45,7 +50,7 @@ def settle(
     home: Home, study: Study, reports: Mapping[str, Callable[[Study], pl.DataFrame]]
 ) -> Study:
     """The study with the figures that it must show. New ones are kept, for every period at once."""
-    stored, tastes = _kept(study).get(home), study.tastes
+    stored, tastes = _kept(study.station.id).get(home), study.tastes
     last = Edition(**stored) if stored else None
     has_tags, listeners = len(tastes.cohorts.sizes) > 0, int((study.listener_ids > 0).sum())
     if last and len(last.marks) >= FEWEST_LISTENERS and last.has_tags >= has_tags:
@@ -84,7 +89,7 @@ def settle(
         edition = Edition(
             tastes.marks, listeners, has_tags, tastes.outsider_marks, summed, basis, figures
         )
-        _kept(study).set(home, edition._asdict())
+        _kept(study.station.id).set(home, edition._asdict())
     return study
 
 

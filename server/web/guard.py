@@ -1,5 +1,7 @@
 """Enforces each route's policy before it runs, and adds the protective headers after."""
 
+import re
+
 from flask import Flask, Response, g, request, session
 from flask_wtf.csrf import generate_csrf, validate_csrf
 from werkzeug.datastructures import WWWAuthenticate
@@ -8,13 +10,15 @@ from wtforms import ValidationError
 
 from server.accounts import tokens
 from server.accounts.viewer import Viewer
+from server.studio import details
 from server.web import allow
-from server.web.identity import current_viewer, presented_token
+from server.web.identity import current_home, current_viewer, presented_token
 from server.web.policy import MIB, policy_of
 from server.web.requests import Request
 
 BODY_LIMIT = 16 * MIB
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+_STATION_ROUTE = re.compile(r"/(stations|studio)/<key:key>")
 
 # Streams come from any host; an HLS player fetches them itself and plays them from a blob.
 _CONTENT_POLICY = (
@@ -47,6 +51,8 @@ def install(app: Flask) -> None:
             g.viewer = Viewer()
         if policy.access is None:
             raise Forbidden("This route does not say who may call it.")
+        if policy.access is not allow.admin:  # who must never delete or merge the wrong one
+            _follow_merge()
         if policy.access is not allow.anyone:
             viewer = current_viewer()
             if not policy.access.permits(viewer, request.view_args or {}):
@@ -61,6 +67,12 @@ def install(app: Flask) -> None:
             _check_csrf()
 
     app.after_request(_protect)
+
+
+def _follow_merge() -> None:
+    """Playout scripts, widgets and saved playlists still name a station that was merged away."""
+    if (path := request.view_args) and _STATION_ROUTE.search(str(request.url_rule)):
+        path["key"] = details.current_key(current_home(), path["key"])
 
 
 def _refuse(reason: str) -> Viewer:

@@ -1,6 +1,5 @@
 """The owner's tab: the station's details and tags, who works there, and its tokens."""
 
-import re
 from collections.abc import Sequence
 
 from flask import request, url_for
@@ -38,8 +37,7 @@ def settings(
 @blueprint.post("/<key:key>/details")
 @allow.owner
 def save_details(key: str) -> ResponseReturnValue:
-    typed = request.form.get("tags")
-    tags = None if typed is None else re.split(r"[,;\r\n]", typed)
+    tags = details.split_tags(request.form.get("tags"))
     details.edit(current_home(), key, request.form, tags)
     return see_other(".settings", "The station is saved.", key=key)
 
