@@ -25,6 +25,7 @@ from graph.store import (
     anonymity,
     bulk,
     copies,
+    former_stations,
     lookup,
     origins,
     player_duplicates,
@@ -117,6 +118,7 @@ def _graph(home):
     with home.database.writing() as connection:
         player_duplicates.record_visit(connection, "anon-1", STATION, start, start + MINUTE)
         provenance.set_trust(connection, "folk-0", True)
+        former_stations.record(connection, "former", STATION)
 
 
 def _models(home):

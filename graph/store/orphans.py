@@ -19,6 +19,8 @@ def delete_among(connection: Connection, rows: pl.DataFrame) -> None:
             _delete_unused(connection, node, name, rows[f"{name}_id"])
     if "spelling_id" in rows:
         nodes.prune(connection, rows["spelling_id"])
+    if "tag_id" in rows:
+        nodes.prune(connection, tag_ids=rows["tag_id"])
 
 
 def delete_unused_spellings(connection: Connection) -> None:

@@ -10,7 +10,7 @@ from server.web import allow, current_home
 
 blueprint = APIBlueprint("catalogue", __name__, tag="Catalogue")
 
-_LISTED = {
+_LISTED: dict[str, Any] = {
     "station": fields.String(required=True, metadata={"description": "Its key"}),
     **{name: fields.String(allow_none=True) for name in details.DETAILS},
 }

@@ -227,7 +227,7 @@ def test_no_table_keeps_a_station_and_the_models_serve_on(home, client, bearer):
         found = {i["station"] for i in client.get(f"/api/v1/{path}", headers=admin).json["items"]}
         assert found and not found & gone
     assert training.models.STATIONS.version(home) == version
-    assert client.post("/api/v1/stations/jazz-3/next", headers=admin).status_code == 200
+    assert client.get("/api/v1/stations/jazz-3/playlist", headers=admin).status_code == 200
 
 
 def test_adding_editing_and_listing(home, client, bearer):
