@@ -46,7 +46,7 @@ EXCUSED = {
         "POST /invitation POST /reset POST /sign-out POST /sign-up POST /scrobbling "
         "POST */cancel POST */withdraw POST */lift POST */remove POST */discard POST */forget "
         "POST */disconnect DELETE /api/v1/stations/* PUT * POST /studio/<key>/settings "
-        "POST /studio/<key>/tokens/* "
+        "POST /studio/<key>/tokens/* POST /admin/stations POST /api/v1/stations "
         "POST /studio/<key>/shows POST /studio/<key>/planner/rules POST */planner/dayparts "
         "POST */planner/liquidsoap POST /api/v1/hooks/icecast POST /1/<rest> GET /1/<rest>"
     ),
@@ -57,6 +57,9 @@ EXCUSED = {
         "DELETE /api/v1/listeners/<key>"
     ),
     "takes as long as the import that it undoes": "POST */imports/<number>/undo",
+    "takes as long as importing the station": (
+        "POST /admin/stations/<key>/* POST /api/v1/stations/<key>/merge"
+    ),
     "calls another server": "POST /radio/trouble POST */planner/azuracast*",
     "needs audio files: see benchmarks/sound.py": (
         "POST */sound* GET /api/v1/stations/<key>/sound/* GET /studio/<key>/sound/find "

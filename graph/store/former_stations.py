@@ -34,6 +34,11 @@ def among(connection: Connection, keys: Iterable[str]) -> dict[str, str | None]:
     return dict(connection.execute(_AMONG, {"keys": bulk.listed(keys)}).all())
 
 
+def successors(connection: Connection) -> dict[str, str]:
+    merged = select(former_stations).where(_former.successor.is_not(None))
+    return dict(connection.execute(merged).all())
+
+
 def merged_into(connection: Connection, key: str) -> list[str]:
     return sorted(connection.scalars(select(_former.key).where(_former.successor == key)))
 

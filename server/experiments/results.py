@@ -1,5 +1,6 @@
 """An experiment's figures, worked out each time: listens are credited to the lists before them."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -7,7 +8,7 @@ import polars as pl
 from sqlalchemy import Connection, select
 
 from graph.audience import visits
-from graph.store import audience, bulk
+from graph.store import audience, bulk, former_stations
 from profiles.decay import DAY, MINUTE
 from server.core import clock
 from server.core.home import Home
@@ -67,10 +68,13 @@ def _read_outcomes(connection: Connection, experiment: Experiment) -> pl.DataFra
     lists = bulk.read(connection, query.where(logged.experiment_id == experiment.id))
     # The day before tells a visit that goes on from one that begins.
     span = (experiment.started or 0) - DAY, (experiment.ends or 0) + SETTLING
-    return outcomes_by_listener(lists, audience.at_stations(connection, lists["listener"], *span))
+    listens = audience.at_stations(connection, lists["listener"], *span)
+    return outcomes_by_listener(lists, listens, former_stations.successors(connection))
 
 
-def outcomes_by_listener(lists: pl.DataFrame, listens: pl.DataFrame) -> pl.DataFrame:
+def outcomes_by_listener(
+    lists: pl.DataFrame, listens: pl.DataFrame, merged: Mapping[str, str] = {}
+) -> pl.DataFrame:
     """Each `listener` shown a list: their `arm`, `lists`, `tune-in` rate and `minutes`.
 
     A visit counts for the last list that held its station, if it begins soon enough after.
@@ -83,6 +87,7 @@ def outcomes_by_listener(lists: pl.DataFrame, listens: pl.DataFrame) -> pl.DataF
         .join(begun.lazy(), on="listener", how="semi")
         .select("listener", "time", "showing", station=_KEYS)
         .explode("station", empty_as_null=False)
+        .with_columns(pl.col("station").replace(merged))
         .join(begun.lazy(), on=["listener", "station"], how="semi")
         .sort("time", "showing")
         .collect(engine="streaming")
