@@ -135,15 +135,16 @@ def is_refusal(response):
 def test_every_route_as_every_role(app, callers):
     app.config["PROPAGATE_EXCEPTIONS"] = False
     table, faults, hostile = expected(), [], set()
-    # Reading comes first, and what ends a session or removes the station comes last.
-    station = "/stations/<key>/delete", "DELETE /api/v1/stations/<key>"
-    endings = ("/remove", "/delete", "/taste/erase", "/sign-out", *station)
+    # Reading comes first, and what ends a session or removes the source comes last.
+    endings = ("/remove", "/delete", "/taste/erase", "/sign-out")
     order = sorted(
         routes(app) & set(table),
         key=lambda r: (r[:3] != "GET", [r.endswith(end) for end in reversed(endings)], r),
     )
     for route in order:
         method, path = filled(route)
+        if route in ("POST /admin/stations/<key>/delete", "DELETE /api/v1/stations/<key>"):
+            path = path.replace("jazz", "absent")  # or its staff's tokens would go
         body = {"json": JSON} if path.startswith(("/api", "/radio")) else {"data": FORM}
         body = {} if method == "GET" else body
         calls = [(name, {}) for name in callers]
