@@ -15,7 +15,7 @@ from server import jobs
 from server.accounts import users
 from server.admin import erasure, linking
 from server.commands import skywave
-from server.core import models
+from server.core import models, serving
 from server.data import exporting
 from server.experiments import impressions, lifecycle
 from server.experiments.design import Plan
@@ -136,7 +136,7 @@ def test_erasing_by_api_reaches_readings_an_earlier_key_and_the_upgrades_copy(
         steps.confirm(home, scope, upload.id, 2)
         jobs.run_pending(home)
     linking.link(home, user.id, ANN)
-    training.train(home)
+    version = training.train(home).version
     copy = str(home.folder / "skywave.db.version-0002")
     assert traces(home, "Zzuploaded") >= {"shelved_rows", "artists"}
     assert copy in traces(home, "Zzposted") and "imports" in traces(home, "zzdiary")
@@ -144,6 +144,7 @@ def test_erasing_by_api_reaches_readings_an_earlier_key_and_the_upgrades_copy(
     admin = bearer()
     assert client.delete(f"/api/v1/listeners/{ANN}", headers=admin).status_code == 200
     assert client.get("/api/v1/listeners/bob/recommendations", headers=admin).json["items"]
+    assert serving.state(home).model.version == version
     jobs.run_pending(home)
     names = "Zzposted", "Zzsong", "Zzuploaded", "Zztune", "zzdiary"
     assert traces(home, ANN, user.listener, "Annabel", *names, *map(str.lower, names)) == set()
