@@ -49,8 +49,15 @@ _LOGS = {LISTENS: [tables.listens], PLAYS: [tables.plays, tables.replaced_plays]
 _CUT_BY = {LISTENS: "listener_id", PLAYS: "spelling_id"}
 """So that a transaction derives few edges again."""
 _OF_EVENTS = {table.name for held, logs in _LOGS.items() for table in (*logs, held.readings)}
-_NOT_INHERITED = {"listener_stations", "station_tracks", "rosters", "trusted_stations"}
-"""Edges are derived anew, listeners are admitted five at a time, and only an admin gives trust."""
+_NOT_INHERITED = {
+    "listener_stations",
+    "station_tracks",
+    "rosters",
+    "trusted_stations",
+    "stream_faults",
+}
+"""Edges are derived anew, listeners are admitted five at a time, only an admin gives trust, and a
+listing that its directory dropped says nothing of the one that stays."""
 _OUTLASTING = {"origins", "live_mounts"}
 """A mount that forgot its deleted station would become a new one."""
 _MIXED = Origin(origins.PREVIEW_ID)

@@ -10,6 +10,7 @@ from profiles import extras
 from profiles.audio import decoding
 from server import jobs
 from server.accounts.viewer import Viewer
+from server.admin import catalogue
 from server.autodj import library, sound, sound_analysis, sound_checks
 from server.autodj.context import StationContext
 from server.tracks import forecasting, track_model
@@ -48,6 +49,16 @@ def test_an_unplayed_track_has_a_place_in_mixes(home):
     assert not list(home.folder.glob("spectrograms/*/*"))
     with pytest.raises(NotFoundError, match="not been analysed"):
         sound.of_station(home, "jazz")
+
+
+def test_the_analysis_follows_a_merge_and_goes_with_a_deletion(home):
+    catalogue.add(home, "soul", {}, None)
+    catalogue.merge(home, "jazz", "soul")
+    analysed = sound.of_station(home, "soul")
+    assert kinds(analysed.alike(sound.row_named(home, analysed, *UNPLAYED), 3)) == {"drone"}
+    assert sound_analysis.stations(home) == ["soul"]
+    catalogue.delete(home, "soul")
+    assert not list(home.models.glob("sound/*/*/current"))
 
 
 def test_what_sounds_unlike_its_playlist_is_flagged(home):
