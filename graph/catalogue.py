@@ -13,6 +13,7 @@ import polars as pl
 
 from graph.errors import NotFoundError
 from graph.frames import Content
+from graph.records import PRIVATE
 from profiles import adaptive, kernels, listings, matrices, names, tags
 from profiles.matrices import Array, Matrix
 
@@ -57,6 +58,9 @@ class Catalogue:
         self.heard: Array = stations["heard"].to_numpy()
         """Whether anybody has listened to the station."""
         self.gone: Array = (stations["key"] == "").to_numpy()
+        self.private: Array = stations["key"].str.starts_with(PRIVATE).to_numpy()
+        """Whether the station is one listener's alone, and to be shown to nobody else."""
+        self.private_positions = np.flatnonzero(self.private)
         self.position_by_id = positions_by_id(self.ids)
         track_ids, artist_ids = (content.tracks[c].to_numpy() for c in ("id", "artist_id"))
         used = {"tags": content.tags["id"].to_numpy(), "tracks": track_ids, "artists": artist_ids}
@@ -98,6 +102,16 @@ class Catalogue:
             raise NotFoundError(f"There is no station {key!r}.")
         return self.position_of[key]
 
+    def public_position(self, key: str) -> int:
+        if self.private[position := self.position(key)]:
+            raise NotFoundError(f"There is no station {key!r}.")
+        return position
+
+    @cached_property
+    def public_names(self) -> list[str]:
+        """Empty for a private station."""
+        return np.where(self.private, "", np.array(self.names, dtype=object)).tolist()
+
     @cached_property
     def tag_names(self) -> dict[int, str]:
         return dict(self.content.tags.select("id", "name").iter_rows())
@@ -112,9 +126,13 @@ class Catalogue:
 
     @cached_property
     def listing_groups(self) -> Array:
-        """One number for all listings of the same station."""
-        urls, countries = (self.stations[column].to_list() for column in ("url", "country"))
-        return np.array(listings.listing_groups(self.names, urls, countries), dtype=np.int32)
+        """One number for all listings of the same station. A private one stands alone."""
+        public = self.stations.filter(~self.private)
+        details = (public[column].to_list() for column in ("name", "url", "country"))
+        groups = np.empty(self.size, dtype=np.int32)
+        groups[~self.private] = listings.listing_groups(*details)
+        groups[self.private] = np.arange(len(public), self.size)
+        return groups
 
     # Tracks and artists
 
@@ -151,21 +169,46 @@ class Catalogue:
     @cached_property
     def artist_tags(self) -> Matrix:
         """Shares of each artist's tags. Tags on its tracks, and its own name, count for less."""
+        stated = pl.concat([self.content.station_tags["tag_id"], self._taggings["tag_id"]])
+        namesakes = self.content.artist_namesakes.filter(pl.col("tag_id").is_in(stated.implode()))
         sources = (
             (1.0, self._taggings.filter("is_artist")),
             (0.5, self._taggings.filter(~pl.col("is_artist"))),
-            (0.1, self.content.artist_namesakes.with_columns(weight=1.0)),
+            (0.1, namesakes.with_columns(weight=1.0)),
         )
         terms = [w * self._tag_shares(rows, "artist_id", self.artist_count) for w, rows in sources]
         return matrices.shares(sum(terms[1:], terms[0]))
 
-    def tags_of(self, tracks: Matrix) -> Matrix:
-        """Weights on tracks, carried over to their own and their artists' tags."""
-        return self.by_artist(tracks) @ self.artist_tags + tracks @ self.track_tags
+    def tags_of(self, tracks: Matrix, stations: Array | None = None) -> Matrix:
+        """Weights on tracks, carried over to their own and their artists' tags.
 
-    def track_profiles(self, track_ids: Array) -> Matrix:
+        With a station's position for each row, the tags that it gave for itself count too.
+        """
+        artists = self.by_artist(tracks)
+        shared = artists @ self.artist_tags + tracks @ self.track_tags
+        if stations is None or self.content.own_tags.is_empty():
+            return shared
+        ids = self.ids[stations]
+        return shared + self._own(tracks, "track_id", ids) + self._own(artists, "artist_id", ids)
+
+    def _own(self, weights: Matrix, owner: str, station_ids: Array) -> Matrix:
+        """Weights on tracks or artists, carried over to the tags that each row's station gave."""
+        key, weight, entries = ["station_id", owner], pl.col("weight"), weights.tocoo()
+        given = self.content.own_tags.filter(pl.col("station_id").is_in(np.unique(station_ids)))
+        shares = given.sort(pl.all()).with_columns(weight / weight.sum().over(key))
+        held = {"station_id": station_ids[entries.row], owner: entries.col.astype(np.int64)}
+        carried = pl.DataFrame(held | {"row": entries.row, "held": entries.data}).join(
+            shares, key, maintain_order="left_right"
+        )
+        columns = carried.select("row", "tag_id", weight * pl.col("held")).get_columns()
+        rows, tag_ids, values = (column.to_numpy() for column in columns)
+        return matrices.matrix(rows, tag_ids, values, (weights.shape[0], self.tag_count))
+
+    def track_profiles(self, track_ids: Array, station: int | None = None) -> Matrix:
         """Each track's shares of its own and its artist's tags; none if it is too new."""
-        return matrices.shares(self.tags_of(matrices.one_hot(track_ids, self.track_count)))
+        stations = None if station is None else np.full(len(track_ids), station)
+        tracks = matrices.one_hot(track_ids, self.track_count)
+        return matrices.shares(self.tags_of(tracks, stations))
 
     # Stations
 
@@ -201,10 +244,18 @@ class Catalogue:
         return matrices.matrix(owners, tag_ids, weights, (self.size, self.tag_count))
 
     @cached_property
+    def _shared_profiles(self) -> tuple[Matrix, Array]:
+        """Without the genres that stations gave for themselves: what others may be guessed from."""
+        return tags.station_profiles(self.stated_tags, self.tags_of(self.repertoire), self.plays)
+
+    @cached_property
     def _profiles(self) -> tuple[Matrix, Matrix, Array]:
-        played = self.tags_of(self.repertoire)
-        known, trust = tags.station_profiles(self.stated_tags, played, self.plays)
+        known, trust = self._shared_profiles
         hints = tags.name_hints(self.names, known, self.tag_ids)
+        if len(self.content.own_tags):
+            played = self.tags_of(self.repertoire, np.arange(self.size))
+            known, trust = tags.station_profiles(self.stated_tags, played, self.plays)
+            hints = matrices.only(hints, np.repeat(~tags.is_tagged(known), np.diff(hints.indptr)))
         hinted = np.diff(hints.indptr) > 0
         return known, known + matrices.shares(hints), np.where(hinted, HINT_TRUST, trust)
 
@@ -227,8 +278,9 @@ class Catalogue:
     def inferred_artist_tags(self) -> Matrix:
         """Shares for artists without `artist_tags`, and so for their tracks. Mark them if shown."""
         airtime, artists = self.station_artists, self.artist_tags
-        trust = self.tag_trust * tags.well_founded(airtime, self.stated_tags, artists)
-        return tags.spread_to_artists(airtime, self.known_tags, trust, artists)
+        known, trust = self._shared_profiles
+        trust = trust * tags.well_founded(airtime, self.stated_tags, artists)
+        return tags.spread_to_artists(airtime, known, trust, artists)
 
     @cached_property
     def inferred_station_tags(self) -> Matrix:

@@ -90,7 +90,8 @@ class Texts:
 def tag_texts(catalogue: Catalogue) -> Texts:
     """By id, for the tags that some station or track has."""
     content = catalogue.content
-    used = pl.concat([content.station_tags["tag_id"], content.track_tags["tag_id"]]).unique()
+    taggings = content.station_tags, content.track_tags, content.own_tags
+    used = pl.concat(each["tag_id"] for each in taggings).unique()
     tags = content.tags.filter(pl.col("id").is_in(used.implode())).sort("id")
     return Texts(tags["id"].to_numpy(), tags["name"])
 
@@ -98,7 +99,8 @@ def tag_texts(catalogue: Catalogue) -> Texts:
 def station_texts(catalogue: Catalogue) -> Texts:
     """By position: the name and the description. Tags are apart, as they change with each play."""
     text = pl.concat_str("name", "description", separator=". ", ignore_nulls=True)
-    return Texts(np.arange(catalogue.size), catalogue.stations.select(text).to_series())
+    public = pl.when(pl.Series(catalogue.private)).then(pl.lit("")).otherwise(text)
+    return Texts(np.arange(catalogue.size), catalogue.stations.select(public).to_series())
 
 
 def nearest(vectors: Array, among: Array, count: int) -> tuple[Array, Array, Array]:

@@ -22,7 +22,9 @@ class Content:
     """`id`, `artist_id`, and `is_artist` for the one that stands for its artist as a whole."""
     station_tags: pl.DataFrame
     track_tags: pl.DataFrame
-    """`track_id`, `tag_id` and `weight`."""
+    """`track_id`, `tag_id` and `weight`, of the tags that count for everybody."""
+    own_tags: pl.DataFrame
+    """The same, with `artist_id`, of those that count only for the `station_id` that gave them."""
     artist_namesakes: pl.DataFrame
     """`artist_id` and `tag_id` where a tag is the artist's name, as directories often have it."""
     station_tracks: pl.DataFrame

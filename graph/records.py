@@ -8,6 +8,8 @@ import polars as pl
 
 Kind = Literal["stations", "listens", "plays", "tags", "library"]
 
+PRIVATE = "private~"
+"""Begins the key of a station that is one listener's alone."""
 UNDATED = 0
 """The stored time of an event that came without one."""
 

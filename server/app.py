@@ -19,6 +19,7 @@ from server.web import (
     lanes,
     listenbrainz,
     openapi,
+    private,
     probes,
     rates,
 )
@@ -43,7 +44,7 @@ def create_app(home: Home, *, demo: bool = False) -> APIFlask:
     app.json = Orjson(app)
     app.url_map.converters.update(key=KeyConverter, int=IdConverter)
     app.url_map.merge_slashes = False
-    for module in identity, guard, rates, errors, openapi, lanes, concurrency, _templates:
+    for module in identity, guard, private, rates, errors, openapi, lanes, concurrency, _templates:
         module.install(app)
     allow.anyone(cookieless(app.view_functions["static"]))
     allow.anyone(embeddable(app.view_functions["openapi.spec"]))

@@ -40,7 +40,7 @@ def tag_response(study: Study) -> pl.DataFrame:
     """The same for all tracks that carry a tag, for the tags heard most."""
     catalogue = study.catalogue
     tracks = study.derived(_by_track).filter(pl.col("track_id") < catalogue.track_count)
-    profiles = catalogue.track_profiles(tracks["track_id"].to_numpy())
+    profiles = catalogue.track_profiles(tracks["track_id"].to_numpy(), study.position)
     tag_ids = study.strongest(tracks["hearings"].to_numpy() @ profiles, MOST_TAGS)
     carrying = matrices.binary(profiles)[:, tag_ids]
     sums = {

@@ -74,7 +74,7 @@ class Index:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.size = catalogue.size
-        name_words = [names.words(name) for name in catalogue.names]
+        name_words = [names.words(name) for name in catalogue.public_names]
         self.names = pl.Series(["".join(words) for words in name_words], dtype=pl.String)
         descriptions = catalogue.stations["description"].fill_null("")
         columns, places = catalogue.derived(station_places)

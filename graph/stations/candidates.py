@@ -45,6 +45,8 @@ def find_candidates(raw: RawScores, prepared: PreparedFusion, request: Request) 
     with_heard = request.mode in ("mixed", "heard")
     places, listings = (edges.owners, edges.targets), catalogue.derived(other_listings)
     heard = _exclude(scores, *places, edges.known, edges["disliked"], with_heard, *listings)
+    if len(catalogue.private_positions):  # they come only as their own listener's heard ones
+        scores[:, catalogue.private_positions] = -np.inf
     if request.mode == "heard":
         scores[:] = -np.inf
     elif histories.states_tags:
@@ -113,11 +115,15 @@ def _launches(catalogue: Catalogue) -> tuple[Array, list[int]]:
     added, launch = pl.col("added"), pl.col("launch")
     after_setup = (added > added.min() + DAY) | (pl.col("index") >= catalogue.leading)
     on_its_own = after_setup & (pl.len().over(added) <= MOST_AT_ONCE)
-    stations = catalogue.stations.with_row_index().with_columns(
-        launch=pl.when(pl.Series(catalogue.plays > 0))
-        .then("first_time")
-        .when(on_its_own)
-        .then(pl.min_horizontal("first_time", added))
+    stations = (
+        catalogue.stations.with_row_index()
+        .filter(~catalogue.private)
+        .with_columns(
+            launch=pl.when(pl.Series(catalogue.plays[~catalogue.private] > 0))
+            .then("first_time")
+            .when(on_its_own)
+            .then(pl.min_horizontal("first_time", added))
+        )
     )
     later = launch > launch.fill_null(0).quantile(0.25) + DAY
     later |= pl.col("index") >= catalogue.leading

@@ -144,6 +144,12 @@ def revise_tags(
     stored = stored.join(rows, facts.key, how="semi")
     apart = _apart(connection, facts, stored)
     changed, gone = readings.settle(connection, facts, stored, apart, rows, word)
+    # Who gave a track's tag decides which stations it shapes.
+    given = pl.concat([stored.select(facts.columns), apart.select(facts.columns)])
+    if facts is readings.TRACK_TAGS and (
+        word.action == "withdraw" or len(differing(rows, given, [*facts.key, "origin_id"]))
+    ):
+        revisions.advance(connection, "catalogue")
     if changed.is_empty() and gone.is_empty():
         return changed
     tagged = nodes.ensure_tags(connection, changed)

@@ -3,21 +3,38 @@
 from collections.abc import Collection, Iterable
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    FromClause,
+    Select,
+    Table,
+    and_,
+    bindparam,
+    exists,
+    func,
+    literal_column,
+    select,
+    union_all,
+)
 
 from graph import edges
 from graph.records import UNDATED
 from graph.store import bulk, nodes, revisions
+from graph.store.origins import SEVERAL
 from graph.store.tables import (
     artists,
     library,
     library_readings,
     listens,
+    origins,
     plays,
     spellings,
     station_tracks,
     stations,
     tags,
+    track_tag_readings,
     track_tags,
     tracks,
 )
@@ -153,24 +170,49 @@ def find_tracks(connection: Connection, named: Iterable[tuple[str, str]]) -> lis
     return [ids.get(key) for key in keys]
 
 
-def taggings(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
-    """The tags on these tracks and, marked `inherited`, on their artists."""
-    tagged = select(track_tags.c.tag_id, tags.c.name, track_tags.c.weight).where(
-        track_tags.c.spelling_id == spellings.c.id, track_tags.c.tag_id == tags.c.id
+def track_taggings(*conditions: ColumnElement[bool]) -> CompoundSelect:
+    """The `track_id`, `artist_id`, `tag_id` and `weight` of the tags on those spellings and tracks.
+
+    `station_id` is 0 where a tag counts for everybody, else the station on whose own word it rests.
+    """
+    speaker = (origins.c.station.is_not(None), origins.c.uploader.is_distinct_from("admin"))
+    station_id = func.coalesce(stations.c.id, literal_column("0")).label("station_id")
+    key, apart = track_tags.c["spelling_id", "label"], track_tag_readings
+    named = tracks.c.id.label("track_id"), tracks.c.artist_id, track_tags.c.tag_id, station_id
+
+    def of(given: Table, source: FromClause, weight: ColumnElement[float]) -> Select:
+        source = (
+            source.join(spellings, spellings.c.id == track_tags.c.spelling_id)
+            .join(tracks)
+            .outerjoin(origins, and_(origins.c.id == given.c.origin_id, *speaker))
+            .outerjoin(stations, stations.c.key == origins.c.station)
+        )
+        standing = origins.c.id.is_(None) | stations.c.id.is_not(None)
+        return select(*named, weight).select_from(source).where(standing, *conditions)
+
+    shared = apart.join(track_tags, and_(*(apart.c[own.name] == own for own in key)))
+    return union_all(
+        of(track_tags, track_tags, track_tags.c.weight).where(track_tags.c.origin_id != SEVERAL),
+        of(apart, shared, func.max(apart.c.weight)).group_by(
+            *key, tracks.c.id, track_tags.c.tag_id, stations.c.id
+        ),
     )
-    own = tagged.add_columns(spellings.c.track_id).where(
-        bulk.among(spellings.c.track_id, track_ids)
-    )
+
+
+def taggings(connection: Connection, station_id: int, track_ids: pl.Series) -> pl.DataFrame:
+    """The tags that a station has on these tracks and, marked `inherited`, on their artists."""
+
+    def read(*conditions: ColumnElement[bool]) -> pl.DataFrame:
+        tagged = track_taggings(*conditions).subquery()
+        query = select(tagged, tags.c.name).where(tagged.c.tag_id == tags.c.id)
+        return bulk.read(connection, query.where(tagged.c.station_id.in_([0, station_id])))
+
     by = select(tracks.c.id.label("track_id"), tracks.c.artist_id)
     credited = bulk.read(connection, by.where(bulk.among(tracks.c.id, track_ids)))
-    of_artists = tagged.add_columns(tracks.c.artist_id).where(
-        bulk.among(tracks.c.artist_id, credited["artist_id"]),
-        tracks.c.key == "",
-        spellings.c.track_id == tracks.c.id,
-    )
-    inherited = bulk.read(connection, of_artists).join(credited, "artist_id").drop("artist_id")
-    direct = bulk.read(connection, own).with_columns(inherited=False)
-    return pl.concat([direct, inherited.with_columns(inherited=True)])
+    of_artists = read(bulk.among(tracks.c.artist_id, credited["artist_id"]), tracks.c.key == "")
+    inherited = of_artists.drop("track_id").join(credited, "artist_id").with_columns(inherited=True)
+    direct = read(bulk.among(tracks.c.id, track_ids)).with_columns(inherited=False)
+    return pl.concat([direct, inherited.select(direct.columns)])
 
 
 def playing_most(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:

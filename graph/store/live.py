@@ -7,7 +7,7 @@ import polars as pl
 from sqlalchemy import Connection, Select, func, literal, select, union_all
 
 from graph.records import UNDATED, Event
-from graph.store import bulk, lookup, origins, tables
+from graph.store import bulk, lookup, origins, private, tables
 from graph.store.readings import STATIONS
 from graph.store.tables import artists, listens, spellings, stations, tracks
 
@@ -47,7 +47,7 @@ def stations_by(
     found: dict[str, list[str]] = {}
     if values:
         held = stations.c[column]
-        query = select(held, stations.c.key).where(bulk.among(held, values))
+        query = select(held, stations.c.key).where(bulk.among(held, values), ~private.IS_PRIVATE)
         for value, key in connection.execute(query.order_by(stations.c.key)):
             found.setdefault(value, []).append(key)
     return found

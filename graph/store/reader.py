@@ -28,23 +28,22 @@ from sqlalchemy import (
 
 from graph.frames import Content, ListenerEdges
 from graph.records import UNDATED, Event
-from graph.store import bulk, nodes, revisions, tables
+from graph.store import bulk, library, nodes, private, revisions, tables
 from graph.store.database import Database
 from profiles.decay import EDGE_COLUMNS
 from profiles.matrices import Array
 
 
 def content(connection: Connection) -> Content:
-    track, tagging, spelling = tables.tracks.c, tables.track_tags.c, tables.spellings.c
-    artist, tag = tables.artists.c, tables.tags.c
+    track, artist, tag = tables.tracks.c, tables.artists.c, tables.tags.c
+    public = select(tables.stations.c.id).where(~private.IS_PRIVATE)
     aired = select(track.artist_id).where(track.id == tables.station_tracks.c.track_id)
     queries: dict[str, Select | Table] = {
         "tags": tables.tags,
         "aired_artists": select(artist.id, artist.name).where(artist.id.in_(aired)),
         "tracks": select(track.id, track.artist_id, (track.key == "").label("is_artist")),
-        "station_tags": tables.station_tags,
-        "track_tags": select(spelling.track_id, tagging.tag_id, tagging.weight).where(
-            spelling.id == tagging.spelling_id
+        "station_tags": select(tables.station_tags).where(
+            tables.station_tags.c.station_id.in_(public)
         ),
         "artist_namesakes": select(artist.id.label("artist_id"), tag.id.label("tag_id")).where(
             artist.key == tag.key
@@ -52,6 +51,9 @@ def content(connection: Connection) -> Content:
         "station_tracks": tables.station_tracks,
     }
     frames = {name: bulk.read(connection, query) for name, query in queries.items()}
+    tagged = bulk.read(connection, select(library.track_taggings().subquery()))
+    frames["track_tags"] = tagged.filter(station_id=0).drop("station_id", "artist_id")
+    frames["own_tags"] = tagged.filter(pl.col("station_id") != 0)
     deleted = revisions.deleted_ids(connection)
     return Content(stations=_stations(connection), deleted_ids=deleted, **frames)
 

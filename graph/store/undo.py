@@ -11,7 +11,7 @@ import polars as pl
 from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, tuple_
 
 from graph.progress import Progress, quietly
-from graph.records import SCHEMAS, Event, Kind, records
+from graph.records import PRIVATE, SCHEMAS, Event, Kind, records
 from graph.store import bulk, facts, orphans, revisions, tables, writer
 from graph.store.database import Database
 from graph.store.origins import Origin, Word
@@ -183,11 +183,12 @@ def _packed(connection: Connection, kind: Kind, rows: pl.DataFrame, origin: Orig
     if "tags" in rows:
         rows = rows.with_columns(pl.col("tags").str.split(";"))
     rows = records(kind, rows.rename({"label": "tag"}, strict=False))
-    owned = rows.with_columns(
-        listener=pl.col("listener") if kind == "listens" else pl.lit(None, pl.String)
-    )
+    if kind != "listens":
+        whose = connection.scalar(select(tables.imports.c.listener).filter_by(origin_id=origin.id))
+        brought = pl.col("station").str.starts_with(PRIVATE)
+        rows = rows.with_columns(listener=pl.when(brought).then(pl.lit(whose, pl.String)))
     columns = _packed_columns(kind)
-    packs = owned.group_by("listener").agg(*columns, size=pl.len())
+    packs = rows.group_by("listener").agg(*columns, size=pl.len())
     text = pl.struct(*columns).struct.json_encode()
     return packs.select("listener", "size", rows=text, kind=pl.lit(kind), origin_id=origin.id)
 

@@ -79,7 +79,7 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
         untagged = home.cache.get(("songs", station_id), depends_on, read, patch)
 
         def with_tags() -> Repertoire:
-            tags = _tags(connection, untagged.pool.track_ids)
+            tags = _tags(connection, station_id, untagged.pool.track_ids)
             return Repertoire(untagged.pool.with_tags(tags), is_library, untagged.known)
 
         tagged = {"songs": untagged.pool, "catalogue": stored.get("catalogue")}
@@ -126,11 +126,11 @@ def _songs(
     return songs
 
 
-def _tags(connection: Connection, track_ids: Array) -> Tags:
+def _tags(connection: Connection, station_id: int, track_ids: Array) -> Tags:
     placed = pl.DataFrame({"track_id": track_ids})
     weight = pl.col("weight")
     taggings = (
-        library.taggings(connection, placed["track_id"])
+        library.taggings(connection, station_id, placed["track_id"])
         .group_by("track_id", "inherited", "tag_id", "name")
         .agg(weight.max())
         .with_columns(weight / weight.max().over("track_id", "inherited"))

@@ -11,11 +11,11 @@ import polars as pl
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.records import COLUMNS, SCHEMAS, Kind, records
-from graph.store import export, log, origins, writer, zones
+from graph.store import export, log, origins, private, writer, zones
 from graph.store.origins import Origin, Replaced, Word
 from profiles.decay import SECOND
 from server.core.home import Home
-from server.data import imports
+from server.data import favourites, imports
 from server.sources import columns, files, registry, times, tracklists, validation
 from server.sources.batch import Batch, Options
 from server.sources.report import SAMPLE_ROWS, Report
@@ -92,7 +92,7 @@ def add_batches(
     importer.take(batches)
     if not importer.count:
         return importer.report
-    service = importer.report.format or name
+    service = importer.service = importer.report.format or name
     return importer.store(origins.ensure_service(home.database, service, importer.options.station))
 
 
@@ -140,6 +140,7 @@ class _Importer:
     ) -> None:
         self.home, self.report, self._sampling = home, report, sampling
         self.options = _checked_options(home, options or Options())
+        self.service: str | None = None
         self._spools: dict[tuple[Kind, bool], _Spool] = {}
         self._unzoned: set[str | None] = set()
         self._listeners: set[str] = set()
@@ -169,7 +170,8 @@ class _Importer:
     def _take(self, batch: Batch, clock: times.Clock, member: str | None, stamp: bool) -> None:
         report, options = self.report, self.options
         allowed = ("listens",) if options.listener else ("plays", "library", "listens")
-        if options.confined and batch.kind not in allowed:
+        fan = options.listener if favourites.are_listed_in(batch) else None
+        if options.confined and batch.kind not in allowed and not fan:
             if batch.counted:
                 raise SkywaveError(
                     f"It holds {batch.kind}, and you may add {' or '.join(allowed)}."
@@ -178,7 +180,9 @@ class _Importer:
         if batch.listed and options.station:
             with self.home.database.reading() as connection:
                 batch = tracklists.named_from(export.library(connection, options.station), batch)
-        rows = validation.checked(batch, options, clock)
+        rows = validation.checked(
+            batch, replace(options, confined=False) if fan else options, clock
+        )
         faultless = rows["problem"].null_count() == len(rows)
         good = rows if faultless else rows.filter(pl.col("problem").is_null())
         if stamp:
@@ -193,6 +197,13 @@ class _Importer:
         if "local" in good and good["local"].any():
             local = good.filter("local")
             self._unzoned.update(local["station"].unique() if "station" in local else [None])
+        if batch.kind == "listens" and "station" in good:
+            private.require_own(self.home.database, good)
+        if fan:
+            brought, good = favourites.as_records(self.home, fan, good)
+            self._keep("stations", False, brought)
+            batch = replace(batch, kind="listens")
+            report.note(f"The stations are favourites of {fan}. Nobody else sees the new ones.")
         if self._sampling and batch.kind == "listens" and len(good) and len(self._listeners) < 2:
             self._listeners.update(good["listener"].unique().head(2))
         if batch.live_set:
@@ -234,7 +245,7 @@ class _Importer:
             for rows in spool:
                 stage = within(progress, done / total, (done + len(rows)) / total)
                 done += len(rows)
-                for giver, own in self._by_origin(rows, origin):
+                for giver, own in self._by_origin(kind, rows, origin):
                     tally = writer.write(
                         database,
                         kind,
@@ -251,7 +262,14 @@ class _Importer:
             report.zone = self.options.timezone or self._station_zones()
         return report
 
-    def _by_origin(self, rows: pl.DataFrame, origin: Origin) -> list[tuple[Origin, pl.DataFrame]]:
+    def _by_origin(
+        self, kind: Kind, rows: pl.DataFrame, origin: Origin
+    ) -> list[tuple[Origin, pl.DataFrame]]:
+        if kind == "tags" and self.service:  # each station speaks for itself
+            return [
+                (origins.ensure_service(self.home.database, self.service, station), own)
+                for (station,), own in rows.group_by("station")
+            ]
         if not (claiming := self.options.claiming_stations):
             return [(origin, rows)]
         claimed = rows["station"].is_in(list(claiming)).fill_null(False)
@@ -288,7 +306,9 @@ def _checked_options(home: Home, options: Options) -> Options:
 
 
 def _genre_tags(rows: pl.DataFrame) -> pl.DataFrame:
-    tags = rows.select(pl.col("^(artist|title)$"), tag="genres").explode("tag", empty_as_null=True)
+    tags = rows.select(pl.col("^(station|artist|title)$"), tag="genres").explode(
+        "tag", empty_as_null=True
+    )
     return tags.filter(~pl.col("tag").str.to_lowercase().is_in(_NOT_GENRES)).drop_nulls("artist")
 
 

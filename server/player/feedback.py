@@ -93,7 +93,7 @@ def pick(home: Home, listener: str, picks: Picks) -> None:
     """Tags are boosted, and artists and stations liked."""
     check_picks(picks)
     stations = serving.catalogue(home)
-    keys = [stations.keys[stations.position(key)] for key in picks.stations]
+    keys = [stations.keys[stations.public_position(key)] for key in picks.stations]
     artists = _artist_likes(home, listener, picks.artists)
     set_tags(home, listener, dict.fromkeys(picks.tags, "boost"))
     _record_events(home, listener, artists + [{"station": key, "event": "like"} for key in keys])

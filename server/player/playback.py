@@ -12,6 +12,7 @@ from graph.store import lookup, personal, player_duplicates, writer
 from profiles.decay import DAY, MINUTE, SECOND
 from server.core import clock
 from server.core.home import Home
+from server.data import favourites
 from server.player import feedback, quotas, streams
 from server.player.quotas import Client
 from server.sources import visits
@@ -29,8 +30,8 @@ class Session(NamedTuple):
     start: int
 
 
-def stream_sources(home: Home, station: str) -> tuple[streams.Source, ...]:
-    return streams.sources(home, _stream_address(home, station))
+def stream_sources(home: Home, listener: str | None, station: str) -> tuple[streams.Source, ...]:
+    return streams.sources(home, _stream_address(home, listener, station))
 
 
 def ticket(home: Home, listener: str, station: str) -> str:
@@ -76,7 +77,7 @@ def report_failure(
     Where the server cannot look for itself, the browser's word stands, unless it was the one that
     refused. Visitors at one address then count as one.
     """
-    url = _stream_address(home, station)
+    url = _stream_address(home, client.listener, station)
     finding = streams.examine(home, url) if streams.is_playable(url) else streams.Finding("alive")
     dead = finding.state == "dead" or (finding.state == "unchecked" and not refused)
     if dead:
@@ -100,7 +101,8 @@ def like_track(
     feedback.like_play(home, client.listener, station, artist, title, like)
 
 
-def _stream_address(home: Home, station: str) -> str:
+def _stream_address(home: Home, listener: str | None, station: str) -> str:
+    favourites.require_access(home, listener, station)
     with home.database.reading() as connection:
         return lookup.station(connection, station).url or ""
 

@@ -13,6 +13,7 @@ from server.sources.files import Source
 from server.sources.tracklists import split_label, tracklist
 from server.sources.validation import USUAL_MAX_CHARACTERS, station_key
 
+FORMATS = "m3u", "m3u8", "pls", "xspf", "jspf"
 _AUDIO = re.compile(r"(?i)\.(mp3|flac|ogg|oga|opus|m4a|aac|wav|aiff?|wma|ape|wv|mp4)$")
 STREAM_ADDRESS = re.compile(r"(?i)(https?|mms[ht]?|rt[sm]ps?|icyx?)://")
 _MIRROR = re.compile(r"(?i)\([^()]*(#\d|\d\s?k)[^()]*\)")
@@ -92,17 +93,7 @@ def _batches(format: str, entries: list[_Entry], options: Options) -> list[Batch
             row["problem"] = DUPLICATE
         seen.add(plain)
         stations.append(row)
-    listed = from_records(format, "stations", stations)
-    if not options.listener:
-        return [listed]
-    favourites = from_records(
-        format,
-        "listens",
-        (row | {"listener": options.listener, "event": "favourite"} for row in stations),
-        counted=options.confined,
-    )
-    note = f"The stations are favourites of {options.listener}."
-    return [replace(listed, counted=not options.confined), replace(favourites, notes=(note,))]
+    return [from_records(format, "stations", stations)]
 
 
 def _seconds(text: object, per_second: int = 1) -> float:

@@ -146,7 +146,7 @@ def similar(
 ) -> StationList:
     """What a fan of this station alone would be offered, with reasons that speak of the station."""
     state = state or recommender(home)
-    fan = _picked(home, state.catalogue, Picks(stations=[station]))
+    fan = Histories.picked(state.catalogue, [state.catalogue.position(station)], [], [])
     request = replace(request, mode="new")
     return list_for(state, fan, request, context or Context(), reasons.OF_A_STATION)
 
@@ -157,7 +157,7 @@ def _picked(home: Home, stations: Catalogue, picks: Picks) -> Histories:
         with home.database.reading() as connection:
             tracks = reader.tracks_named(connection, [(name, "") for name in picks.artists])
     tags = [tag for tag in stations.find_tags(picks.tags) if tag is not None]
-    positions = [stations.position(key) for key in picks.stations]
+    positions = [stations.public_position(key) for key in picks.stations]
     return Histories.picked(stations, positions, tracks, tags)
 
 

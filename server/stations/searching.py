@@ -54,6 +54,8 @@ class Search:
     def relevance(self) -> Array:
         """0 for a station that is not found, or does not pass the filters."""
         passing, relevance = allowed(self.catalogue, self.filters), self.by_keywords
+        if len(self.catalogue.private_positions):
+            passing = ~self.catalogue.private & (True if passing is None else passing)
         if self.meaning:
             relevance = self.meaning.blended(relevance, passing)
         return relevance if passing is None else relevance * passing

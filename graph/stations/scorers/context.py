@@ -167,7 +167,8 @@ class OnAir(Scorer):
 
         def profiles(chosen: Array) -> tuple[Matrix, Array]:
             shape = catalogue.size, catalogue.track_count
-            tags = catalogue.tags_of(matrices.matrix(stations, tracks, chosen, shape))
+            aired = matrices.matrix(stations, tracks, chosen, shape)
+            tags = catalogue.tags_of(aired, np.arange(catalogue.size))
             return catalogue.as_vectors(tags), tags.sum(axis=1)
 
         all_day = profiles(np.ones(len(tracks)))[0]

@@ -52,8 +52,9 @@ def following() -> dict[str, Any]:
 def tune() -> dict[str, Any]:
     """What to play, and the ticket to report the time with. Nothing is stored."""
     key = posted("station", str)
+    sources = playback.stream_sources(current_home(), current_viewer().listener, key)
     return {
-        "sources": [source._asdict() for source in playback.stream_sources(current_home(), key)],
+        "sources": [source._asdict() for source in sources],
         "ticket": playback.ticket(current_home(), ensure_listener(), key),
     }
 

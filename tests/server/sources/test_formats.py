@@ -376,6 +376,7 @@ def test_paths_are_matched_to_the_library(load, stored):
 
 
 def test_a_playlist_of_streams_is_stations_and_a_listeners_favourites(load, stored):
+    load("station,name,url\nabc,FM - Jazz,http://fm.example/moved.mp3\n")
     load(
         '#EXTM3U\n#RADIOBROWSERUUID:abc\n#EXTINF:-1 group="a,b",FM - Jazz\nhttp://fm.example/jazz.mp3\n',
         listener="u",
