@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, Literal
 
 from graph.errors import ForbiddenError
-from graph.store import explore, former_stations, personal
+from graph.store import explore, former_stations, origins, personal
 from server.accounts import users
 from server.accounts.viewer import Viewer
 from server.core.home import Home
@@ -35,7 +35,7 @@ def add_rows(
 
     def store() -> importing.Report:
         options = importing.Options(claiming_stations=sender.stations)
-        report = importing.add_rows(home, kind, rows, options)
+        report = importing.add_rows(home, kind, rows, options, origins.LISTENER)
         if claims:  # a duplicate would show what somebody else has recorded of that listener
             report.added, report.duplicate = report.added + report.duplicate, 0
         return report
