@@ -13,9 +13,11 @@ from server.live.base import Kind, Outcome, Setting, Source
 
 if TYPE_CHECKING:
     from server.core.home import Home
+    from server.live.outbound import Service
     from server.sources.batch import Batch
 
 ROWS_PER_PAGE = 5000
+KEYS_PER_QUESTION = 100
 MOST_STATIONS = 250_000
 USUAL_STATIONS = 55_000
 """Only for the progress bar: a reply does not give the total."""
@@ -36,11 +38,9 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
         for offset in range(0, most, ROWS_PER_PAGE):
             progress(f"Read {len(seen):,} stations", min(offset / min(most, USUAL_STATIONS), 0.99))
             limit = min(ROWS_PER_PAGE, most - offset)
-            page = service.get_json(
-                "json/stations/search", **_query(source.settings), offset=offset, limit=limit
+            page = _entries(
+                service, "search", **_query(source.settings), offset=offset, limit=limit
             )
-            if not isinstance(page, list):
-                raise SkywaveError(f"{source.address} does not answer as Radio Browser does.")
             keyed = {str(key): entry for entry in page if (key := dig(entry, "stationuuid"))}
             complete = len(page) < limit
             if not (new := [entry for key, entry in keyed.items() if key not in seen]):
@@ -51,24 +51,59 @@ def poll(home: Home, source: Source, progress: Progress) -> Outcome:
             stored, changed = stored + report.added + report.duplicate, changed + report.added
             if complete:
                 break
-    if complete and seen and not any(source.settings[setting.name] for setting in KIND.settings):
-        _demote_others(home, seen)
+        else:
+            complete = bool(source.settings["most"])
+        if complete and (seen or _is_narrowed(source)):
+            _demote_others(home, source, service, seen, progress)
     source.state["synced"] = min(started, newest)  # our clock may be ahead of the directory's
     return Outcome(
         f"Stations: {stored:,}. New or changed: {changed:,}. Unplayable: {len(seen) - stored:,}."
     )
 
 
-def _demote_others(home: Home, listed: set[str]) -> None:
-    """What the whole directory no longer lists is broken or gone, unless it has moved here."""
+def _is_narrowed(source: Source) -> bool:
+    return any(source.settings[setting.name] for setting in KIND.settings)
+
+
+def _demote_others(
+    home: Home, source: Source, service: Service, listed: set[str], progress: Progress
+) -> None:
+    """What the directory no longer lists is broken or gone, unless it has moved here."""
     from graph.store import live as store
+    from server.live import sources
     from server.sources import radiobrowser
     from server.stations import dead_streams
 
+    narrowed = _is_narrowed(source)
+    parts = (each for each in sources.listed(home) if each.kind == source.kind)
+    if narrowed and not all(map(_is_narrowed, parts)):
+        return  # the sync of the whole directory finds out without asking
     with home.database.reading() as connection:
         known = store.described_by(connection, radiobrowser.JSON_FORMAT)
         moved = store.edited_details(connection, known).filter("url")["station"]
-    dead_streams.report_unlisted(home, set(known) - listed - set(moved))
+    missing = set(known) - listed - set(moved)
+    if narrowed:  # they may only be outside this part
+        missing -= _working(service, sorted(missing), progress)
+    dead_streams.report_unlisted(home, missing)
+
+
+def _working(service: Service, keys: list[str], progress: Progress) -> set[str]:
+    """Those that the directory has, and that passed its last check."""
+    from server.sources.batch import dig
+
+    found: set[str] = set()
+    for start in range(0, len(keys), KEYS_PER_QUESTION):
+        progress(f"Checked {start:,} other stations", 0.99)
+        asked = ",".join(keys[start : start + KEYS_PER_QUESTION])
+        entries = _entries(service, "byuuid", uuids=asked)
+        found.update(str(dig(e, "stationuuid")) for e in entries if dig(e, "lastcheckok") != 0)
+    return found
+
+
+def _entries(service: Service, route: str, **query: Any) -> list[Any]:
+    if not isinstance(reply := service.get_json(f"json/stations/{route}", **query), list):
+        raise SkywaveError(f"{service.address} does not answer as Radio Browser does.")
+    return reply
 
 
 def _query(settings: dict[str, Any]) -> dict[str, str]:

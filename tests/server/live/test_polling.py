@@ -398,6 +398,31 @@ def test_stations_that_the_directory_drops_come_last_until_they_return(home, sta
     assert dead_after("whole") == set()
 
 
+@pytest.mark.parametrize("part", [{"tag": "jazz"}, {"most": 4}])
+def test_a_narrowed_sync_tells_dropped_stations_from_those_outside_it(
+    home, stand_in, monkeypatch, part
+):
+    monkeypatch.setattr(radiobrowser, "KEYS_PER_QUESTION", 2)
+
+    def entries(*keys):
+        return [{"stationuuid": k, "name": k, "url": f"http://s.example.org/{k}"} for k in keys]
+
+    def by_uuid():
+        asked = request.args["uuids"].split(",")
+        return [{"stationuuid": k, "lastcheckok": checks[k]} for k in asked if k in checks]
+
+    listed, checks = entries("broken", "gone", "outside", "stays"), {"broken": 0, "outside": 1}
+    service = stand_in({"/json/stations/search": lambda: listed, "/json/stations/byuuid": by_uuid})
+    sources.save(home, "radiobrowser", service.url, "part", **part)
+    polling.poll(home, "part")
+    listed = entries("stays", "new", "newer", "newest")
+    polling.poll(home, "part")
+    assert dead_streams.demoted(home) == {"broken", "gone"}
+    checks["broken"] = 1
+    polling.poll(home, "part")
+    assert dead_streams.demoted(home) == {"gone"}
+
+
 def test_one_command_fills_a_home_with_playable_stations(
     home, skywave, stand_in, stored, time, monkeypatch
 ):
