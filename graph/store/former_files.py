@@ -85,6 +85,8 @@ def _erase(
     connection.execute(tokens.update().where(*for_stations).values(user_id=None))
     delete(users, users.c.id.in_(account))
     delete(jobs, func.json_extract(jobs.c.arguments, "$.listener") == listener)
+    if (uploads := tables.get("uploads")) is not None:
+        delete(uploads, tuple_(uploads.c.scope_kind, uploads.c.scope_key) == ("listener", listener))
     node = select(listeners.c.id).where(listeners.c.key == listener)
     for holder in holding("listener_id"):
         delete(holder, holder.c.listener_id.in_(node))

@@ -23,12 +23,13 @@ from server.core.cluster import TRANSIENT
 from server.core.home import SECRET_BYTES, Home
 from server.core.whereabouts import BOOKKEEPING, DATABASE, SECRET
 from server.settings import Settings
+from server.uploads import storage
 
 FORMAT = 1
 _MANIFEST = "skywave-backup.json"
-_MODELS, _VISITS = "models", "visits"
-_OUTDATED = "uploads", "spectrograms"
-"""Folders that are in no backup, and mean nothing beside another database."""
+_MODELS, _VISITS, _UPLOADS = "models", "visits", "uploads"
+_OUTDATED = "spectrograms"
+"""A folder that is in no backup, and means nothing beside another database."""
 _COUNTED = "stations", "listeners", "listens", "plays", "users"
 _LAST_WITHOUT_MARKS = "0002"
 """The last revision in which an erasure left no mark."""
@@ -62,6 +63,7 @@ def back_up(home: Home, file: Path, progress: Progress = quietly) -> dict[str, i
             progress("Copying the models", 0)
             _add_folder(archive, home.models, _MODELS)
             _add_folder(archive, home.folder / _VISITS, _VISITS)
+            _add_uploads(archive, home)
             progress("Copying the database", 0.3)
             copies.to_file(home.database, database, besides=TRANSIENT)
             archive.write(database, DATABASE)
@@ -103,8 +105,8 @@ def restore(
         copies.flush(ready)
         _require_free(target, force)
         # Whenever this stops, no model stands beside a database that it was not fitted to.
-        folders = (_VISITS,) if home.shared else (_MODELS, _VISITS)
-        for name in *folders, *_OUTDATED:
+        folders = (_VISITS,) if home.shared else (_MODELS, _VISITS, _UPLOADS)
+        for name in {*folders, _UPLOADS, _OUTDATED}:
             with suppress(FileNotFoundError):
                 (home.folder / name).rename(unpacked / f"former-{name}")
         if isinstance(target, SQLite):
@@ -143,7 +145,6 @@ def move(
     _require_free(backend_at(home.address), force)
     rows = _transfer(home, file, home.folder, progress)
     whereabouts.record(home.folder, home.database.backend, file)
-    shutil.rmtree(home.folder / "uploads", ignore_errors=True)
     return rows, home.database.backend.name
 
 
@@ -154,6 +155,8 @@ def undo_move(home: Home, file: Path) -> None:
     if not file.is_file():
         raise SkywaveError(f"There is no database {file}. Run skywave restore FILE --force.")
     whereabouts.record(home.folder, backend)
+    with closing(Home(Settings(home=home.folder, database_url=f"sqlite:///{file}"))) as former:
+        _discard_fileless(former)
 
 
 def _spare_earlier(home: Home, file: Path, folder: Path) -> None:
@@ -184,6 +187,7 @@ def _compare(home: Home, target: Backend, unpacked: Path, unmarked: bool, revive
         known = known and copies.holds_rows(target, BOOKKEEPING)
         replaced = revocations.access_in(target) if known else None
         target.engine.dispose()
+        _discard_fileless(staged)
         carried = None if revive else replaced
         ended = revocations.carry_over(staged, carried, unmarked) if carried else {}
         return Restored(carried is not None, ended, revocations.returning(staged, replaced))
@@ -215,6 +219,27 @@ def _add_folder(archive: zipfile.ZipFile, folder: Path, name: str) -> None:
             elif path.name != "lock" and path.suffix != ".lock":
                 with suppress(FileNotFoundError):  # a visit that has just been stored
                     archive.write(path, f"{name}/{path.name}")
+
+
+def _add_uploads(archive: zipfile.ZipFile, home: Home) -> None:
+    """A file may be imported or discarded meanwhile."""
+    for upload in storage.listed(home):
+        if upload.waiting:
+            with suppress(FileNotFoundError), storage.opened(home, upload) as path:
+                archive.write(path, f"{_UPLOADS}/{upload.id}/file")
+
+
+def _waiting_files(home: Home, folder: Path) -> list[tuple[storage.Upload, Path]]:
+    """Each upload that waits, and where its file should be in the folder."""
+    waiting = (upload for upload in storage.listed(home) if upload.waiting)
+    return [(upload, folder / _UPLOADS / upload.id / "file") for upload in waiting]
+
+
+def _discard_fileless(home: Home) -> None:
+    """Those that came during the backup, or were dealt with after the move. For SQLite alone."""
+    for upload, path in _waiting_files(home, home.folder):
+        if not path.is_file():
+            storage.discard(home, upload)
 
 
 def _require_free(target: Backend, force: bool) -> None:
@@ -249,13 +274,19 @@ def _unpack(file: Path, into: Path) -> None:
 
 
 def _publish_files(home: Home, folder: Path) -> None:
-    """Publishes the `models` and the `secret` in the folder: another home, or an unpacked backup.
+    """Publishes the models, uploads and secret in the folder: a home, or an unpacked backup.
 
     No server may be running.
     """
     root = folder / _MODELS
     for family in modelfiles.families(root):
         cluster.publish_family(home.database, family.relative_to(root).as_posix(), family)
+    for upload, path in _waiting_files(home, folder):
+        if path.is_file():
+            with path.open("rb") as content:
+                storage._write_file(home, upload.id, content)
+        else:
+            storage.discard(home, upload)
     if (secret := folder / SECRET).exists():
         home.secret = cluster.settle_secret(home.database, secret.read_bytes(), replace=True)
     if home.mirror:

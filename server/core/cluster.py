@@ -51,11 +51,8 @@ shared_secrets = Table(
     Column("value", LargeBinary, nullable=False),
 )
 
-TRANSIENT = (
-    *("file_parts", "model_versions", "shared_secrets"),
-    *("uploads", "rate_counters", "job_lanes"),
-)
-"""Tables whose rows no backup takes: it has the models and the secret as files."""
+TRANSIENT = "file_parts", "model_versions", "shared_secrets", "rate_counters", "job_lanes"
+"""Tables whose rows no backup takes: it has the models, the uploads and the secret as files."""
 CHUNK_BYTES = 2 * 2**20
 """Files are stored in chunks of this size, so that no file needs much memory."""
 

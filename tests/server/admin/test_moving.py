@@ -1,5 +1,6 @@
 """A home with every table filled, backed up, restored and moved, on and across both engines."""
 
+import io
 import shutil
 from functools import cache
 
@@ -7,9 +8,11 @@ import pytest
 
 from graph.store import writer
 from server.accounts import users
+from server.admin import backups
 from server.core.cluster import TRANSIENT
 from server.core.home import Home
 from server.settings import Settings
+from server.uploads import storage
 from tests import filling
 from tests.killing import attempt, succeeds
 
@@ -21,6 +24,9 @@ def everything(home):
     rows = {name: rows for name, rows in filling.contents(home).items() if name not in TRANSIENT}
     lists = succeeds(home, "recommend", "--all", "--format=csv")
     assert len(lists.splitlines()) > 200
+    [upload] = storage.listed(home)
+    with storage.opened(home, upload) as path:
+        assert path.read_bytes() == b"station\nlater\n"
     return rows, lists, home.secret, succeeds(home, "models", "list")
 
 
@@ -50,11 +56,11 @@ def test_a_backup_taken_during_a_write_restores_all(filled, new_home, tmp_path, 
         succeeds(home, "backup", file)
     succeeds(other, "restore", file)
     assert everything(other) == before
-    assert not filling.contents(other)["uploads"]
     assert users.create(other, "next", None).id == 4  # the third was removed
     writer.write(other.database, "listens", [{"listener": "new", "station": "new", "artist": "N"}])
     succeeds(other, "check")
     private = [file, *other.folder.glob("secret"), *other.folder.glob("skywave.db")]
+    private += other.folder.glob("uploads/*/file")
     assert not any(path.stat().st_mode & 0o077 for path in private)
 
 
@@ -71,6 +77,16 @@ def test_a_move_takes_everything_along(filled, moving, tmp_path):
     elsewhere = Home(moving.settings.model_copy(update={"home": tmp_path / "second machine"}))
     assert everything(elsewhere) == filled("sqlite")[1]
     assert users.create(elsewhere, "next", None).id == 4
+
+
+def test_going_back_keeps_the_uploads_that_still_wait(moving):
+    former = Home(Settings(home=moving.folder, database_url=None))
+    storage.add(former, storage.Scope("admin"), "done.csv", io.BytesIO(b"station\ndone\n"))
+    former.close()
+    backups.move(moving, file := moving.folder / "skywave.db")
+    storage.discard(moving, next(u for u in storage.listed(moving) if u.name == "done.csv"))
+    backups.undo_move(moving, file)
+    assert [upload.name for upload in storage.listed(Home(former.settings))] == ["more.csv"]
 
 
 def test_a_move_refuses_a_target_with_data_or_in_use(filled, moving):
