@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from graph.errors import SkywaveError
 from graph.records import records
-from graph.store import bulk, former_stations, lookup, nodes, origins, revisions, writer
+from graph.store import bulk, former_stations, lookup, nodes, origins, private, revisions, writer
 from graph.store.origins import Word
 from graph.store.tables import station_tag_readings, station_tags, stations, tags
 from profiles import names
@@ -76,8 +76,9 @@ def named(
 
 
 def listed(connection: Connection, text: str, limit: int, offset: int) -> tuple[pl.DataFrame, int]:
-    """By name, some of those whose name, key or address holds `text`, and how many do."""
-    found = [_holding(text, *stations.c["name", "key", "url"])] if text else []
+    """By name, some public ones whose name, key or address holds `text`, and their number."""
+    found = [~private.IS_PRIVATE]
+    found += [_holding(text, *stations.c["name", "key", "url"])] if text else []
     shown = stations.c["name", "description", "url", "country", "language", "timezone"]
     query = select(stations.c.key.label("station"), *shown).where(*found)
     query = query.order_by(stations.c.key != text, func.lower(_NAME), stations.c.key)

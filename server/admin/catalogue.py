@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly
+from graph.records import PRIVATE
 from graph.store import details as store
 from graph.store import former_stations, locks, lookup, station_removal
 from graph.store.station_removal import Station
@@ -58,6 +59,7 @@ def add(home: Home, key: str, given: Mapping[str, str | None], tags: Sequence[st
     key, longest = key.strip(), validation.MAX_CHARACTERS["station"]
     if not (0 < len(key) <= longest and key.isprintable()):
         raise SkywaveError(f"A station's key must have 1 to {longest} printable characters.")
+    _refuse_private(key)
     checked, labels = details.checked(given, tags)
     with _alone(home):
         if (successor := former_stations.current_key(home.database, key)) != key:
@@ -79,6 +81,7 @@ def holdings(home: Home, key: str) -> dict[str, int]:
 
 def merge(home: Home, key: str, into: str, progress: Progress = quietly) -> str:
     """Returns what happened, in words. If it is stopped, doing it again finishes it."""
+    _refuse_private(key, into)
     with _alone(home):
         with home.database.reading() as connection:
             station, survivor = (lookup.station(connection, each) for each in (key, into))
@@ -102,6 +105,12 @@ def delete(home: Home, key: str, progress: Progress = quietly) -> dict[str, int]
         for own in reversed(imports.listed(home, "station", key)):
             imports.undo(home, own.id)
     return removed
+
+
+def _refuse_private(*keys: str) -> None:
+    """A merge would publish a listener's address, or hand them other people's listens."""
+    if any(key.startswith(PRIVATE) for key in keys):
+        raise SkywaveError(f"Keys that begin with {PRIVATE} are for listeners' own stations.")
 
 
 def _alone(home: Home) -> AbstractContextManager[object]:

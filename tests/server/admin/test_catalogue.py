@@ -235,6 +235,7 @@ def test_adding_editing_and_listing(home, client, bearer):
     assert run("edit", "a/b", "--timezone", "asia/tokyo", "--tags", "soul").exit_code == 0
     found, admin = details.details(home, "a/b"), bearer()
     assert (found["name"], found["timezone"], found["tags"]) == ("Ёлка FM", "Asia/Tokyo", ["soul"])
+    networks.hear(home, "ann", "private~1")
     for words, complaint in {
         ("add", "a/b"): "already",
         ("add", " "): "printable",
@@ -242,6 +243,8 @@ def test_adding_editing_and_listing(home, client, bearer):
         ("edit", "c", "--name", "C"): "no station",
         ("merge", "a/b", "a/b"): "itself",
         ("merge", "a/b", "c"): "no station",
+        ("merge", "private~1", "a/b"): "listeners' own",
+        ("add", "private~2"): "listeners' own",
     }.items():
         assert complaint in run(*words).output
     assert client.post("/api/v1/stations", json={"station": "c"}, headers=admin).status_code == 201
