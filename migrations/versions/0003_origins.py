@@ -1,5 +1,7 @@
 """Every fact has an origin. What is stored already gets origin 0, or is its station's claim."""
 
+import re
+import secrets
 from typing import Any
 
 import sqlalchemy as sa
@@ -38,6 +40,102 @@ CLAIMS = """
           AND h.spelling_id = listens.spelling_id AND h.event = listens.event
           AND h.time = CASE WHEN listens.wall = 0 THEN listens.time ELSE 0 END
           AND h.wall = listens.wall)"""
+# Each track's tags, with the key of the `station` if they count only for the one that gave them.
+TAGGED = """(
+    SELECT t.id AS track_id, g.tag_id, g.weight, g.station
+    FROM tracks t
+    JOIN tracks tagged ON tagged.artist_id = t.artist_id AND tagged.key IN (t.key, '')
+    JOIN spellings s ON s.track_id = tagged.id
+    JOIN (
+        SELECT f.spelling_id, f.tag_id, MAX(COALESCE(r.weight, f.weight)) AS weight, o.station
+        FROM track_tags f
+        LEFT JOIN track_tag_readings r ON r.spelling_id = f.spelling_id AND r.label = f.label
+        LEFT JOIN origins o ON o.id = COALESCE(r.origin_id, f.origin_id)
+            AND COALESCE(o.uploader, '') <> 'admin'
+        GROUP BY f.spelling_id, f.label, f.tag_id, o.station
+    ) AS g ON g.spelling_id = s.id)"""
+VIEWS = {
+    "edge_track_tag": f"""
+        SELECT track_id, tag_id, SUM(weight) AS weight FROM {TAGGED} AS given
+        WHERE station IS NULL GROUP BY track_id, tag_id""",
+    "edge_station_tag": f"""
+        SELECT station_id, tag_id, SUM(weight) AS weight FROM (
+            SELECT station_id, tag_id, weight FROM station_tags
+            UNION ALL
+            SELECT station_id, tag_id, plays FROM (
+                SELECT DISTINCT p.station_id, p.track_id, given.tag_id, p.plays
+                FROM station_tracks p JOIN stations n ON n.id = p.station_id
+                JOIN {TAGGED} AS given ON given.track_id = p.track_id
+                WHERE COALESCE(given.station, n.key) = n.key
+            ) AS aired
+        ) AS tagged GROUP BY station_id, tag_id""",
+}
+SECRET = re.compile(r"(?i)^[^/]*//[^/?#]*@|[?&;]listen_?key=")
+MAYBE_SECRET = re.compile(
+    r"(?i)[?&;]([\w-]*(key|token|pass|pwd|auth|secret|sig)[\w-]*=|[0-9a-f]{16,}$)"
+)
+MADE_KEY = re.compile(r".*-[0-9a-f]{10}|[0-9a-f-]{36}")
+"""That of a playlist's entry: from its name and address, or the directory's."""
+FANS = "SELECT listener_id FROM listens WHERE station_id = :id AND event = 4 AND time = 0"
+"""A playlist's favourites have no time."""
+
+
+def _run(statement: str, **values: Any) -> Any:
+    return op.get_bind().execute(sa.text(statement), values)
+
+
+def _make_private() -> None:
+    """Addresses with credentials that came from listeners' playlists become theirs alone.
+
+    Without a fan, the listener may have been erased. Whoever else has heard such a station keeps
+    their history and its name, and a station with plays, files or votes stays public.
+    """
+    used = " OR ".join(
+        f"EXISTS (SELECT 1 FROM {t} WHERE station_id = s.id)" for t in ("plays", "library")
+    )
+    query = f"SELECT id, key, name, url, votes IS NOT NULL OR {used} FROM stations s"
+    for number, key, name, url, public in _run(f"{query} WHERE url IS NOT NULL").all():
+        suspect = SECRET.search(url) or (not public and MAYBE_SECRET.search(url))
+        if not suspect or not MADE_KEY.fullmatch(key):
+            continue
+        fans = set(_run(FANS, id=number).scalars())
+        plain = None if url.partition("://")[2].strip("/;") == name else name
+        if public and not fans:
+            continue
+        if public:
+            _run(
+                "UPDATE stations SET url = NULL, name = :name WHERE id = :id", name=plain, id=number
+            )
+            _move(number, fans, name, url)
+        else:
+            _run("UPDATE stations SET key = :key WHERE id = :id", key=_private_key(), id=number)
+            heard = _run("SELECT listener_id FROM listens WHERE station_id = :id", id=number)
+            _move(number, set(heard.scalars()) - fans, plain, None)
+        _run("DELETE FROM stream_faults WHERE station = :key", key=key)
+
+
+def _private_key() -> str:
+    return f"private~{secrets.token_hex(12)}"
+
+
+def _move(station_id: int, listener_ids: set[int], name: str | None, url: str | None) -> None:
+    """Gives each of them a private station with their events at that one."""
+    for listener_id in sorted(listener_ids):
+        new = _run(
+            "INSERT INTO stations (key, name, url, added, origin_id)"
+            " SELECT :key, :name, :url, added, 0 FROM stations WHERE id = :id RETURNING id",
+            key=_private_key(),
+            name=name,
+            url=url,
+            id=station_id,
+        ).scalar_one()
+        for table in "listens", "listener_stations":
+            _run(
+                f"UPDATE {table} SET station_id = :new WHERE station_id = :id AND listener_id = :l",
+                new=new,
+                id=station_id,
+                l=listener_id,
+            )
 
 
 def _create(name: str, key: list[str], required: dict[str, Any], optional: dict[str, Any]) -> None:
@@ -64,6 +162,7 @@ def upgrade() -> None:
     op.execute("UPDATE stations SET origin_id = 0")
     op.execute(CLAIMS)
     op.drop_table("hearsay")
+    _make_private()
     _index("listens", ["listener_id", "station_id"], "origin_id = -2")
     _index("listens", ["listener_id", "time"], "event != 0")
 
@@ -83,3 +182,10 @@ def upgrade() -> None:
     packs = {"id": INT, "origin_id": INT, "kind": TEXT, "rows": TEXT, "size": INT}
     _create("shelved_rows", ["id"], packs, {"listener": TEXT})
     op.create_index(op.f("ix_shelved_rows_origin_id"), "shelved_rows", ["origin_id"])
+
+    for name, query in VIEWS.items():
+        if op.get_bind().dialect.name == "sqlite":
+            op.execute(f"DROP VIEW {name}")
+            op.execute(f"CREATE VIEW {name} AS {query}")
+        else:  # PostgreSQL drops no view that another reads
+            op.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")

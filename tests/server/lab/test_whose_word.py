@@ -11,6 +11,8 @@ from server.data import favourites, importing, imports
 from server.data.importing import Options
 from server.sources.batch import from_records
 from server.uploads import storage
+from tests import killing
+from tests.graph.store.test_migrations import again
 
 PUBLIC = {"station": "jazz", "name": "Jazz FM", "url": "http://jazz.example/live", "tags": ["jazz"]}
 SECRET = "http://ann:hunter2@den.example/live?listen_key=k3y"
@@ -89,14 +91,37 @@ def test_too_many_private_stations_are_refused(home, load, monkeypatch):
     assert stations(home) == {}
 
 
+def test_an_upgrade_withdraws_published_credentials(home, database):
+    listed = {"den-0123456789": SECRET, "own-key": SECRET + "2", "open-0123456789": PUBLIC["url"]}
+    rows = [{"station": key, "name": key[:3], "url": url} for key, url in listed.items()]
+    writer.write(database, "stations", rows)
+    starred = [{"listener": "ann", "station": key, "event": "favourite"} for key in listed]
+    heard = {"listener": "bob", "station": "den-0123456789", "time": 10**12}
+    writer.write(database, "listens", [*starred, heard])
+    killing.take_back(database)
+    with again(home) as upgraded, upgraded.reading() as connection:
+        found = pl.concat(export.dump(connection, "listens")).join(
+            pl.concat(export.dump(connection, "stations")), "station"
+        )
+    private = pl.col("station").str.starts_with("private~")
+    assert set(found.select("listener", private, "url").rows()) == {
+        ("ann", True, SECRET),
+        ("ann", False, SECRET + "2"),
+        ("ann", False, PUBLIC["url"]),
+        ("bob", True, None),
+    }
+
+
 def genres(home, station):
-    """The tags in its profile, and those that its AutoDJ has for the one track."""
+    """The tags in its profile, which its AutoDJ and the SQL view must agree with."""
     with home.database.reading() as connection:
         catalogue = Catalogue(reader.content(connection))
         tracks = pl.Series(library.find_tracks(connection, [("Ana", "Blue")]))
         playable = library.taggings(connection, lookup.station(connection, station).id, tracks)
+        query = "SELECT tag_id FROM edge_station_tag JOIN stations ON id = station_id WHERE key = "
+        viewed = set(connection.exec_driver_sql(f"{query} '{station}'").scalars())
     at = catalogue.position(station)
-    assert {*catalogue.tag_vectors[[at]].nonzero()[1]} == {*playable["tag_id"]}
+    assert {*catalogue.tag_vectors[[at]].nonzero()[1]} == {*playable["tag_id"]} == viewed
     return {tag for tag, _ in catalogue.top_tags(catalogue.known_tags, at, 9)}
 
 
