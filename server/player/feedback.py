@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row
 
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import lookup, personal, writer
+from graph.store import lookup, origins, personal, writer
+from graph.store.origins import Word
 from profiles.decay import HOUR
 from server.core import clock, serving
 from server.core.home import Home
@@ -110,9 +111,9 @@ def count_visit(home: Home, listener: str, station: str) -> None:
     with home.database.reading() as connection:
         lookup.station(connection, station)
         edge = personal.station_edges(connection, listener, [station]).get(station)
-    if not edge or edge.last_time + ONE_VISIT < now:
+    if not edge or edge.last_time + ONE_VISIT < now or clock.is_ahead(edge.last_time):
         visit = {"listener": listener, "station": station, "time": now}
-        writer.write(home.database, "listens", [visit])
+        writer.write(home.database, "listens", [visit], Word(origins.LISTENER))
 
 
 def _artist_likes(home: Home, listener: str, artists: Iterable[str]) -> list[dict[str, str]]:
@@ -131,6 +132,7 @@ def _artist_likes(home: Home, listener: str, artists: Iterable[str]) -> list[dic
 
 def _record_events(home: Home, listener: str, rows: list[dict[str, str]]) -> None:
     if rows:
-        report = importing.add_rows(home, "listens", [row | {"listener": listener} for row in rows])
+        own = [row | {"listener": listener} for row in rows]
+        report = importing.add_rows(home, "listens", own, origin=origins.LISTENER)
         if report.rejected:
             raise SkywaveError(f"That cannot be saved: {next(iter(report.rejected))}.")

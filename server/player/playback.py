@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, URLSafeSerializer
 
-from graph.store import lookup, personal, player_duplicates, writer
+from graph.store import lookup, origins, personal, player_duplicates, writer
+from graph.store.origins import Word
 from profiles.decay import DAY, MINUTE, SECOND
 from server.core import clock
 from server.core.home import Home
@@ -49,7 +50,8 @@ def record_listening(home: Home, client: Client, ticket: str, claimed: float) ->
     except BadData:
         return 0
     listener, station, start = session
-    passed = clock.now() - start
+    # A clock that was set back cannot say how long ago that was, so the player is believed.
+    passed = MOST_SECONDS * SECOND if clock.is_ahead(start) else clock.now() - start
     seconds = round(min(max(claimed, 0), passed / SECOND, MOST_SECONDS))
     if listener != client.listener or passed > VALID_FOR or seconds < LEAST_SECONDS:
         return 0
@@ -58,7 +60,7 @@ def record_listening(home: Home, client: Client, ticket: str, claimed: float) ->
     if is_new:
         quotas.admit(home, client, [station])
     row = {"listener": listener, "station": station, "time": start, "seconds": float(seconds)}
-    writer.write(home.database, "listens", [row])
+    writer.write(home.database, "listens", [row], Word(origins.LISTENER))
     end = start + seconds * SECOND
     if end + FRESH > clock.now():
         dead_streams.clear(home, station)

@@ -8,7 +8,7 @@ import zipfile
 import orjson
 import pytest
 
-from graph.store import writer
+from graph.store import origins, tables, writer
 from profiles.decay import DAY
 from server.core import clock
 from server.data import exporting
@@ -104,6 +104,30 @@ def test_listening_time_is_the_longest_credible_report(app, client, home, later)
     assert tell(app.test_client(), "heard", ticket=ticket, seconds=500).json == {"seconds": 0}
     assert tell(client, "heard", ticket=ticket[:-3], seconds=500).json == {"seconds": 0}
     assert 600 <= tell(client, "heard", ticket=ticket, seconds=1e9).json["seconds"] < 660
+
+
+def test_listening_counts_after_the_clock_is_set_back(client, home, later):
+    ticket = tell(client, "tune", station="blue").json["ticket"]
+    later(-7200)
+    assert tell(client, "heard", ticket=ticket, seconds=240).json == {"seconds": 240}
+
+
+def test_what_a_listener_says_is_their_own_word(client, home, bearer, later):
+    ticket = tell(client, "tune", station="blue").json["ticket"]
+    later(60)
+    tell(client, "heard", ticket=ticket, seconds=60)
+    feedback.react_to_station(home, "ann", "blue", "like")
+    feedback.count_visit(home, "ann", "blue")
+    client.post("/api/v1/listens", json=[{"station": "iron"}], headers=bearer(listener="bob"))
+    ann, track = bearer(listener="ann"), {"artist_name": "Ana", "track_name": "One"}
+    payload = [{"listened_at": 1_700_000_000, "track_metadata": track}]
+    client.post(
+        "/1/submit-listens", json={"listen_type": "single", "payload": payload}, headers=ann
+    )
+    with home.database.reading() as connection:
+        assert [row.origin_id for row in connection.execute(tables.listens.select())] == [
+            origins.LISTENER.id
+        ] * 5
 
 
 def meet(app, people, station, refused=False):
