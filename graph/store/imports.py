@@ -8,7 +8,8 @@ from graph.store import undo
 from graph.store.origins import Origin, Uploader
 from graph.store.tables import imports, origins
 
-State = Literal["unfinished", "imported", "replaced", "partly undone"]
+State = Literal["unfinished", "imported", "replaced", "repeated", "partly undone"]
+"""A replaced reading is on the shelf. A repeated one is not: the next reading gave the same."""
 
 
 class Import(NamedTuple):
@@ -82,5 +83,7 @@ def set_report(connection: Connection, number: int, report: dict[str, Any]) -> N
 
 
 def delete(connection: Connection, number: int) -> None:
+    """With its shelf. None of its facts may stand."""
+    undo.clear_shelf(connection, Origin(number))
     connection.execute(imports.delete().filter_by(origin_id=number))
     connection.execute(origins.delete().filter_by(id=number))

@@ -44,9 +44,34 @@ def withdraw(
                 rows, more = _take(connection, held, origin, shelve)
                 if len(rows):
                     _withdraw(connection, held, rows, Word(origin, "withdraw"))
-    if not shelve:
-        with database.writing() as connection:
-            connection.execute(shelved_rows.delete().filter_by(origin_id=origin.id))
+
+
+def clear_shelf(connection: Connection, origin: Origin) -> None:
+    connection.execute(shelved_rows.delete().filter_by(origin_id=origin.id))
+
+
+def move_shelf(connection: Connection, origin: Origin, heir: Origin) -> None:
+    theirs = shelved_rows.update().filter_by(origin_id=origin.id)
+    connection.execute(theirs.values(origin_id=heir.id))
+
+
+def copy_to_shelf(database: Database, origin: Origin, heir: Origin, progress: Progress) -> None:
+    """Shelves for the heir what stands of an import. Doing it twice restores the same."""
+    for done, (held, kind) in enumerate(_KINDS.items()):
+        with database.reading() as connection:
+            parts: list[Any] = list(
+                _in_batches(bulk.read(connection, _listener_sizes(origin)))
+                if held is LISTENS
+                else _given(connection, held, origin, None, whole=True).iter_slices(ROWS_PER_COMMIT)
+            )
+        for part in parts:
+            progress(f"Keeping {kind}", done / len(_KINDS))
+            with database.writing() as connection:  # listens are read here, for erasure's sake
+                rows = (
+                    _given(connection, held, origin, part) if isinstance(part, pl.Series) else part
+                )
+                if len(rows):
+                    bulk.insert(connection, shelved_rows, _packed(connection, kind, rows, heir))
 
 
 def hand_over(database: Database, origin: Origin, heir: Origin) -> None:
@@ -134,11 +159,15 @@ def _withdraw(connection: Connection, held: Facts, rows: pl.DataFrame, word: Wor
     revisions.advance(connection, "catalogue")
 
 
-def _next_listeners(connection: Connection, origin: Origin) -> pl.Series:
+def _listener_sizes(origin: Origin) -> Select[Any]:
     listener_id, named = tables.listens.c.listener_id, imported_listeners.c
     size = select(func.count()).where(listener_id == named.listener_id).scalar_subquery()
     query = select(named.listener_id, size.label("size")).where(named.origin_id == origin.id)
-    sizes = bulk.read(connection, query.order_by(named.listener_id).limit(LISTENERS_AT_ONCE))
+    return query.order_by(named.listener_id)
+
+
+def _next_listeners(connection: Connection, origin: Origin) -> pl.Series:
+    sizes = bulk.read(connection, _listener_sizes(origin).limit(LISTENERS_AT_ONCE))
     return next(_in_batches(sizes), sizes.to_series())
 
 
@@ -151,12 +180,17 @@ def _next(table: Table, origin: Origin, listener_ids: pl.Series | None) -> Selec
 
 
 def _given(
-    connection: Connection, held: Facts, origin: Origin, listener_ids: pl.Series | None
+    connection: Connection,
+    held: Facts,
+    origin: Origin,
+    listener_ids: pl.Series | None,
+    whole: bool = False,
 ) -> pl.DataFrame:
     def of(table: Table) -> Select[Any]:
         first = (table.c.id if table is stations else table.c[held.key[0]]).label(held.key[0])
         others = table.c[tuple(held.columns[1:])]
-        return _next(table, origin, listener_ids).with_only_columns(first, *others)
+        query = _next(table, origin, listener_ids).with_only_columns(first, *others)
+        return query.limit(None) if whole else query
 
     rows = pl.concat(bulk.read(connection, of(table)) for table in _holders(held))
     if "spelling_id" not in rows:

@@ -21,6 +21,8 @@ from server.sources.report import Report
 
 __all__ = ["Import", "find", "listed", "recording", "undo"]
 
+KEPT_READINGS = 5
+"""How many earlier readings of a file an undo can go back through."""
 _CHOICES = "timezone", "encoding", "date_order", "start", "columns", "mounts"
 _FIGURES = "format", "read", "added", "duplicate", "rejected", "replaced"
 _UNDO_WAIT_SECONDS = 5
@@ -82,7 +84,7 @@ def recording(
             if earlier.state == "imported" and earlier.options == new.options:
                 undoing.hand_over(home.database, earlier.origin, new.origin)
         yield new.origin
-        for earlier in _readings(home, new):
+        for earlier in (before := _readings(home, new)):
             if earlier.state in ("imported", "unfinished"):
                 undoing.withdraw(home.database, earlier.origin, shelve=True, progress=progress)
                 with home.database.writing() as connection:
@@ -90,20 +92,34 @@ def recording(
         with home.database.writing() as connection:
             store.set_report(connection, new.id, _figures(report))
             store.set_state(connection, new.id, "imported")
+            if before and _repeats(new._replace(report=_figures(report)), before[0]):
+                undoing.clear_shelf(connection, before[0].origin)
+                store.set_state(connection, before[0].id, "repeated")
+            for old in [each for each in before if each.state != "partly undone"][KEPT_READINGS:]:
+                store.delete(connection, old.id)
+
+
+def _repeats(new: Import, last: Import) -> bool:
+    """Whether it read as many rows in the same way, and all of them were standing."""
+    alike = (last.state, last.options, last.rows) == ("imported", new.options, new.rows)
+    return alike and not new.report["added"]
 
 
 def undo(home: Home, number: int, progress: Progress = quietly) -> str:
     """Returns what happened, in words. If it is stopped, doing it again finishes it."""
     with _alone(home, find(home, number), _UNDO_WAIT_SECONDS):
         undone = find(home, number)
+        if undone.state == "repeated":
+            with home.database.writing() as connection:
+                store.delete(connection, number)
+            return f"Import {number} is undone. A later reading of that file gave the same rows."
+        _begin_undo(home, undone, within(progress, 0, 0.2))
         others = [each for each in _readings(home, undone) if each.state != "partly undone"]
         # The newest whole reading counts, with any that was begun after it.
         whole = next((at for at, each in enumerate(others) if each.state != "unfinished"), None)
         counting = others if whole is None else others[: whole + 1]
-        with home.database.writing() as connection:
-            store.set_state(connection, number, "partly undone")
         for each in counting:
-            undoing.restore(home.database, each.origin, within(progress, 0, 0.5))
+            undoing.restore(home.database, each.origin, within(progress, 0.2, 0.5))
         undoing.withdraw(home.database, undone.origin, progress=within(progress, 0.5, 1))
         back = [each for each in counting if each.state == "replaced"]
         with home.database.writing() as connection:
@@ -115,6 +131,18 @@ def undo(home: Home, number: int, progress: Progress = quietly) -> str:
     return f"Import {number} is undone." + "".join(
         f" Import {each.id}, the earlier reading of that file, counts again." for each in back
     )
+
+
+def _begin_undo(home: Home, undone: Import, progress: Progress) -> None:
+    """A reading that this one repeated first gets rows of its own."""
+    last = next((each for each in _readings(home, undone) if each.id < undone.id), None)
+    if heir := last if last and last.state == "repeated" else None:
+        undoing.copy_to_shelf(home.database, undone.origin, heir.origin, progress)
+    with home.database.writing() as connection:
+        if heir:
+            undoing.move_shelf(connection, undone.origin, heir.origin)
+            store.set_state(connection, heir.id, "replaced")
+        store.set_state(connection, undone.id, "partly undone")
 
 
 def _alone(home: Home, of: Import, seconds: float = float("inf")) -> AbstractContextManager[object]:
@@ -148,7 +176,9 @@ def _readings(home: Home, of: Import) -> list[Import]:
 
 
 def _tell_of_earlier(home: Home, new: Import, report: Report) -> None:
-    standing = [each for each in _same_file(home, new) if each.state != "replaced"]
+    standing = [
+        each for each in _same_file(home, new) if each.state not in ("replaced", "repeated")
+    ]
     for each in (each for each in standing if each.target == new.target):
         verb = "would replace" if report.dry_run else "replaces"
         report.note(f"This {verb} import {each.id}, an earlier reading of the same file.")

@@ -276,15 +276,40 @@ def test_the_right_encoding_replaces_a_misread_listener(home, file):
     assert query(home, "SELECT key FROM listeners") == [("Zoë",)]
 
 
+def test_repeats_shelve_nothing_and_only_five_earlier_readings_are_kept(home, file):
+    path = file(play(0), play(5))
+    wrong = import_file(home, path, Options(timezone="Asia/Tokyo")).id
+    numbers = [import_file(home, path).id for _ in range(5)]
+    assert query(home, "SELECT origin_id, size FROM shelved_rows") == [(wrong, 2)]
+    numbers.append(import_file(home, path).id)
+    assert [each.id for each in imports.listed(home)] == numbers[::-1]
+    assert query(home, "SELECT * FROM shelved_rows") == []
+    whole, other = graph(home), import_file(home, path, Options(timezone="Asia/Tokyo")).id
+    for number in numbers[5], numbers[2], other, numbers[4], numbers[1]:
+        imports.undo(home, number)
+    assert graph(home) == whole
+    imports.undo(home, numbers[3])
+    assert not any(graph(home))
+
+
+def test_undoing_a_repeat_takes_back_the_erased_listener_whom_it_brought(home, file):
+    import_file(home, path := file(*({"listener": key, **play(0)} for key in ("ann", "bob"))))
+    erasure.erase(home, "ann")
+    imports.undo(home, import_file(home, path).id)
+    assert query(home, "SELECT key FROM listeners") == [("bob",)]
+
+
 def test_a_repeat_adds_nothing_and_each_reading_is_undone_by_itself(home, file, monkeypatch):
     monkeypatch.setattr(undo, "ROWS_PER_COMMIT", 1)
     heard = [{"listener": key, **play(0)} for key in "uv"]
     add_rows(home, "plays", [play(0)])
     before = graph(home)
-    for path in file(*heard), file(play(0), play(5), play(9)):
+    described = file({"station": "t", "name": "T", "tags": "jazz;folk"})
+    for path in file(*heard), file(play(0), play(5), play(9)), described:
         first, whole = import_file(home, path), graph(home)
         second = import_file(home, path)
         assert (second.added, second.replaced) == (0, {})
+        assert query(home, "SELECT * FROM shelved_rows") == []
         imports.undo(home, second.id)
         assert graph(home) == whole
         imports.undo(home, first.id)
