@@ -1,7 +1,7 @@
 """One listener's own rows: read for them, changed by them, merged into another's, and erased."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -37,14 +37,6 @@ def station_edges(
     if keys is not None:
         query = query.where(bulk.among(stations.c.key, keys))
     return {row.key: row for row in connection.execute(query)}
-
-
-def stations_met(connection: Connection, keys: Iterable[str]) -> set[tuple[str, str]]:
-    """Those listeners' keys, each with the key of every station that they have an edge to."""
-    edge = listener_stations.c
-    query = select(listeners.c.key, stations.c.key).where(bulk.among(listeners.c.key, keys))
-    query = query.where(edge.listener_id == listeners.c.id, edge.station_id == stations.c.id)
-    return {(listener, station) for listener, station in connection.execute(query)}
 
 
 def liked_tracks(connection: Connection, listener: str | None) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ A table joins in by naming a column `listener` (the key) or `listener_id`, and a
 argument `listener`.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -19,7 +20,7 @@ from server.admin import traces
 from server.core.home import Home
 from server.jobs.queue import jobs as job_table
 from server.lab import training
-from server.live import hook
+from server.live import events, hook
 from server.live.tables import tag_lookups
 from server.uploads import reading, storage
 
@@ -49,8 +50,9 @@ def erase(home: Home, listener: str) -> Erasure:
     for job in about_them:
         jobs.cancel(home, job)
     with home.database.writing() as connection:
-        listener_id = lookup.listener_id(connection, listener)
-        rows = personal.erase(connection, listener)
+        keys = listener, events.stand_in(home, listener)
+        ids = {key: found for key in keys if (found := lookup.listener_id(connection, key))}
+        rows = dict(sum((Counter(personal.erase(connection, key)) for key in keys), Counter[str]()))
         connection.execute(
             tag_lookups.delete().where(tag_lookups.c.artist.not_in(select(artists.c.key)))
         )
@@ -58,9 +60,12 @@ def erase(home: Home, listener: str) -> Erasure:
     if not (rows or user or named_in):
         raise NotFoundError(f"There is no listener {listener!r}.")
     home.database.backend.wipe_deleted()
-    traces.erase(home, listener, user)
+    for key in {listener, *ids}:
+        traces.erase(home, key, user)
     # A linked account also holds the history that it had under an earlier id.
-    retraining = training.forget(home, 0 if user and user.linked else listener_id)
+    retraining = training.forget(
+        home, 0 if user and user.linked else min(ids.values(), default=None)
+    )
     return Erasure(rows, user.name if user else None, retraining, [u.name for u in named_in])
 
 

@@ -1,10 +1,11 @@
 """Listens and plays that are posted as they happen, and who may post which."""
 
+import hmac
 from collections import defaultdict
 from typing import Any, Literal
 
 from graph.errors import ForbiddenError
-from graph.store import explore, former_stations, origins, personal
+from graph.store import explore, former_stations, origins, provenance
 from server.accounts import users
 from server.accounts.viewer import Viewer
 from server.core.home import Home
@@ -31,7 +32,7 @@ def add_rows(
     if kind == "listens":
         _require_stations(home, sender, [row for some in by_payer.values() for row in some])
         claims = [row for by, some in by_payer.items() if by.kind == "station" for row in some]
-        _require_acquaintance(home, claims)
+        _spare_account_holders(home, claims)
 
     def store() -> importing.Report:
         options = importing.Options(claiming_stations=sender.stations)
@@ -54,6 +55,11 @@ def _under_current_keys(home: Home, sender: Viewer, rows: list[Any]) -> list[Any
         row | {"station": merged[key]} if merged.get(key) else row
         for row, key in zip(rows, named, strict=True)
     ]
+
+
+def stand_in(home: Home, listener: str) -> str:
+    """The key under which stations' claims about an account holder are kept."""
+    return f"claimed-{hmac.digest(home.secret, f'claims {listener}'.encode(), 'sha256').hex()[:24]}"
 
 
 def _own_row(sender: Viewer, kind: Kind, row: dict[str, Any]) -> dict[str, Any]:
@@ -85,15 +91,20 @@ def _require_stations(home: Home, sender: Viewer, rows: list[dict[str, Any]]) ->
             )
 
 
-def _require_acquaintance(home: Home, claims: list[dict[str, Any]]) -> None:
-    pairs = {(row["listener"], row["station"]) for row in claims}
+def _spare_account_holders(home: Home, claims: list[dict[str, Any]]) -> None:
+    """Gives their rows to a stand-in, so that the station fares as with a key that nobody has.
+
+    Only a trusted station's listens, and never its feedback, reach the account itself.
+    """
+    if not claims:
+        return
     with home.database.reading() as connection:
-        if pairs and (held := users.claimed(connection, {listener for listener, _ in pairs})):
-            met = personal.stations_met(connection, held)
-            if strangers := {pair[0] for pair in pairs - met} & held:
-                raise ForbiddenError(
-                    f"Only {min(strangers)!r} or an admin can add their first listen here."
-                )
+        held = users.claimed(connection, {row["listener"].replace("\0", "") for row in claims})
+        trusted = provenance.trusted(connection) if held else []
+    stand_ins = {listener: stand_in(home, listener) for listener in held}
+    for row in claims:
+        if not (row["station"] in trusted and _cell(row, "event").lower() in ("", "listen")):
+            row["listener"] = stand_ins.get(row["listener"], row["listener"])
 
 
 def _cell(row: dict[str, Any], column: str) -> str:

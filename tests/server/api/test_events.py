@@ -3,8 +3,10 @@ import io
 import time
 
 import pytest
+from click.testing import CliRunner
 
 from graph.store import bulk, tables, writer
+from server.commands import skywave
 from server.data.exporting import export
 
 LISTENS, PLAYS = "/api/v1/listens", "/api/v1/plays"
@@ -109,12 +111,40 @@ def test_who_may_post_what(client, bearer, home, token, route, row, status):
     assert [row["station"] for row in rows] == ["jazz"] * (status == 200)
 
 
-def test_a_station_cannot_draw_a_user_into_its_audience(client, bearer, make_user):
+@pytest.mark.parametrize("event", ["listen", "like", "favourite", "dislike", "nonsense"])
+def test_a_station_fares_alike_with_every_key_and_changes_no_account(
+    client, bearer, make_user, home, event
+):
+    station = bearer(station="jazz")
+    make_user(listener="fan"), make_user(listener="stranger")
+    heard = [{"listener": key, "station": "jazz", "time": 1_700_000_000} for key in ("fan", "old")]
+    client.post(LISTENS, json=heard, headers=bearer())
+
+    def audience():
+        return client.get("/api/v1/stations/jazz/audience", headers=station).json["listeners"]
+
+    def seen(key):
+        before, row = audience(), {"listener": f" {key}\x1c", "event": event}
+        rows = [row | {"time": time} for time in (1_700_000_000, 1_700_100_000)]
+        reply = client.post(LISTENS, json=rows, headers=station)
+        return reply.status_code, reply.json, audience() - before
+
+    assert seen("fan") == seen("stranger") == seen("old") == (nobody := seen("nobody"))
+    assert nobody[0] == (400 if event == "nonsense" else 200)
+    theirs = [row for row in stored(home, "listens") if row["listener"] in ("fan", "stranger")]
+    assert [row["listener"] for row in theirs] == ["fan"]
+
+
+def test_a_trusted_station_adds_listens_to_an_account_but_no_feedback(
+    client, bearer, make_user, home
+):
+    station = bearer(station="jazz")
     make_user(listener="ann")
-    station, row = bearer(station="jazz"), {"listener": " ann", "station": "jazz"}
-    assert client.post(LISTENS, json=[row], headers=station).status_code == 403
-    client.post(LISTENS, json=[{"station": "jazz"}], headers=bearer(listener="ann"))
-    assert client.post(LISTENS, json=[row], headers=station).status_code == 200
+    CliRunner().invoke(skywave, ["trust", "jazz"])
+    rows = [{"listener": "ann", "event": event} for event in ("listen", "favourite")]
+    assert client.post(LISTENS, json=rows, headers=station).json["added"] == 2
+    [own] = [row for row in stored(home, "listens") if row["listener"] == "ann"]
+    assert own["event"] in ("", "listen")
 
 
 def test_the_bodies_are_described(client):
