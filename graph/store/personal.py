@@ -8,7 +8,7 @@ import polars as pl
 from sqlalchemy import Connection, Row, Select, exists, inspect, select
 
 from graph.records import Event
-from graph.store import bulk, facts, log, lookup, nodes, revisions
+from graph.store import bulk, facts, log, lookup, nodes, private, revisions
 from graph.store.tables import (
     artists,
     listener_stations,
@@ -140,10 +140,11 @@ def _rekey(connection: Connection, source: str, target: str) -> None:
 
 def erase(connection: Connection, listener: str) -> dict[str, int]:
     """Deletes their rows from every table that has a column `listener` (their key) or
-    `listener_id`, then their node and the names that only they gave.
+    `listener_id`, then their node and the stations and names that only they gave.
     Returns how many rows each table lost."""
     marks = {"listener": listener, "listener_id": lookup.listener_id(connection, listener)}
     erased: Counter[str] = Counter()
+    brought = private.brought_by(connection, listener)
     named: dict[str, set[int]] = {"spelling_id": set(), "tag_id": set()}
     for held, mark in marks.items():
         for holder in nodes.tables_with(connection, held) if mark is not None else ():
@@ -151,6 +152,7 @@ def erase(connection: Connection, listener: str) -> dict[str, int]:
             for name in named.keys() & holder.c.keys():
                 named[name] |= set(connection.scalars(select(holder.c[name]).where(theirs)))
             erased[holder.name] += connection.execute(holder.delete().where(theirs)).rowcount
+    private.delete_abandoned(connection, brought)
     nodes.prune(connection, named["spelling_id"], named["tag_id"])
     node = listeners.delete().where(listeners.c.key == listener)
     erased[listeners.name] = connection.execute(node).rowcount

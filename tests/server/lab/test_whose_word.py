@@ -7,11 +7,12 @@ from graph.catalogue import Catalogue
 from graph.errors import SkywaveError
 from graph.store import export, library, lookup, reader, writer
 from server import jobs
+from server.admin import erasure
 from server.data import favourites, importing, imports
 from server.data.importing import Options
 from server.sources.batch import from_records
 from server.uploads import storage
-from tests import killing
+from tests import filling, killing
 from tests.graph.store.test_migrations import again
 
 PUBLIC = {"station": "jazz", "name": "Jazz FM", "url": "http://jazz.example/live", "tags": ["jazz"]}
@@ -82,6 +83,19 @@ def test_a_listeners_stations_are_theirs_alone(
     assert SECRET in ann.get(own[1]).text
     assert SECRET in ann.get("/taste/favourites.m3u").text
     assert ann.post("/radio/tune", json={"station": key}).json["sources"][0]["url"] == SECRET
+
+
+@pytest.mark.both_engines
+def test_private_stations_go_with_an_undo_or_an_erasure(home, load):
+    imports.undo(home, load(M3U, listener="ann").id)
+    assert stations(home) == {}
+    load(M3U, listener="ann")
+    load(M3U, listener="ann")  # shelves the first reading
+    load("#EXTM3U\n#EXTINF:-1,Renamed\nhttp://jazz.example/live\n", listener="bob")
+    assert len(stations(home)) == 3
+    erasure.erase(home, "ann")
+    assert list(stations(home).values()) == [("Renamed", PUBLIC["url"])]
+    assert "hunter2" not in str(filling.contents(home))
 
 
 def test_too_many_private_stations_are_refused(home, load, monkeypatch):
