@@ -38,6 +38,7 @@ from profiles.decay import DAY, MINUTE
 from profiles.identity import Name
 from server import jobs
 from server.accounts import authentication, invitations, tokens, users
+from server.admin import linking
 from server.autodj import orders, picking, planner, rules
 from server.autodj import tables as playout_tables
 from server.autodj.context import StationContext
@@ -53,7 +54,7 @@ from server.live import tables as live_tables
 from server.options import Option
 from server.player import feedback
 from server.stations import dead_streams
-from server.studio import shows
+from server.studio import details, shows
 from server.uploads import storage
 from server.web.rates import Counters
 from tests import networks
@@ -134,9 +135,12 @@ def _models(home):
 
 def _accounts(home):
     assert home.secret
-    users.create(home, "root", PASSWORD, "admin")
+    root = users.create(home, "root", PASSWORD, "admin")
     owner = users.create(home, "Zoë", None, "owner", stations=[STATION], listener=LISTENER)
     users.remove(home, users.create(home, "gone", None).id)  # whose id must not come again
+    heard = [{"listener": key, "station": STATION} for key in ("linked", root.listener)]
+    writer.write(home.database, "listens", heard)
+    linking.link(home, root.id, "linked")
     authentication.start_session(home, owner.id)
     tokens.create(home, "dj", station=STATION, label="playout")
     invitations.create(home, STATION, by=owner.id)
@@ -145,6 +149,9 @@ def _accounts(home):
 
 
 def _studio(home):
+    kept = details.details(home, STATION)["tags"]
+    for tags in [*kept, "taken off"], kept:
+        details.edit(home, STATION, {}, tags)
     show = shows.ShowPlan("Late", datetime(2024, 1, 1, 22), 60, True, "Zoë", "Slow tunes.")
     shows.schedule(home, STATION, show)
     rules.change(home, STATION, {"artist": {"minutes": 10, "tracks": 1}})
@@ -178,8 +185,8 @@ def _sources(home):
 def _work(home):
     with TemporaryDirectory() as folder:
         (file := Path(folder, "heard.csv")).write_text(f"listener,station\n{LISTENER},{STATION}\n")
-        for _ in range(2):
-            importing.import_file(home, file)
+        for zone in "UTC", "Europe/Lisbon":  # the second reading shelves the first
+            importing.import_file(home, file, importing.Options(timezone=zone))
     storage.add(home, storage.Scope("admin"), "more.csv", io.BytesIO(b"station\nlater\n"))
     Counters(home).incr("somebody", 60)
     jobs.enqueue(home, "upload_sweep")

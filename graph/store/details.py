@@ -9,7 +9,7 @@ from graph.errors import SkywaveError
 from graph.records import records
 from graph.store import bulk, former_stations, lookup, nodes, origins, private, revisions, writer
 from graph.store.origins import Word
-from graph.store.tables import station_tag_readings, station_tags, stations, tags
+from graph.store.tables import removed_tags, station_tag_readings, station_tags, stations, tags
 from profiles import names
 
 _NAME = func.coalesce(stations.c.name, stations.c.key)
@@ -57,6 +57,10 @@ def set_tags(connection: Connection, key: str, labels: Sequence[str]) -> None:
     for table in station_tags, station_tag_readings:
         theirs = table.c.station_id == station_id, bulk.among(table.c.label, unwanted["label"])
         connection.execute(table.delete().where(*theirs))
+    removed = select(tags.c.key).where(bulk.among(tags.c.id, unwanted["tag_id"]))
+    bulk.upsert(
+        connection, removed_tags, bulk.read(connection, removed).with_columns(station_id=station_id)
+    )
     nodes.prune(connection, tag_ids=unwanted["tag_id"])
     added = wanted.join(stored, on="tag_id", how="anti").select(
         tag="label", station=pl.lit(key), weight=pl.lit(stored["weight"].max() or 1.0)

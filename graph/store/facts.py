@@ -3,6 +3,8 @@
 Each function takes rows with ids and an `origin_id`, and returns those that changed what stands.
 """
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 from sqlalchemy import ColumnElement, Connection, Table, select
@@ -22,6 +24,7 @@ from graph.store import (
 )
 from graph.store.origins import SEVERAL, Word
 from graph.store.readings import LIBRARY, LISTENS, PLAYS, STATIONS, Facts, differing
+from profiles.identity import Identity, Name
 
 
 def revise_listens(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.DataFrame:
@@ -138,6 +141,8 @@ def _of_owners(
 def revise_tags(
     connection: Connection, facts: Facts, rows: pl.DataFrame, word: Word
 ) -> pl.DataFrame:
+    if facts is readings.STATION_TAGS and word.action == "give" and word.origin.is_service:
+        rows = _without_removed(connection, rows)
     if rows.is_empty():
         return rows
     stored = _of_owners(connection, facts.table, facts.key[0], rows)
@@ -162,6 +167,17 @@ def revise_tags(
     if len(gone):
         nodes.prune(connection, tag_ids=stored.join(gone, facts.key)["tag_id"])
     return moved
+
+
+def _without_removed(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    removed = _of_owners(connection, tables.removed_tags, "station_id", rows)
+    if removed.is_empty():
+        return rows
+    resolve = Identity(naming.rules(connection)).resolve
+    labels = rows.join(removed, "station_id", how="semi")["label"].unique()
+    keys = {label: resolve("tag", Name(label))[0].name for label in labels}
+    keyed = rows.with_columns(key=pl.col("label").replace(keys))
+    return keyed.join(removed, ["station_id", "key"], how="anti").drop("key")
 
 
 def revise_stations(connection: Connection, rows: pl.DataFrame, word: Word) -> pl.DataFrame:
@@ -202,15 +218,27 @@ def _overwritten(facts: Facts, changed: pl.DataFrame, stored: pl.DataFrame) -> i
     return len(changed.join(stored, facts.key).filter(pl.any_horizontal(other)))
 
 
-def move_listens(connection: Connection, source_id: int, target_id: int) -> None:
-    """Hands one listener's events to another, each with the origins that gave it."""
-    theirs = log.with_origins(connection, tables.listens, tables.listens.c.listener_id == source_id)
+def listen_readings(connection: Connection, listener_id: int) -> pl.DataFrame:
+    """A listener's events, once for each origin that gave them."""
+    theirs = log.with_origins(
+        connection, tables.listens, tables.listens.c.listener_id == listener_id
+    )
     tracks = theirs.select("spelling_id", "track_id").unique()
     shared = _apart(connection, LISTENS, theirs).join(tracks, "spelling_id")
-    given = pl.concat([theirs.filter(pl.col("origin_id") != SEVERAL), shared[theirs.columns]])
+    return pl.concat([theirs.filter(pl.col("origin_id") != SEVERAL), shared[theirs.columns]])
+
+
+def revise_readings(
+    connection: Connection, given: pl.DataFrame, action: Literal["give", "withdraw"]
+) -> None:
+    """Of listens, each as its own origin's word."""
     given = origins.with_uploaders(connection, given, origins.UNRECORDED)
     for (origin_id, uploader), rows in given.group_by("origin_id", "uploader"):
-        origin = origins.Origin(origin_id, uploader)
-        revise_listens(connection, rows, Word(origin, "withdraw"))
-        moved = rows.with_columns(listener_id=pl.lit(target_id, pl.Int64))
-        revise_listens(connection, moved, Word(origin))
+        revise_listens(connection, rows, Word(origins.Origin(origin_id, uploader), action))
+
+
+def move_listens(connection: Connection, source_id: int, target_id: int) -> None:
+    """Hands one listener's events to another, each with the origins that gave it."""
+    given = listen_readings(connection, source_id)
+    revise_readings(connection, given, "withdraw")
+    revise_readings(connection, given.with_columns(listener_id=pl.lit(target_id, pl.Int64)), "give")

@@ -65,8 +65,9 @@ def redirected(
         return [rows]
     moves = pl.DataFrame([*former.items()], {"station": str, "successor": str}, orient="row")
     merged = moves.drop_nulls().with_columns(part=pl.int_range(pl.len()).over("successor"))
-    is_service = origin.id > 0 and origin.uploader is None
-    own = rows.join(moves if is_service else merged, "station", how="anti", maintain_order="left")
+    own = rows.join(
+        moves if origin.is_service else merged, "station", how="anti", maintain_order="left"
+    )
     moved = rows.join(merged, "station").with_columns(station="successor").drop("successor")
     if kind == "stations":
         moved = _filling_gaps(connection, moved)

@@ -23,6 +23,10 @@ class Origin(NamedTuple):
     uploader: Uploader | None = None
     """Only an import has one."""
 
+    @property
+    def is_service(self) -> bool:
+        return self.id > 0 and self.uploader is None
+
 
 UNRECORDED = Origin(0)
 """Of all that was stored before origins were."""

@@ -8,7 +8,7 @@ from graph.store import bulk, nodes, revisions, tables
 _DERIVED = {"listener_stations", "listener_tracks", "station_tracks", "listen_readings"}
 """These say no more than the log does."""
 _HISTORY = {"origins", "imports", "shelved_rows"}
-_DEPENDENT = {"rosters", "imported_listeners", "stream_faults"}
+_DEPENDENT = {"linked_listens", "removed_tags", "rosters", "imported_listeners", "stream_faults"}
 """Their rows keep no node, and go with it."""
 
 

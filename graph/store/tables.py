@@ -178,6 +178,13 @@ def _tagging(name: str, owner: str) -> Table:
 
 station_tags = _tagging("station_tags", "station_id")
 track_tags = _tagging("track_tags", "spelling_id")
+# Tags that were taken off by hand, by key, which no live service puts back.
+removed_tags = _clustered(
+    "removed_tags",
+    ["station_id", "key"],
+    *_required(Integer, "station_id"),
+    *_required(Text, "key"),
+)
 # A positive weight boosts the tag for that listener, a negative one mutes it.
 listener_tags = _clustered(
     "listener_tags",
@@ -208,6 +215,15 @@ imported_listeners = _clustered(
     "imported_listeners",
     ["origin_id", "listener_id"],
     *_required(Integer, "origin_id", "listener_id"),
+)
+# Whose a linked listener's readings are: see `graph.store.linked_listens`.
+linked_listens = _clustered(
+    "linked_listens",
+    ["listener_id", "station_id", "spelling_id", "event", "moment", "wall", "origin_id"],
+    *_required(Integer, "listener_id", "station_id", "spelling_id", "origin_id"),
+    *_required(SmallInteger, "event"),
+    *_required(BigInteger, "moment", "wall"),
+    *_required(Boolean, "brought", "had"),
 )
 # The records of an import that a later reading of its file has replaced, as JSON.
 shelved_rows = _node(

@@ -179,6 +179,10 @@ def upgrade() -> None:
     _create("former_stations", ["key"], {"key": TEXT}, {"successor": TEXT})
     pair = {"origin_id": INT, "listener_id": INT}
     _create("imported_listeners", [*pair], pair, {})
+    linked = LISTEN | {"moment": BIG, "wall": BIG, "origin_id": INT}
+    _create("linked_listens", [*linked], linked | {"brought": sa.Boolean, "had": sa.Boolean}, {})
+    _create("account_links", ["listener"], {"listener": TEXT, "before": sa.JSON}, {})
+    _create("removed_tags", ["station_id", "key"], {"station_id": INT, "key": TEXT}, {})
     packs = {"id": INT, "origin_id": INT, "kind": TEXT, "rows": TEXT, "size": INT}
     _create("shelved_rows", ["id"], packs, {"listener": TEXT})
     op.create_index(op.f("ix_shelved_rows_origin_id"), "shelved_rows", ["origin_id"])

@@ -284,7 +284,7 @@ def _publish_files(home: Home, folder: Path) -> None:
     for upload, path in _waiting_files(home, folder):
         if path.is_file():
             with path.open("rb") as content:
-                storage._write_file(home, upload.id, content)
+                storage.write_file(home, upload.id, content)
         else:
             storage.discard(home, upload)
     if (secret := folder / SECRET).exists():

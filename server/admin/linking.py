@@ -1,41 +1,160 @@
-"""Gives an account the history of an imported listener. Only an admin may."""
+"""Gives an account the history of an imported listener, and takes that back. Only an admin may."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any, NamedTuple
+
+import polars as pl
+from sqlalchemy import JSON, Column, Connection, Table, Text, func, select, true
 
 from graph.errors import NotFoundError, SkywaveError
-from graph.store import lookup, personal
+from graph.store import bulk, linked_listens, lookup, nodes, personal, tables
 from server.accounts import users
-from server.accounts.viewer import is_own_key, new_listener_key
+from server.accounts.tables import tokens
+from server.accounts.viewer import new_listener_key
+from server.core import clock
 from server.core.home import Home
+from server.experiments.lifecycle import impressions
+from server.lab import training
+from server.live.tables import playing_now
+from server.stations.dead_streams import stream_faults
 from server.uploads import steps, storage
 from server.uploads.storage import Scope
+
+account_links = Table(
+    "account_links",
+    tables.metadata,
+    Column("listener", Text, primary_key=True),
+    Column("before", JSON, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+
+class _Before(NamedTuple):
+    """How things stood when an account was linked. The defaults suit one that brought nothing."""
+
+    user_id: int
+    own_key: str
+    time: int
+    last_origin: int = 0
+    imports: tuple[int, ...] = ()
+    tokens: tuple[int, ...] = ()
+    impressions: tuple[int, ...] = ()
+    """Their times."""
+    own_tags: Mapping[str, float] = {}
+    linked_tags: Mapping[str, float] | None = None
 
 
 def link(home: Home, user_id: int, listener: str) -> None:
     """All that is kept under the account's own key joins that history: tokens and uploads too.
 
-    The history of a listener that it was linked to before stays where it is.
+    An account that is linked already is first unlinked.
     """
-    former = users.get(home, user_id).listener
-    if former == listener:
+    if users.get(home, user_id).listener == listener:
         return
-    with storage.deciding(home):
-        uploads = storage.listed(home, Scope("listener", former)) if is_own_key(former) else []
-        if any(steps.state(home, upload).stage == "importing" for upload in uploads):
-            raise SkywaveError("A file of theirs is being imported. Link them once it is done.")
-        with home.database.writing() as connection:
-            if lookup.listener_id(connection, listener) is None:
-                raise NotFoundError(f"There is no listener {listener!r}.")
-            users.require_unclaimed(connection, listener)
-            if is_own_key(former):
-                personal.merge_listeners(connection, former, listener)
-            users.set_listener(connection, user_id, listener)
-        for upload in uploads:
-            storage.save(home, replace(upload, scope=Scope("listener", listener)))
+    with _unlinked(home, user_id) as (connection, own_key):
+        if (linked_id := lookup.listener_id(connection, listener)) is None:
+            raise NotFoundError(f"There is no listener {listener!r}.")
+        users.require_unclaimed(connection, listener)
+        before = _before(connection, user_id, own_key, listener)._asdict()
+        connection.execute(account_links.delete().filter_by(listener=listener))
+        connection.execute(account_links.insert().values(listener=listener, before=before))
+        linked_listens.note(connection, lookup.listener_id(connection, own_key), linked_id)
+        personal.merge_listeners(connection, own_key, listener)
+        users.set_listener(connection, user_id, listener)
 
 
 def unlink(home: Home, user_id: int) -> None:
-    """The account starts an empty history; that of the imported listener stays."""
-    with home.database.writing() as connection:
-        if users.by_id(connection, user_id).linked:
-            users.set_listener(connection, user_id, new_listener_key())
+    """The account takes back what it brought and what it has added since."""
+    with _unlinked(home, user_id):
+        pass
+
+
+@contextmanager
+def _unlinked(home: Home, user_id: int) -> Iterator[tuple[Connection, str]]:
+    """A transaction in which the account is unlinked, and its own key. Its uploads follow it."""
+    with storage.deciding(home):
+        user = users.get(home, user_id)
+        uploads = storage.listed(home, Scope("listener", user.listener))
+        if any(steps.state(home, upload).stage == "importing" for upload in uploads):
+            raise SkywaveError("A file of theirs is being imported. Try again once it is done.")
+        with home.database.writing() as connection:
+            left_id = lookup.listener_id(connection, user.listener) if user.linked else None
+            yield connection, _part(connection, user) if user.linked else user.listener
+        scope = Scope("listener", users.get(home, user_id).listener)
+        for upload in uploads:
+            storage.save(home, replace(upload, scope=scope))
+    training.forget(home, left_id)  # the models took the two for one
+
+
+def _before(connection: Connection, user_id: int, own_key: str, listener: str) -> _Before:
+    def own(column: Column[int]) -> tuple[int, ...]:
+        return tuple(connection.scalars(select(column).filter_by(listener=own_key)))
+
+    return _Before(
+        user_id,
+        own_key,
+        clock.now(),
+        connection.scalar(select(func.max(tables.origins.c.id))) or 0,
+        own(tables.imports.c.origin_id),
+        own(tokens.c.id),
+        own(impressions.c.time),
+        personal.tag_weights(connection, own_key),
+        personal.tag_weights(connection, listener),
+    )
+
+
+def _part(connection: Connection, user: users.User) -> str:
+    """Returns the account's own key. A token that it made for the linked listener ends."""
+    linked = user.listener
+    taken = account_links.delete().filter_by(listener=linked).returning(account_links.c.before)
+    noted = connection.scalar(taken)
+    if not noted or noted["user_id"] != user.id:  # made with the key, or linked by version 0.1.0
+        noted = {"user_id": user.id, "own_key": new_listener_key(), "time": user.created}
+    before = _Before(**noted)
+    own_key = new_listener_key() if users.claimed(connection, [before.own_key]) else before.own_key
+    origin, imports = tables.origins.c, tables.imports.c
+    since = select(origin.id).where(origin.uploader == "listener", origin.id > before.last_origin)
+    theirs = imports.origin_id.in_(since) | bulk.among(imports.origin_id, before.imports)
+    ids = connection.scalars(
+        select(imports.origin_id).filter_by(listener=linked).where(theirs)
+    ).all()
+    shown = impressions.c.time
+    moving: dict[Table, Any] = {
+        tables.imports: bulk.among(imports.origin_id, ids),
+        tables.shelved_rows: bulk.among(tables.shelved_rows.c.origin_id, ids),
+        tokens: bulk.among(tokens.c.id, before.tokens),
+        impressions: (shown >= before.time) | bulk.among(shown, before.impressions),
+        playing_now: true(),
+        stream_faults: true(),
+    }
+    for table, which in moving.items():
+        if "listener" in table.primary_key.columns:
+            connection.execute(table.delete().filter_by(listener=own_key))
+        rekey = table.update().filter_by(listener=linked).values(listener=own_key)
+        connection.execute(rekey.where(which))
+    if (linked_id := lookup.listener_id(connection, linked)) is not None:
+        own = nodes.ensure_listeners(connection, pl.DataFrame({"listener": [own_key]}))
+        linked_listens.give_back(connection, linked_id, own["listener_id"].item(), ids)
+        _part_tags(connection, linked, own_key, before)
+    users.set_listener(connection, user.id, own_key)
+    return own_key
+
+
+def _part_tags(connection: Connection, linked: str, own_key: str, before: _Before) -> None:
+    """Each has their boosts and mutes again, and the account those that have changed since."""
+    if before.linked_tags is None:
+        return
+
+    def by_id(weights: Mapping[str, float]) -> dict[int, float]:
+        rows = pl.DataFrame([*weights.items()], {"label": str, "weight": float}, orient="row")
+        return dict(nodes.ensure_tags(connection, rows).select("tag_id", "weight").iter_rows())
+
+    own, other = by_id(before.own_tags), by_id(before.linked_tags)
+    now = dict.fromkeys(own | other, 0.0) | by_id(personal.tag_weights(connection, linked))
+    joined = own | {tag: max(weight, own.get(tag, weight)) for tag, weight in other.items()}
+    changed = {tag: weight for tag, weight in now.items() if weight != joined.get(tag)}
+    if unset := dict.fromkeys(now, 0.0):
+        personal.set_tag_weights(connection, own_key, unset | own | changed)
+        personal.set_tag_weights(connection, linked, unset | other)

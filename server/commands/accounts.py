@@ -96,6 +96,18 @@ def link(name: str, listener: str) -> None:
 
 @user_command.command()
 @click.argument("name")
+def unlink(name: str) -> None:
+    """Part the account's own listening from the imported listener's."""
+    from server.accounts import users
+    from server.admin import linking
+
+    home = open_home()
+    linking.unlink(home, users.named(home, name).id)
+    click.echo("Unlinked.")
+
+
+@user_command.command()
+@click.argument("name")
 @_replacing
 def delete(name: str, replace_tokens: bool) -> None:
     """Delete the account and its personal tokens. Its listening history stays."""

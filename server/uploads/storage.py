@@ -141,7 +141,7 @@ def add(home: Home, scope: Scope, name: str, content: IO[bytes]) -> Upload:
     with home.database.writing() as connection:
         connection.execute(uploads.insert().values(touched=upload.created, **_row(upload)))
     try:
-        size = _write_file(home, upload.id, content)
+        size = write_file(home, upload.id, content)
         _update(home, upload, {"size": size})
     except Exception as error:
         _delete(home, upload)
@@ -266,7 +266,7 @@ def delete_strays(home: Home) -> None:
             _delete_file(home, stray)
 
 
-def _write_file(home: Home, upload_id: str, content: IO[bytes]) -> int:
+def write_file(home: Home, upload_id: str, content: IO[bytes]) -> int:
     """Returns the size."""
     if home.shared:
         return cluster.put_file(home.database, _BUNDLE + upload_id, "file", content)

@@ -4,17 +4,22 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import select
 
 from graph.errors import SkywaveError
-from graph.store import lookup, personal, tables, writer
+from graph.store import lookup, nodes, origins, personal, provenance, tables, writer
+from graph.store.origins import Word
 from server.accounts import authentication, invitations, tokens, users
 from server.admin import linking
 from server.commands import skywave
+from server.data import importing, imports
+from server.data.importing import Options
 from server.experiments.lifecycle import experiments, impressions
 from server.live.tables import playing_now
+from server.player import feedback
 from server.stations import dead_streams
 from server.uploads import steps, storage
 
@@ -134,7 +139,7 @@ def test_linking_leaves_nothing_under_the_accounts_own_key(home, make_user):
         assert personal.keyed_rows(connection, user.listener) == {}
         assert lookup.listener_id(connection, user.listener) is None
         kept = personal.keyed_rows(connection, "imported")
-    tables_kept = "users", "stream_faults", "playing_now", "impressions"
+    tables_kept = "users", "account_links", "stream_faults", "playing_now", "impressions"
     assert {name: len(rows) for name, rows in kept.items()} == dict.fromkeys(tables_kept, 1)
     assert storage.get(home, upload.id).scope == storage.Scope("listener", "imported")
 
@@ -165,6 +170,76 @@ def test_a_mistaken_link_is_put_right_without_mixing_two_people(home, make_user)
     assert tokens.listed(home) == []
     linking.unlink(home, user.id)
     assert not users.get(home, user.id).linked
+
+
+@pytest.mark.both_engines
+def test_unlinking_gives_each_their_own_history_back(home, make_user, client, tmp_path):
+    user = make_user()
+
+    def upload(listener, station):
+        (file := tmp_path / f"{station}.csv").write_text(f"station,count\n{station},1\n")
+        return importing.import_file(home, file, Options(listener=listener, confined=True)).id
+
+    def say(listener, station, origin):
+        row = {"listener": listener, "station": station, "time": 86_400_000}
+        writer.write(home.database, "listens", [row], Word(origin))
+
+    def boost(listener, **weights):
+        with home.database.writing() as connection:
+            rows = nodes.ensure_tags(connection, pl.DataFrame({"label": [*weights]}))
+            by_id = {tag_id: weights[label] for label, tag_id in rows.iter_rows()}
+            personal.set_tag_weights(connection, listener, by_id)
+
+    hear(home, "wrong", ("both", 1), ("theirs", 2))
+    hear(home, user.listener, ("both", 1), ("brought", 3))
+    say("wrong", "their-word", origins.LISTENER)
+    say(user.listener, "claimed", origins.STATION)
+    upload("wrong", "their-file")
+    first = upload(user.listener, "first-file")
+    boost("wrong", jazz=1, pop=1)
+    boost(user.listener, jazz=-1, folk=1)
+    tokens.create(home, "listener", listener=user.listener, by=user.viewer)
+    writer.write(home.database, "stations", [{"station": s} for s in ("visited", "posted")])
+
+    linking.link(home, user.id, "wrong")
+    feedback.count_visit(home, "wrong", "visited")
+    secret = tokens.create(home, "listener", listener="wrong", by=users.get(home, user.id).viewer)
+    bearer = {"Authorization": f"Bearer {secret}"}
+    client.post("/api/v1/listens", json=[{"station": "posted"}], headers=bearer)
+    second = upload("wrong", "second-file")
+    boost("wrong", folk=0, soul=1)
+    hear(home, "wrong", ("recorded", 4))
+    linking.unlink(home, user.id)
+
+    assert users.get(home, user.id).listener == user.listener
+    assert [token.listener for token in tokens.listed(home)] == [user.listener]
+    own = "both brought claimed first-file visited posted second-file"
+    assert listens_of(home, user.listener) == dict.fromkeys(own.split(), 1)
+    other = "both theirs their-word their-file recorded"
+    assert listens_of(home, "wrong") == dict.fromkeys(other.split(), 1)
+    with home.database.reading() as connection:
+        assert personal.tag_weights(connection, user.listener) == {"jazz": -1, "soul": 1}
+        assert personal.tag_weights(connection, "wrong") == {"jazz": 1, "pop": 1}
+        assert provenance.contested(connection) == [lookup.listener_id(connection, user.listener)]
+    assert [each.id for each in imports.listed(home, "listener", user.listener)] == [second, first]
+    imports.undo(home, first)
+    assert "first-file" not in listens_of(home, user.listener)
+
+
+def test_an_account_takes_its_history_from_link_to_link(home, make_user):
+    user = make_user()
+    hear(home, "first", ("jazz", 1))
+    hear(home, user.listener, ("rock", 1))
+    linking.link(home, user.id, "first")
+    with pytest.raises(SkywaveError, match="no listener"):
+        linking.link(home, user.id, "nobody")
+    assert listens_of(home, users.get(home, user.id).listener) == {"jazz": 1, "rock": 1}
+    hear(home, "second", ("folk", 1))
+    linking.link(home, user.id, "second")
+    assert listens_of(home, "first") == {"jazz": 1}
+    assert listens_of(home, "second") == {"folk": 1, "rock": 1}
+    assert run(f"user unlink {user.name}").exit_code == 0
+    assert listens_of(home, user.listener) == {"rock": 1}
 
 
 def test_the_list_of_users_is_searched_and_paged(home, client_as):

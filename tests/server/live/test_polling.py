@@ -458,13 +458,16 @@ def test_one_command_fills_a_home_with_playable_stations(
         ("u1", "Renamed there", "1"),
     ]
 
-    details.edit(home, "u1", {"url": None})
+    details.edit(home, "u1", {"url": None}, ["soul"])
     for entry in listed[:2]:
         entry |= {"name": "Moved", "url_resolved": "http://t.example.org/"}
+        entry["tags"] = "Jazz,soul,funk"
         entry["lastchangetime"] = "2024-04-01 00:00:00"
     polling.poll(home, "radiobrowser")
     changed = stored("stations", "name", "url")[:2]
     assert changed == [("Edited here", "http://t.example.org/"), ("Moved", "")]
+    tags = [{tag.lower() for tag in details.details(home, key)["tags"]} for key in ("u0", "u1")]
+    assert tags == [{"jazz", "soul", "funk"}, {"soul", "funk"}]
 
     service.answer, service.calls[:] = listed[:2], []  # the same page for ever
     polling.poll(home, "radiobrowser")
