@@ -69,6 +69,7 @@ def _demote_others(
     home: Home, source: Source, service: Service, listed: set[str], progress: Progress
 ) -> None:
     """What the directory no longer lists is broken or gone, unless it has moved here."""
+    from graph.store import former_stations
     from graph.store import live as store
     from server.live import sources
     from server.sources import radiobrowser
@@ -81,9 +82,11 @@ def _demote_others(
     with home.database.reading() as connection:
         known = store.described_by(connection, radiobrowser.JSON_FORMAT)
         moved = store.edited_details(connection, known).filter("url")["station"]
-    missing = set(known) - listed - set(moved)
+        merged = former_stations.successors(connection)
+    missing = set(known) - {merged.get(key, key) for key in listed} - set(moved)
     if narrowed:  # they may only be outside this part
-        missing -= _working(service, sorted(missing), progress)
+        asked = sorted(missing | {key for key in merged if merged[key] in missing})
+        missing -= {merged.get(key, key) for key in _working(service, asked, progress)}
     dead_streams.report_unlisted(home, missing)
 
 

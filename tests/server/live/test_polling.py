@@ -13,6 +13,7 @@ from graph.store import lookup
 from graph.store.writer import write
 from profiles.decay import DAY, HOUR, MINUTE, SECOND
 from server import jobs
+from server.admin import catalogue
 from server.autodj.tables import put
 from server.core import clock
 from server.data import importing
@@ -419,6 +420,11 @@ def test_a_narrowed_sync_tells_dropped_stations_from_those_outside_it(
     polling.poll(home, "part")
     assert dead_streams.demoted(home) == {"broken", "gone"}
     checks["broken"] = 1
+    polling.poll(home, "part")
+    assert dead_streams.demoted(home) == {"gone"}
+    write(home.database, "stations", [{"station": "ours"}, {"station": "also-ours"}])
+    catalogue.merge(home, "stays", "ours")
+    catalogue.merge(home, "outside", "also-ours")
     polling.poll(home, "part")
     assert dead_streams.demoted(home) == {"gone"}
 
