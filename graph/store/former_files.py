@@ -97,8 +97,11 @@ def _erase(
         ids -= {0, None}
         live = table(f"{name}s", column("id")).c.id
         ids.difference_update(now.scalars(select(live).where(bulk.among(live, ids))))
-        for holder in holding(f"{name}_id") if ids else ():
+        own_tags = tables["station_tags"] if name == "station" else None
+        for holder in (each for each in holding(f"{name}_id") if ids and each is not own_tags):
             used = holder.c[f"{name}_id"]
             query = select(used).where(bulk.among(used, ids)).distinct()
             ids.difference_update(connection.scalars(query))
+        if own_tags is not None:
+            delete(own_tags, bulk.among(own_tags.c.station_id, ids))
         delete(tables[f"{name}s"], bulk.among(tables[f"{name}s"].c.id, ids))

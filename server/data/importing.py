@@ -11,7 +11,7 @@ import polars as pl
 from graph.errors import SkywaveError
 from graph.progress import Progress, quietly, within
 from graph.records import COLUMNS, SCHEMAS, Kind, records
-from graph.store import export, log, origins, private, writer, zones
+from graph.store import export, former_stations, log, origins, private, writer, zones
 from graph.store.origins import Origin, Replaced, Word
 from profiles.decay import SECOND
 from server.core.home import Home
@@ -296,10 +296,13 @@ def _checked_options(home: Home, options: Options) -> Options:
         "".encode(options.encoding or "utf-8")
     except (LookupError, ValueError) as error:
         raise SkywaveError(f"There is no encoding {options.encoding!r}.") from error
+    station = options.station and former_stations.current_key(
+        home.database, options.station.strip()
+    )
     return replace(
         options,
         listener=options.listener and options.listener.strip(),
-        station=options.station and options.station.strip(),
+        station=station,
         timezone=options.timezone and times.zone_named(options.timezone),
         secret=home.secret,
     )

@@ -188,6 +188,15 @@ def test_a_deleted_station_comes_back_only_when_somebody_brings_it(home, file):
     assert details.details(home, "gone")["name"] == "Gone"
 
 
+def test_a_file_read_again_under_a_merged_key_replaces_its_earlier_reading(home, file):
+    log = file(PLAY)
+    import_file(home, log, Options(station="old", timezone="UTC"))
+    import_file(home, file({"station": "new"}))
+    assert run("merge", "old", "new").exit_code == 0
+    import_file(home, log, Options(station="old", timezone="Europe/Brussels"))
+    assert [line[:17] for line in lines(home, "plays")] == ["new,2024-01-01T11"]
+
+
 def test_a_merge_that_was_stopped_can_be_finished(home, file, monkeypatch):
     monkeypatch.setattr(station_removal, "ROWS_PER_COMMIT", 1)
     import_file(home, file({"station": "old", "name": "Old"}, {"station": "new", "name": ""}))

@@ -8,6 +8,7 @@ from graph.errors import SkywaveError
 from graph.store import export, library, lookup, reader, writer
 from server import jobs
 from server.admin import erasure
+from server.core.home import Home
 from server.data import favourites, importing, imports
 from server.data.importing import Options
 from server.sources.batch import from_records
@@ -124,6 +125,21 @@ def test_an_upgrade_withdraws_published_credentials(home, database):
         ("ann", False, PUBLIC["url"]),
         ("bob", True, None),
     }
+
+
+@pytest.mark.only_on("sqlite")
+def test_erasure_takes_a_tagged_private_station_out_of_the_upgrades_copy(home, database):
+    key = "den-0123456789"
+    writer.write(database, "stations", [{"station": key, "url": SECRET, "tags": ["polka"]}])
+    writer.write(database, "listens", [{"listener": "ann", "station": key, "event": "favourite"}])
+    killing.take_back(database)
+    database.close()
+    upgraded = Home(home.settings)
+    _ = upgraded.database
+    [copy] = home.folder.glob("skywave.db.version-????")
+    assert SECRET.encode() in copy.read_bytes()
+    erasure.erase(upgraded, "ann")
+    assert SECRET.encode() not in copy.read_bytes()
 
 
 def genres(home, station):
