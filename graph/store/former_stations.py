@@ -43,12 +43,6 @@ def merged_into(connection: Connection, key: str) -> list[str]:
     return sorted(connection.scalars(select(_former.key).where(_former.successor == key)))
 
 
-def successors(connection: Connection) -> dict[str, str]:
-    """Of every key that was merged away."""
-    merged = select(_former.key, _former.successor).where(_former.successor.is_not(None))
-    return dict(connection.execute(merged).all())
-
-
 def record(connection: Connection, key: str, successor: str | None) -> None:
     """Keys that led to this one follow it."""
     forget(connection, key)
