@@ -49,11 +49,8 @@ def erase(home: Home, listener: str) -> Erasure:
     about_them = _jobs_about(home, listener)
     for job in about_them:
         jobs.cancel(home, job)
-    alias = events.stand_in(
-        home, listener
-    )  # not in the transaction: it may have to store the secret
+    keys = listener, events.stand_in(home, listener)  # which may have to store the secret
     with home.database.writing() as connection:
-        keys = listener, alias
         ids = {key: found for key in keys if (found := lookup.listener_id(connection, key))}
         rows = dict(sum((Counter(personal.erase(connection, key)) for key in keys), Counter[str]()))
         connection.execute(
