@@ -26,7 +26,9 @@ def _weight() -> pl.Expr:
     )
     habitual = garbled | (name == name.str.to_lowercase()) | ~pl.col("plain")
     capitals = name.str.count_matches(r"\p{Lu}")
-    most = (capitals * (~garbled & (pl.col("votes") > 0))).max().over("id", name.str.to_lowercase())
+    # A word in capitals alone does not show that other spellings have lost theirs.
+    telling = ~garbled & ~name.str.contains(r"^\P{Ll}*\p{Lu}{4}\P{Ll}*$") & (pl.col("votes") > 0)
+    most = (capitals * telling).max().over("id", name.str.to_lowercase())
     lacks = capitals < most, ~name.str.contains(r"[\p{L}--A-Za-z]"), ~name.str.contains("(?i)^the ")
     return BY_HABIT ** habitual.cast(int) * WORN ** pl.sum_horizontal(lacks)
 

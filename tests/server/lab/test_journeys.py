@@ -64,7 +64,8 @@ def test_an_admin_uploads_evaluates_and_promotes(page_as, crowd_rows, check_acce
     tags = "station,tag\n" + "".join(f"{key},{key[:6]}\n" for key in keys)
     upload(page, tags=tags, more="station,tag\nscene0-0,seen zero\n")
     click(page, "Import 2 ready files")
-    expect(page.get_by_text("Imported", exact=True)).to_have_count(3, timeout=SLOW)
+    # Once among the recent files, and once among the imports.
+    expect(page.get_by_text("Imported", exact=True)).to_have_count(2 * 3, timeout=SLOW)
 
     # The uploads have started a training, so the first evaluation is cancelled while it waits.
     click(page, "Lab", "link")

@@ -165,7 +165,7 @@ def test_a_visitor_picks_listens_and_signs_up(page, home, host, password, check_
 
 
 def test_the_player_takes_every_format_and_says_what_fails(page, home, monkeypatch):
-    monkeypatch.setattr(dead_streams, "WITNESSES", 1)
+    monkeypatch.setattr(dead_streams, "LEAST_REPORTERS", 1)
     page.expected_errors.append("404")
     page.goto("/search")
     hear(page, "Cool School")

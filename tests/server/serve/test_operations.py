@@ -82,7 +82,7 @@ def test_metrics_name_routes_and_never_what_was_typed(home, client, bearer):
 
 @pytest.mark.only_on("sqlite")
 def test_pages_and_their_limits_outlast_counters_that_cannot_be_written(home, make_app, caplog):
-    (home.folder / "rates.db").write_bytes(b"damaged" * 1000)
+    (home.folder / "rates.db").mkdir()
     client = make_app().test_client()
     assert [client.get("/mix").status_code for _ in range(61)] == [200] * 60 + [429]
     assert caplog.text.count("Counting rates in memory") == 1

@@ -438,7 +438,7 @@ def test_evaluation_replays_hidden_plays(run):
 
 def test_evaluation_needs_plays(home):
     result = CliRunner().invoke(skywave, ["evaluate", "--protocol", "next-track"])
-    assert "import more plays" in result.stderr
+    assert "No station has plays to evaluate on: import plays." in result.stderr
 
 
 def test_routes(home, client, bearer):

@@ -323,14 +323,14 @@ def test_rates(app, client_as, bearer, monkeypatch):
     def call(route, only=None):
         charged.clear()
 
-        def whole(limit, key, cost=None):
-            if cost:  # a quota on rows, which has a test of its own
+        def whole(_, limit, key, cost=1):
+            if limit.get_expiry() > 86_400:  # a quota on rows, which has a test of its own
                 return True
             first = limit not in charged  # a request is charged for each of its events
             charged.append(limit)
             return hit(limit, route, cost=limit.amount) if limit == only and first else True
 
-        monkeypatch.setattr(limiter, "hit", whole)
+        monkeypatch.setattr(type(limiter), "hit", whole)
         method, path = filled(route)
         client = clients["user" if "upload" in path else "visitor"]
         body = {"json": fields} if re.match("/(api|radio|1)/", path) else {"data": fields}
