@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 from playwright.sync_api import expect
@@ -14,6 +16,11 @@ ENGINES = "sqlite", "postgres"
 
 def pytest_addoption(parser):
     parser.addoption("--engine", choices=ENGINES, help="Run tests on this database engine alone.")
+
+
+def pytest_xdist_auto_num_workers():
+    """Many tests wait on a server or a browser, so one more than the cores keeps them busy."""
+    return (os.cpu_count() or 1) + 1
 
 
 def pytest_configure(config):
