@@ -5,8 +5,8 @@ from collections.abc import Collection
 import polars as pl
 from sqlalchemy import Connection, select
 
-from graph.store import bulk, facts, origins
-from graph.store.tables import linked_listens
+from graph.store import bulk, facts, origins, private
+from graph.store.tables import linked_listens, stations
 
 _KEY = ["station_id", "spelling_id", "event", "moment", "wall", "origin_id"]
 # A time that came without a zone moves with its station's, and is known by its `wall`.
@@ -33,13 +33,17 @@ def give_back(
 ) -> None:
     """What was brought, what those imports gave, and the listener's own word since.
 
-    What both had, both keep.
+    What both had, both keep. The other listener's private stations stay theirs alone.
     """
     noted = bulk.read(connection, select(linked_listens).filter_by(listener_id=linked_id))
     rows = _readings(connection, linked_id).join(noted.drop("listener_id"), _KEY, how="left")
     added = pl.col("origin_id").is_in([origins.LISTENER.id, *imports])
     theirs = rows.filter(pl.col("brought").fill_null(added))
     facts.revise_readings(connection, theirs.filter(pl.col("had").ne_missing(True)), "withdraw")
+    staying = rows.filter(~pl.col("brought").fill_null(added))
+    staying = staying.join(rows.filter("brought"), "station_id", how="anti")["station_id"]
+    foreign = select(stations.c.id).where(private.IS_PRIVATE, bulk.among(stations.c.id, staying))
+    theirs = theirs.filter(~pl.col("station_id").is_in(connection.scalars(foreign).all()))
     moved = theirs.with_columns(listener_id=pl.lit(own_id, pl.Int64))
     facts.revise_readings(connection, moved, "give")
     connection.execute(linked_listens.delete().filter_by(listener_id=linked_id))

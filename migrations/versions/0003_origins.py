@@ -72,10 +72,11 @@ VIEWS = {
 }
 SECRET = re.compile(r"(?i)^[^/]*//[^/?#]*@|[?&;]listen_?key=")
 MAYBE_SECRET = re.compile(
-    r"(?i)[?&;]([\w-]*(key|token|pass|pwd|auth|secret|sig)[\w-]*=|[0-9a-f]{16,}$)"
+    r"(?i)[?&;]([\w-]*(key|token|pass|pwd|auth|secret|sig(?!n=))[\w-]*=|sign=|[0-9a-f]{16,}$)"
 )
 MADE_KEY = re.compile(r".*-[0-9a-f]{10}|[0-9a-f-]{36}")
 """That of a playlist's entry: from its name and address, or the directory's."""
+BY_KEY = "staff", "tokens", "invitations", "live_mounts"
 FANS = "SELECT listener_id FROM listens WHERE station_id = :id AND event = 4 AND time = 0"
 """A playlist's favourites have no time."""
 
@@ -88,10 +89,13 @@ def _make_private() -> None:
     """Addresses with credentials that came from listeners' playlists become theirs alone.
 
     Without a fan, the listener may have been erased. Whoever else has heard such a station keeps
-    their history and its name, and a station with plays, files or votes stays public.
+    their history and its name. A station with plays, files, votes, staff, tokens, shows or a mount
+    stays public, and so does one with listeners and no fan, which only loses its address.
     """
     used = " OR ".join(
-        f"EXISTS (SELECT 1 FROM {t} WHERE station_id = s.id)" for t in ("plays", "library")
+        [f"s.id IN (SELECT station_id FROM {t})" for t in ("library", "shows")]
+        + [f"EXISTS (SELECT 1 FROM {t} WHERE station = s.key)" for t in BY_KEY]
+        + ["EXISTS (SELECT 1 FROM plays WHERE station_id = s.id)"]
     )
     query = f"SELECT id, key, name, url, votes IS NOT NULL OR {used} FROM stations s"
     for number, key, name, url, public in _run(f"{query} WHERE url IS NOT NULL").all():
@@ -102,15 +106,16 @@ def _make_private() -> None:
         plain = None if url.partition("://")[2].strip("/;") == name else name
         if public and not fans:
             continue
-        if public:
+        query = "SELECT DISTINCT listener_id FROM listens WHERE station_id = :id"
+        heard = set(_run(query, id=number).scalars())
+        if public or (heard and plain and not fans):
             _run(
                 "UPDATE stations SET url = NULL, name = :name WHERE id = :id", name=plain, id=number
             )
             _move(number, fans, name, url)
         else:
             _run("UPDATE stations SET key = :key WHERE id = :id", key=_private_key(), id=number)
-            heard = _run("SELECT listener_id FROM listens WHERE station_id = :id", id=number)
-            _move(number, set(heard.scalars()) - fans, plain, None)
+            _move(number, heard - fans, plain, None)
         _run("DELETE FROM stream_faults WHERE station = :key", key=key)
 
 

@@ -16,7 +16,7 @@ from graph.store.tables import artists
 from server import jobs
 from server.accounts import users
 from server.accounts.viewer import is_own_key
-from server.admin import traces
+from server.admin import linking, traces
 from server.core.home import Home
 from server.jobs.queue import jobs as job_table
 from server.lab import training
@@ -49,7 +49,8 @@ def erase(home: Home, listener: str) -> Erasure:
     about_them = _jobs_about(home, listener)
     for job in about_them:
         jobs.cancel(home, job)
-    keys = listener, events.stand_in(home, listener)  # which may have to store the secret
+    own = listener, *linking.former_keys(home, listener)
+    keys = *own, *(events.stand_in(home, key) for key in own)  # which may have to store the secret
     with home.database.writing() as connection:
         ids = {key: found for key in keys if (found := lookup.listener_id(connection, key))}
         rows = dict(sum((Counter(personal.erase(connection, key)) for key in keys), Counter[str]()))
@@ -60,7 +61,7 @@ def erase(home: Home, listener: str) -> Erasure:
     if not (rows or user or named_in):
         raise NotFoundError(f"There is no listener {listener!r}.")
     home.database.backend.wipe_deleted()
-    for key in {listener, *ids}:
+    for key in {*own, *ids}:
         traces.erase(home, key, user)
     # A linked account also holds the history that it had under an earlier id.
     retraining = training.forget(

@@ -71,6 +71,14 @@ def unlink(home: Home, user_id: int) -> None:
         pass
 
 
+def former_keys(home: Home, listener: str) -> list[str]:
+    """The key that an account had before it was linked to this listener, if it is nobody's now."""
+    with home.database.reading() as connection:
+        noted = connection.scalars(select(account_links.c.before).filter_by(listener=listener))
+        keys = {before["own_key"] for before in noted}
+        return list(keys - users.claimed(connection, keys))
+
+
 @contextmanager
 def _unlinked(home: Home, user_id: int) -> Iterator[tuple[Connection, str]]:
     """A transaction in which the account is unlinked, and its own key. Its uploads follow it."""

@@ -9,11 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, exc, select
+from sqlalchemy import Connection, Row, exc, inspect, select
 
 from graph.errors import NotFoundError
+from graph.store import bulk
 from graph.store.backend import Backend
-from graph.store.tables import listeners
+from graph.store.tables import former_stations, listeners, listens, stations
 from server.accounts import tokens, users
 from server.accounts.tables import invitations, sessions, staff
 from server.accounts.tables import tokens as token_table
@@ -41,6 +42,8 @@ class Access:
     sessions: set[str]
     listeners: dict[int, str]
     options: dict[str, Any]
+    former: dict[str, str | None]
+    """The successor of each merged station, and None for a deleted one. 0.1.0 had neither."""
 
     def has_ended(self, table: str, row_id: int) -> bool:
         return row_id <= self.last_ids.get(table, 0) and row_id not in getattr(self, table)
@@ -53,6 +56,7 @@ def access_in(backend: Backend) -> Access | None:
             read = connection.execute
             account = user_table.c["id", "name", "created", "listener", "admin", *_PASSWORD]
             held = read(select(*staff.c["user_id", "station", "role"]))
+            has_former = inspect(connection).has_table(former_stations.name)
             return Access(
                 backend.last_ids(connection),
                 {row.id: row for row in read(select(*account))},
@@ -62,6 +66,7 @@ def access_in(backend: Backend) -> Access | None:
                 set(connection.scalars(select(sessions.c.digest))),
                 dict(read(select(*listeners.c["id", "key"])).all()),
                 dict(read(select(*options.c["name", "value"])).all()),
+                dict(read(select(former_stations)).all()) if has_former else {},
             )
     except exc.DatabaseError:
         return None
@@ -95,7 +100,7 @@ def carry_over(staged: Home, replaced: Access, unmarked: bool) -> Named:
                 ended["deleted accounts"].append(user.name)
             elif (later := replaced.users.get(user.id)) and later.created == user.created:
                 _carry_account(connection, user, backup, replaced, ended)
-    for listener in _erased(staged.secret, backup, replaced, unmarked):
+    for listener in _erased(staged, backup, replaced, unmarked):
         with staged.database.writing() as connection:  # even the only admin's
             for holder in users.where(connection, user_table.c.listener == listener):
                 users.delete(connection, holder.id)
@@ -113,7 +118,7 @@ def returning(staged: Home, replaced: Access | None) -> Named:
     """The ways in that the backup holds and the replaced database does not."""
     if (backup := access_in(staged.database.backend)) is None:
         return {}
-    known = replaced or Access({}, {}, {}, {}, {}, set(), {}, {})
+    known = replaced or Access({}, {}, {}, {}, {}, set(), {}, {}, {})
     digests, keys = set(known.tokens.values()), set(known.listeners.values())
     accounts = {(user.name, user.password_hash) for user in known.users.values()}
     found = {
@@ -145,25 +150,41 @@ def _carry_account(
         ended["roles taken away"].append(f"{user.name} as admin")
     connection.execute(user_table.update().where(user_table.c.id == user.id).values(values))
     for station, role in users.by_id(connection, user.id).stations.items():
-        if _RANKS[kept := replaced.roles.get((user.id, station))] < _RANKS[role]:
+        keys = station, replaced.former.get(station) or station
+        kept = max((replaced.roles.get((user.id, key)) for key in keys), key=_RANKS.__getitem__)
+        if _RANKS[kept] < _RANKS[role]:
             users.appoint(connection, user.id, station, kept)
             ended["roles taken away"].append(f"{user.name} as {role} of {station}")
     if stamp in replaced.options:
         _set_option(connection, stamp, replaced.options[stamp])
 
 
-def _erased(secret: bytes, backup: Access, replaced: Access, unmarked: bool) -> set[str]:
+def _erased(staged: Home, backup: Access, replaced: Access, unmarked: bool) -> set[str]:
     """Before there were marks, only erasure and linking an account took a listener away."""
     found = set()
     for key in {*backup.listeners.values(), *(user.listener for user in backup.users.values())}:
-        mark = traces.mark_of(secret, key)
+        mark = traces.mark_of(staged.secret, key)
         if replaced.options.get(mark, 0) > backup.options.get(mark, 0):
             found.add(key)
     if unmarked:
         linked = {user.listener for user in backup.users.values() if user.id in replaced.users}
         gone = (key for n, key in backup.listeners.items() if replaced.has_ended("listeners", n))
-        found |= set(gone) - linked
+        found |= set(gone) - linked - _only_at_deleted(staged, replaced)
     return found
+
+
+def _only_at_deleted(staged: Home, replaced: Access) -> set[str]:
+    """Listeners who went with their stations, and whom nobody erased."""
+    if not (deleted := [key for key, successor in replaced.former.items() if not successor]):
+        return set()
+    ids = select(stations.c.id).where(bulk.among(stations.c.key, deleted))
+    theirs = select(listens).where(listens.c.listener_id == listeners.c.id)
+    there = listens.c.station_id.in_(ids)
+    query = select(listeners.c.key).where(
+        theirs.where(there).exists(), ~theirs.where(~there).exists()
+    )
+    with staged.database.reading() as connection:
+        return set(connection.scalars(query))
 
 
 def _set_option(connection: Connection, name: str, value: Any) -> None:

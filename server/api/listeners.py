@@ -17,7 +17,7 @@ class Erased(Schema):
     job = fields.Integer(allow_none=True, metadata={"description": "Trains the models again"})
 
 
-@blueprint.delete("/listeners/<key>")
+@blueprint.delete("/listeners/<key:key>")
 @allow.admin
 @blueprint.output(Erased)
 def erase(key: str) -> dict[str, Any]:
