@@ -1,16 +1,13 @@
 """Reads the stored records back with their keys and raw spellings, in a stable order."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, FromClause, Select, exists, func, select
+from sqlalchemy import Connection, Select, Table, func, select
 
 from graph.records import UNDATED, Event, Kind, records
 from graph.store import bulk, tables
-from graph.store.library import track_taggings
-from graph.store.provenance import BY_STATION
 
 ROWS_PER_FRAME = 500_000
 
@@ -20,23 +17,16 @@ _STATION = tables.stations.c.key.label("station")
 
 
 def dump(connection: Connection, kind: Kind) -> Iterator[pl.DataFrame]:
-    """At least one frame of records, from which an import would store the same again.
-
-    If any rests on its station's word alone, all have a column `claimed` that says which.
-    """
-    frames: Iterable[pl.DataFrame]
+    """At least one frame of records, from which the writer would store the same again."""
+    yield records(kind, [])
     if kind in ("listens", "plays"):
-        frames = _events(connection, kind)
-        marked = kind == "listens" and connection.scalar(select(exists().where(BY_STATION)))
+        yield from (records(kind, rows) for rows in _events(connection, kind))
     else:
         read = _stations if kind == "stations" else _tags if kind == "tags" else library
-        frames = [whole := read(connection)]
-        marked = kind == "tags" and whole["claimed"].any()
-    for rows in chain([pl.DataFrame(schema={"claimed": bool})], frames):
-        yield records(kind, rows).hstack([rows["claimed"]] if marked else [])
+        yield records(kind, read(connection))
 
 
-def _named(table: FromClause, *columns: Any) -> Select[Any]:
+def _named(table: Table, *columns: Any) -> Select[Any]:
     query = select(*columns).select_from(table)
     if "station_id" in table.c:
         query = query.add_columns(_STATION)
@@ -60,17 +50,14 @@ def _events(connection: Connection, kind: Kind) -> Iterator[pl.DataFrame]:
     owners = owners.sort("key").with_columns(frame=pl.col("size").cum_sum() // ROWS_PER_FRAME)
     amounts = [name for name in ("count", "seconds") if name in log.c]
     columns = [log.c[name] for name in ("listener_id", "time", "event", *amounts) if name in log.c]
-    claimed = [BY_STATION.label("claimed")] if kind == "listens" else []
     for some in owners.partition_by("frame"):
-        rows = bulk.read(
-            connection, _named(log, *columns, *claimed).where(bulk.among(owner_id, some["id"]))
-        )
+        rows = bulk.read(connection, _named(log, *columns).where(bulk.among(owner_id, some["id"])))
         if kind == "listens":
             rows = rows.join(some.select(listener_id="id", listener="key"), on="listener_id")
         order = dict.fromkeys((owner, "time", "station", "artist", "title", "event"))
         key = [name for name in order if name in rows]
         # A moment that came both with and without its zone is stored twice.
-        rows = rows.group_by(key).agg(pl.max(*amounts), pl.col("^claimed$").all()).sort(key)
+        rows = rows.group_by(key).agg(pl.max(*amounts)).sort(key)
         if kind == "listens":
             words = {event.value: event.name for event in Event}
             rows = rows.with_columns(pl.col("event").replace_strict(words))
@@ -90,13 +77,11 @@ def _stations(connection: Connection) -> pl.DataFrame:
 
 
 def _tags(connection: Connection) -> pl.DataFrame:
-    """A track's tag names a station if it is that station's word."""
     frames = [
         bulk.read(connection, _named(table, table.c.label.label("tag"), table.c.weight))
-        for table in (tables.station_tags, track_taggings().subquery())
+        for table in (tables.station_tags, tables.track_tags)
     ]
     rows = pl.concat(frames, how="diagonal")
-    rows = rows.with_columns(claimed=pl.all_horizontal(pl.col("station", "artist").is_not_null()))
     rows = rows.sort("station", "artist", "title", "tag", nulls_last=True)
     return rows.with_columns(pl.col("title").replace("", None))
 

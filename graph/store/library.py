@@ -171,7 +171,7 @@ def find_tracks(connection: Connection, named: Iterable[tuple[str, str]]) -> lis
 
 
 def track_taggings(*conditions: ColumnElement[bool]) -> CompoundSelect:
-    """The tags on those spellings and tracks, each with its `track_id` and `artist_id`.
+    """The `track_id`, `artist_id`, `tag_id` and `weight` of the tags on those spellings and tracks.
 
     `station_id` is 0 where a tag counts for everybody, else the station on whose own word it rests.
     """
@@ -188,11 +188,7 @@ def track_taggings(*conditions: ColumnElement[bool]) -> CompoundSelect:
             .outerjoin(stations, stations.c.key == origins.c.station)
         )
         standing = origins.c.id.is_(None) | stations.c.id.is_not(None)
-        return (
-            select(*named, *key, weight.label("weight"))
-            .select_from(source)
-            .where(standing, *conditions)
-        )
+        return select(*named, weight).select_from(source).where(standing, *conditions)
 
     shared = apart.join(track_tags, and_(*(apart.c[own.name] == own for own in key)))
     return union_all(

@@ -9,7 +9,6 @@ from sqlalchemy import Connection, Row, Select, exists, inspect, select
 
 from graph.records import Event
 from graph.store import bulk, facts, log, lookup, nodes, private, revisions
-from graph.store.provenance import BY_STATION
 from graph.store.tables import (
     artists,
     listener_stations,
@@ -72,7 +71,7 @@ def named_events(connection: Connection, listener: str) -> pl.DataFrame:
     event = listens.c
     query: Select = (
         select(stations.c.key.label("station"), spellings.c.artist, spellings.c.title)
-        .add_columns(*event["time", "seconds", "count", "event"], BY_STATION.label("claimed"))
+        .add_columns(*event["time", "seconds", "count", "event"])
         .select_from(listens)
         .outerjoin(stations, stations.c.id == event.station_id)
         .outerjoin(spellings, spellings.c.id == event.spelling_id)

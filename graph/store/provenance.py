@@ -12,8 +12,9 @@ from graph.store import bulk, lookup, origins, revisions
 from graph.store.tables import listens, stations, trusted_stations
 
 # A literal lets the index of claims serve.
-BY_STATION = listens.c.origin_id == literal_column(str(origins.STATION.id))
-_CLAIMED = BY_STATION & listens.c.station_id.not_in(select(trusted_stations))
+_CLAIMED = (listens.c.origin_id == literal_column(str(origins.STATION.id))) & (
+    listens.c.station_id.not_in(select(trusted_stations))
+)
 
 
 def is_claimed(connection: Connection) -> ColumnElement[bool]:

@@ -52,7 +52,6 @@ def content(connection: Connection) -> Content:
     }
     frames = {name: bulk.read(connection, query) for name, query in queries.items()}
     tagged = bulk.read(connection, select(library.track_taggings().subquery()))
-    tagged = tagged.drop("spelling_id", "label")
     frames["track_tags"] = tagged.filter(station_id=0).drop("station_id", "artist_id")
     frames["own_tags"] = tagged.filter(pl.col("station_id") != 0)
     deleted = revisions.deleted_ids(connection)

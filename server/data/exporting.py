@@ -15,7 +15,7 @@ def export(home: Home, kind: Kind) -> Iterator[str]:
     """The CSV text, piece by piece, as of one moment. Times are in UTC."""
     with home.database.reading() as connection:
         yield from csv_chunks(
-            _as_cells(rows.select(*COLUMNS[kind], "^claimed$")) for rows in dump(connection, kind)
+            _as_cells(rows.select(COLUMNS[kind])) for rows in dump(connection, kind)
         )
 
 

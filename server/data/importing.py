@@ -141,7 +141,7 @@ class _Importer:
         self.home, self.report, self._sampling = home, report, sampling
         self.options = _checked_options(home, options or Options())
         self.service: str | None = None
-        self._spools: dict[tuple[Kind, bool, bool], _Spool] = {}
+        self._spools: dict[tuple[Kind, bool], _Spool] = {}
         self._unzoned: set[str | None] = set()
         self._listeners: set[str] = set()
 
@@ -214,19 +214,14 @@ class _Importer:
             self._keep("tags", False, _genre_tags(good))
 
     def _keep(self, kind: Kind, counted: bool, rows: pl.DataFrame) -> None:
-        """A station's claims are kept apart: they stay its own word, whoever brings them."""
-        claims = rows.clear()
-        if "claimed" in rows:
-            claims, rows = rows.filter("claimed"), rows.filter(pl.col("claimed").ne_missing(True))
-        for claimed, own in (False, rows), (True, claims):
-            if not own.is_empty():
-                self._spools.setdefault((kind, counted, claimed), _Spool(kind)).add(own)
+        if not rows.is_empty():
+            self._spools.setdefault((kind, counted), _Spool(kind)).add(rows)
 
     def _stamped(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Each stamp follows the listener's last feedback, whichever worker stamped that."""
         if "event" not in rows or ("time" in rows and not rows["time"].has_nulls()):
             return rows
-        rows = records("listens", rows).hstack(rows.select(pl.col("^(local|claimed)$")))
+        rows = records("listens", rows).hstack(rows.select(pl.col("^local$")))
         unstamped = pl.col("time").is_null() & pl.col("event").fill_null("listen").ne("listen")
         listeners = rows.filter(unstamped)["listener"]
         if listeners.is_empty():
@@ -245,12 +240,12 @@ class _Importer:
         report, database = self.report, self.home.database
         total, done, replaced = self.count, 0, Counter[Replaced]()
         # Stations go first, so that their zones are known to the events.
-        for kind, counted, claimed in sorted(self._spools, key=lambda key: key[0] != "stations"):
-            spool = self._spools[kind, counted, claimed]
+        for kind, counted in sorted(self._spools, key=lambda key: key[0] != "stations"):
+            spool = self._spools[kind, counted]
             for rows in spool:
                 stage = within(progress, done / total, (done + len(rows)) / total)
                 done += len(rows)
-                for giver, own in self._by_origin(kind, rows, origin, claimed):
+                for giver, own in self._by_origin(kind, rows, origin):
                     tally = writer.write(
                         database,
                         kind,
@@ -268,16 +263,13 @@ class _Importer:
         return report
 
     def _by_origin(
-        self, kind: Kind, rows: pl.DataFrame, origin: Origin, all_claimed: bool
+        self, kind: Kind, rows: pl.DataFrame, origin: Origin
     ) -> list[tuple[Origin, pl.DataFrame]]:
-        service = "export" if all_claimed and not self.report.dry_run else self.service
-        if kind == "tags" and service:  # each station speaks for itself
+        if kind == "tags" and self.service:  # each station speaks for itself
             return [
-                (origins.ensure_service(self.home.database, service, station), own)
+                (origins.ensure_service(self.home.database, self.service, station), own)
                 for (station,), own in rows.group_by("station")
             ]
-        if kind == "listens" and all_claimed:
-            return [(origins.STATION, rows)]
         if not (claiming := self.options.claiming_stations):
             return [(origin, rows)]
         claimed = rows["station"].is_in(list(claiming)).fill_null(False)

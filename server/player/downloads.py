@@ -61,9 +61,8 @@ def personal_data_zip(home: Home, listener: str) -> bytes:
         pl.col("event").replace_strict({e.value: e.name for e in Event}, return_dtype=pl.String),
         listener=pl.lit(listener),
     )
-    columns = COLUMNS["listens"] + ["claimed"] * events["claimed"].any()
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("listens.csv", spreadsheet.to_csv(events.select(columns)))
+        archive.writestr("listens.csv", spreadsheet.to_csv(events.select(COLUMNS["listens"])))
         archive.writestr("about.json", orjson.dumps(about, option=orjson.OPT_INDENT_2))
     return packed.getvalue()

@@ -40,7 +40,6 @@ _USUAL = {
     "timezone": "timezone tz",
     "description": "description",
     "votes": "votes",
-    "claimed": "claimed",
 }
 _HEADINGS = {name: usual.split() for name, usual in _USUAL.items()}
 _OF_STREAMS = re.compile(r"stream|streamurl|stationuuid|urlresolved|bitrate|codec")
@@ -181,7 +180,6 @@ def _batches(
     sheet: sheets.Sheet, kind: Kind, found: dict[str, str], options: Options
 ) -> Iterator[Batch]:
     useful = {*COLUMNS[kind], "tags", "tag", "date", "end", "milliseconds"}
-    useful |= {"claimed"} if kind in ("listens", "tags") else set()
     found = {ours: name for ours, name in found.items() if ours in useful}
     unused = [cell for cell in sheet.header if sheets.heading(cell) not in [*found.values(), ""]]
     notes = (f"Columns not used: {', '.join(unused)[:300]}.",) if unused else ()

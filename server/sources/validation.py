@@ -3,7 +3,7 @@
 import hashlib
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -25,10 +25,6 @@ MAX_NUMBER = {"seconds": 366 * 86_400, "count": 10**9, "votes": 10**9, "weight":
 
 _EVENTS = {event.name: event.name for event in Event} | {
     **{"favorite": "favourite", "unfavorite": "unfavourite", "love": "like", "play": "listen"}
-}
-_WORDS: dict[str, Mapping[str, object]] = {
-    "event": _EVENTS,
-    "claimed": {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False},
 }
 _REQUIRED: dict[Kind, list[tuple[str, ...]]] = {
     "stations": [("station", "name")],
@@ -52,7 +48,6 @@ Check = tuple[pl.Expr, str]
 def checked(batch: Batch, options: Options, clock: times.Clock) -> pl.DataFrame:
     """The batch's rows, typed, each with its first `problem` or none."""
     known = [*COLUMNS[batch.kind], "end", "genres"]
-    known += ["claimed"] if batch.kind in ("listens", "tags") else []
     given = [name for name in batch.rows.columns if name in known]
     rows = batch.rows.select(
         "line",
@@ -169,8 +164,8 @@ def _with_words(rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.with_columns(labels.list.eval(label.filter(label != "")))
         wrong, reason = _too_long(pl.element(), "tag")
         rows = _flagged(rows, [(pl.col(name).list.eval(wrong).list.any(), reason)])
-    for name in {"event", "timezone", "claimed"} & set(rows.columns):
-        words = times.zone_names() if name == "timezone" else _WORDS[name]
+    for name in {"event", "timezone"} & set(rows.columns):
+        words = _EVENTS if name == "event" else times.zone_names()
         word = pl.col(name).str.to_lowercase().replace_strict(words, default=None)
         unknown = pl.col(name).is_not_null() & word.is_null()
         rows = _flagged(rows, [(unknown, f"unknown {name}")]).with_columns(word)
@@ -195,8 +190,6 @@ def _row_checks(rows: pl.DataFrame, batch: Batch, options: Options) -> Iterator[
         yield absent, f"no {' or '.join(choices)}"
     if kind in ("listens", "tags"):
         yield cell("title").is_not_null() & cell("artist").is_null(), "title without an artist"
-    if "claimed" in rows:
-        yield pl.col("claimed") & cell("station").is_null(), "claimed by no station"
     if options.confined:
         owner = "listener" if options.listener else "station"
         yield (

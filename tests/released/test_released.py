@@ -25,7 +25,7 @@ from tests.synthesis import music, write
 ARCHIVE = Path(__file__).with_name("765cf50.tar.xz")
 PASSWORD = "a long enough password"
 NOT_COPIED = {"uploads", "job_lanes"}
-"""Tables that the released backup leaves out."""
+"""Tables that a backup and a move leave behind, since their rows belong to one machine."""
 BECAME = {
     "hearsay": "SELECT listener_id, station_id, spelling_id, event,"
     " CASE WHEN wall = 0 THEN time ELSE 0 END, wall FROM listens WHERE origin_id = -2"
@@ -162,12 +162,7 @@ def test_every_row_of_every_table_is_there(way, released, upgraded):
 
 @pytest.mark.parametrize("kind", ["stations", "listens", "plays", "tags", "library"])
 def test_exports_are_as_recorded(upgraded, recorded, kind):
-    exported = run(upgraded, f"export {kind}")
-    if kind == "listens":  # a last column now marks those that a station posted
-        mark = re.compile(r",(claimed|true|false)$", re.MULTILINE)
-        assert set(mark.findall(exported)) == {"claimed", "true", "false"}
-        exported = mark.sub("", exported)
-    assert exported == recorded[f"export {kind}"]
+    assert run(upgraded, f"export {kind}") == recorded[f"export {kind}"]
 
 
 def test_the_secret_is_the_same(upgraded, released, tmp_path):
