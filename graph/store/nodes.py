@@ -37,6 +37,8 @@ _SPELLINGS = select(
     bulk.among(_spelling.title + "", bindparam("titles")),
 )
 MAX_RANGES = 100
+TAG_LOOKUP = "musicbrainz"
+"""The service that is asked about stored artists, and so gives no name of its own."""
 _artist, _track = tables.artists.c, tables.tracks.c
 _KEYS = _artist.key, _track.key.label("title_key")
 
@@ -181,16 +183,41 @@ def _prune_artists(connection: Connection, spelled: pl.DataFrame) -> None:
     _delete_unused(connection, tables.artists, "artist_id", connection.scalars(nameless).all())
 
 
-def _delete_unused(connection: Connection, nodes: Table, held: str, ids: Iterable[int]) -> bool:
-    """Of those nodes, the ones that no table has in a column `held`. Returns whether any went."""
+def prune_looked_up(connection: Connection, spelling_ids: Iterable[int]) -> None:
+    """Deletes the artists of those spellings that nothing names but the tags looked up for them."""
+    tagging, origin = tables.track_tags.c, tables.origins.c
+    lookups = tagging.origin_id.in_(select(origin.id).where(origin.service == TAG_LOOKUP))
+    spelled = select(_track.artist_id, _spelling.id).join_from(tables.spellings, tables.tracks)
+    owners = spelled.with_only_columns(_track.artist_id)
+    named = connection.scalars(owners.where(bulk.among(_spelling.id, spelling_ids))).all()
+    tagged = _spelling.id.in_(select(tagging.spelling_id).where(lookups))
+    found = connection.scalars(owners.where(bulk.among(_track.artist_id, named), tagged)).all()
+    theirs = bulk.read(connection, spelled.where(bulk.among(_track.artist_id, found)))
+    stated = select(tagging.spelling_id).where(bulk.among(tagging.spelling_id, theirs["id"]))
+    unused = _unused(connection, "spelling_id", theirs["id"], but=tables.track_tags)
+    unused -= set(connection.scalars(stated.where(~lookups)))
+    gone = theirs.filter(pl.col("id").is_in(unused).all().over("artist_id"))["id"]
+    tags = tables.track_tags.delete().where(bulk.among(tagging.spelling_id, gone))
+    prune(connection, gone, connection.scalars(tags.returning(tagging.tag_id)).all())
+
+
+def _unused(
+    connection: Connection, held: str, ids: Iterable[int], but: Table | None = None
+) -> set[int]:
+    """Of those ids, the ones that no table has in a column `held`."""
     unused = set(bulk.listed(ids))
     holders = tables_with(connection, held) if unused else []
     # Listeners' tables are the largest, and have no index for this.
     for holder in sorted(holders, key=lambda holder: "listener_id" in holder.c):
-        if unused:
+        if unused and (but is None or holder.name != but.name):
             used = select(holder.c[held]).where(bulk.among(holder.c[held], unused)).distinct()
             unused -= set(connection.scalars(used))
-    if unused:
+    return unused
+
+
+def _delete_unused(connection: Connection, nodes: Table, held: str, ids: Iterable[int]) -> bool:
+    """Returns whether any of those nodes went."""
+    if unused := _unused(connection, held, ids):
         connection.execute(nodes.delete().where(bulk.among(nodes.c.id, unused)))
         revisions.record_deleted_id(connection, nodes.name, max(unused))
         revisions.advance(connection, "catalogue", "plays", "listens", "library")

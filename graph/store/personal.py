@@ -153,6 +153,7 @@ def erase(connection: Connection, listener: str) -> dict[str, int]:
                 named[name] |= set(connection.scalars(select(holder.c[name]).where(theirs)))
             erased[holder.name] += connection.execute(holder.delete().where(theirs)).rowcount
     private.delete_abandoned(connection, brought)
+    nodes.prune_looked_up(connection, named["spelling_id"])
     nodes.prune(connection, named["spelling_id"], named["tag_id"])
     node = listeners.delete().where(listeners.c.key == listener)
     erased[listeners.name] = connection.execute(node).rowcount
