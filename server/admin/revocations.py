@@ -7,7 +7,7 @@ and no longer holds it. Either of the two may be the newer one.
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, exc, inspect, select
 
@@ -21,6 +21,8 @@ from server.accounts.tables import tokens as token_table
 from server.accounts.tables import users as user_table
 from server.admin import erasure, traces
 from server.core.home import Home
+from server.live.sources import SECRETS, secret_stamp
+from server.live.tables import sources
 from server.options import options
 
 _PASSWORD = "password_hash", "reset_digest", "reset_expires"
@@ -28,6 +30,18 @@ _RANKS = {None: 0, "dj": 1, "owner": 2}
 
 Named = dict[str, list[str]]
 """Under each heading, such as "revoked tokens", what it covers. Some have no name but ""."""
+
+
+class _Secret(NamedTuple):
+    """A live source's. It is never carried to another address."""
+
+    source: str
+    kind: str
+    address: str
+    column: str
+
+    def __str__(self) -> str:
+        return f"{SECRETS[self.column]} of {self.source}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class Access:
     options: dict[str, Any]
     former: dict[str, str | None]
     """The successor of each merged station, and None for a deleted one. 0.1.0 had neither."""
+    secrets: dict[_Secret, str | None]
 
     def has_ended(self, table: str, row_id: int) -> bool:
         return row_id <= self.last_ids.get(table, 0) and row_id not in getattr(self, table)
@@ -67,6 +82,11 @@ def access_in(backend: Backend) -> Access | None:
                 dict(read(select(*listeners.c["id", "key"])).all()),
                 dict(read(select(*options.c["name", "value"])).all()),
                 dict(read(select(former_stations)).all()) if has_former else {},
+                {
+                    _Secret(row.name, row.kind, row.address, column): getattr(row, column)
+                    for row in read(select(*sources.c[("name", "kind", "address", *SECRETS)]))
+                    for column in SECRETS
+                },
             )
     except exc.DatabaseError:
         return None
@@ -100,6 +120,7 @@ def carry_over(staged: Home, replaced: Access, unmarked: bool) -> Named:
                 ended["deleted accounts"].append(user.name)
             elif (later := replaced.users.get(user.id)) and later.created == user.created:
                 _carry_account(connection, user, backup, replaced, ended)
+        _carry_secrets(connection, backup, replaced, ended)
     for listener in _erased(staged, backup, replaced, unmarked):
         with staged.database.writing() as connection:  # even the only admin's
             for holder in users.where(connection, user_table.c.listener == listener):
@@ -118,7 +139,7 @@ def returning(staged: Home, replaced: Access | None) -> Named:
     """The ways in that the backup holds and the replaced database does not."""
     if (backup := access_in(staged.database.backend)) is None:
         return {}
-    known = replaced or Access({}, {}, {}, {}, {}, set(), {}, {}, {})
+    known = replaced or Access({}, {}, {}, {}, {}, set(), {}, {}, {}, {})
     digests, keys = set(known.tokens.values()), set(known.listeners.values())
     accounts = {(user.name, user.password_hash) for user in known.users.values()}
     found = {
@@ -127,6 +148,11 @@ def returning(staged: Home, replaced: Access | None) -> Named:
             user.name
             for user in backup.users.values()
             if (user.name, user.password_hash) not in accounts
+        ],
+        "secrets of live sources": [
+            str(secret)
+            for secret, value in backup.secrets.items()
+            if value and value != known.secrets.get(secret)
         ],
         "sessions": [""] * len(backup.sessions - known.sessions),
         "invitations": [""] * len({*backup.invitations.values()} - {*known.invitations.values()}),
@@ -157,6 +183,19 @@ def _carry_account(
             ended["roles taken away"].append(f"{user.name} as {role} of {station}")
     if stamp in replaced.options:
         _set_option(connection, stamp, replaced.options[stamp])
+
+
+def _carry_secrets(connection: Connection, backup: Access, replaced: Access, ended: Named) -> None:
+    """The later key or hook password holds."""
+    for secret, value in backup.secrets.items():
+        stamp = secret_stamp(secret.source, secret.column)
+        later = replaced.secrets.get(secret, value)
+        if later != value and replaced.options.get(stamp, 0) >= backup.options.get(stamp, 0):
+            its = sources.update().where(sources.c.name == secret.source)
+            connection.execute(its.values({secret.column: later}))
+            _set_option(connection, stamp, replaced.options.get(stamp, 0))
+            if value:
+                ended["former secrets of live sources"].append(str(secret))
 
 
 def _erased(staged: Home, backup: Access, replaced: Access, unmarked: bool) -> set[str]:

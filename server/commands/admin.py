@@ -73,7 +73,6 @@ def restore_command(file: Path, force: bool, revive: bool) -> None:
             "Whatever was revoked after the backup works again: tokens, sessions, passwords,"
             " accounts and roles. Listeners erased since are back too. Revoke and erase them again."
         )
-    click.echo("The keys and hook passwords of live sources are those of the backup.")
 
 
 @click.command("move")

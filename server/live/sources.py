@@ -5,16 +5,19 @@ from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, create_model
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from graph.errors import NotFoundError, SkywaveError
+from server.core import clock
 from server.core.home import Home
 from server.live import outbound
 from server.live.base import Kind, Setting, Source
 from server.live.kinds import KINDS
 from server.live.tables import mounts, sources
+from server.options import options
 
 BETWEEN_POLLS = timedelta(seconds=2)
+SECRETS = {"api_key": "key", "hook_digest": "hook password"}
 
 _TEXT: dict[str, Any] = {"max_length": 200, "pattern": r"^[^\x00-\x1f\x7f]*$"}
 _Key = Annotated[str, StringConstraints(min_length=1, **_TEXT)]
@@ -92,7 +95,19 @@ def save(
             connection.execute(sources.update().where(sources.c.name == name).values(values))
         else:
             connection.execute(sources.insert().values(name=name, kind=kind, **values))
+        _stamp_secrets(connection, name, values)
     return named(home, name)
+
+
+def secret_stamp(name: str, secret: str) -> str:
+    """The option that says when that secret was last set, which a restore compares."""
+    return f"{secret} of source {name}"
+
+
+def _stamp_secrets(connection: Connection, name: str, values: dict[str, Any]) -> None:
+    for stamp in (secret_stamp(name, secret) for secret in SECRETS if secret in values):
+        connection.execute(options.delete().where(options.c.name == stamp))
+        connection.execute(options.insert().values(name=stamp, value=clock.now()))
 
 
 def replaced(before: Source, after: Source) -> list[str]:
@@ -166,6 +181,7 @@ def update(home: Home, source: Source, **values: Any) -> None:
         stored = connection.execute(select(*sources.c["address", "settings"]).where(its)).first()
         if stored == (source.address, source.settings):
             connection.execute(sources.update().where(its).values(values))
+            _stamp_secrets(connection, source.name, values)
 
 
 def pause(home: Home, name: str, paused: bool = True) -> None:

@@ -11,6 +11,7 @@ from graph.errors import SkywaveError
 from graph.store import writer
 from server.accounts import authentication, invitations, tokens, users
 from server.core.home import Home
+from server.live import hook, sources
 from tests import networks
 from tests.killing import succeeds
 
@@ -77,6 +78,32 @@ def test_a_newer_backup_loses_nothing_to_an_older_database(home, new_home, tmp_p
     assert authentication.authenticate(standby, "dee", NEW).admin
     assert tokens.bearer(standby, token)
     assert listeners(standby) == {"ann"}
+
+
+@pytest.mark.both_engines
+def test_a_live_source_keeps_its_newer_secrets(home, tmp_path):
+    def set_up(key, port):
+        sources.save(home, "azuracast", "http://127.0.0.1:1", "same", api_key=key)
+        sources.save(home, "azuracast", f"http://127.0.0.1:{port}", "moved", api_key=key)
+        sources.save(home, "icecast", "http://127.0.0.1:4", "ice")
+        hook.set_up(home, "ice", "http://127.0.0.1:5")
+        succeeds(home, "backup", tmp_path / f"{key}.zip")
+        return sources.named(home, "ice").hook_digest
+
+    def held():
+        ice, moved, same = sources.listed(home)
+        return ice.hook_digest, moved.api_key, same.api_key
+
+    old, new = set_up("old", 2), set_up("new", 3)
+    ended, back = restore(home, tmp_path / "old.zip").split("Brought back")
+    assert held() == (new, "old", "new")
+    assert "key of same" in ended
+    assert "hook password of ice" in ended
+    assert "key of moved" in back
+    restore(home, tmp_path / "old.zip", "--revive")
+    assert held() == (old, "old", "old")
+    restore(home, tmp_path / "new.zip")
+    assert held() == (new, "new", "new")
 
 
 def test_another_installation_revokes_nothing(home, new_home, tmp_path):
