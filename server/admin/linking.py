@@ -44,6 +44,7 @@ class _Before(NamedTuple):
     """Their times."""
     own_tags: Mapping[str, float] = {}
     linked_tags: Mapping[str, float] | None = None
+    shelved: tuple[int, ...] = ()
 
 
 def link(home: Home, user_id: int, listener: str) -> None:
@@ -110,6 +111,7 @@ def _before(connection: Connection, user_id: int, own_key: str, listener: str) -
         own(impressions.c.time),
         personal.tag_weights(connection, own_key),
         personal.tag_weights(connection, listener),
+        own(tables.shelved_rows.c.id),
     )
 
 
@@ -128,10 +130,11 @@ def _part(connection: Connection, user: users.User) -> str:
     ids = connection.scalars(
         select(imports.origin_id).filter_by(listener=linked).where(theirs)
     ).all()
-    shown = impressions.c.time
+    shown, shelf = impressions.c.time, tables.shelved_rows.c
     moving: dict[Table, Any] = {
         tables.imports: bulk.among(imports.origin_id, ids),
-        tables.shelved_rows: bulk.among(tables.shelved_rows.c.origin_id, ids),
+        tables.shelved_rows: bulk.among(shelf.origin_id, ids)
+        | bulk.among(shelf.id, before.shelved),
         tokens: bulk.among(tokens.c.id, before.tokens),
         impressions: (shown >= before.time) | bulk.among(shown, before.impressions),
         playing_now: true(),
