@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, s
 
 from graph.progress import Progress, quietly
 from graph.records import PRIVATE, SCHEMAS, Event, Kind, records
-from graph.store import bulk, facts, orphans, revisions, tables, writer
+from graph.store import bulk, facts, origins, orphans, private, revisions, tables, writer
 from graph.store.database import Database
 from graph.store.origins import Origin, Word
 from graph.store.readings import LIBRARY, LISTENS, PLAYS, STATION_TAGS, STATIONS, TRACK_TAGS, Facts
@@ -44,6 +44,8 @@ def withdraw(
                 rows, more = _take(connection, held, origin, shelve)
                 if len(rows):
                     _withdraw(connection, held, rows, Word(origin, "withdraw"))
+                    if held is STATIONS and not shelve:
+                        _delete_private(connection, rows["station_id"])
 
 
 def clear_shelf(connection: Connection, origin: Origin) -> None:
@@ -157,6 +159,25 @@ def _withdraw(connection: Connection, held: Facts, rows: pl.DataFrame, word: Wor
         bulk.delete(connection, held.readings, rows)
     orphans.delete_among(connection, rows)
     revisions.advance(connection, "catalogue")
+
+
+def _delete_private(connection: Connection, ids: pl.Series) -> None:
+    """Those that nothing describes any more, with what their listeners did there.
+
+    One stays while another import has events at it.
+    """
+    blank = select(stations.c.id).where(private.IS_PRIVATE, stations.c.origin_id.is_(None))
+    if not (gone := connection.scalars(blank.where(bulk.among(stations.c.id, ids))).all()):
+        return
+    event = tables.listens.c
+    owners = select(event.listener_id).distinct().where(bulk.among(event.station_id, gone))
+    posted = pl.col("origin_id").is_in([origins.LISTENER.id, origins.ADMIN.id])
+    for owner in connection.scalars(owners).all():
+        rows = facts.listen_readings(connection, owner)
+        rows = rows.filter(posted, pl.col("station_id").is_in(gone))
+        facts.revise_readings(connection, rows, "withdraw")
+        orphans.delete_among(connection, rows)
+    private.delete_abandoned(connection, gone)
 
 
 def _listener_sizes(origin: Origin) -> Select[Any]:
