@@ -57,7 +57,13 @@ def import_file(
         return importer.report
     storing, replacing = within(progress, _SHARE_FOR_READING, 0.95), within(progress, 0.95, 1)
     with imports.recording(
-        home, path, importer.options, importer.report, importer.only_listener, replacing
+        home,
+        path,
+        importer.options,
+        importer.report,
+        importer.only_listener,
+        importer.kinds,
+        replacing,
     ) as origin:
         return importer.store(origin, storing)
 
@@ -141,6 +147,7 @@ class _Importer:
         self.home, self.report, self._sampling = home, report, sampling
         self.options = _checked_options(home, options or Options())
         self.service: str | None = None
+        self.kinds: set[Kind] = set()
         self._spools: dict[tuple[Kind, bool], _Spool] = {}
         self._unzoned: set[str | None] = set()
         self._listeners: set[str] = set()
@@ -188,6 +195,7 @@ class _Importer:
         if stamp:
             good = self._stamped(good)
         if batch.counted:
+            self.kinds.add(batch.kind)
             report.mention("format", batch.format)
             report.count(rows, member)
             if self._sampling and len(report.sample) < SAMPLE_ROWS:

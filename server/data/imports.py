@@ -2,13 +2,14 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from graph.errors import NotFoundError
 from graph.progress import Progress, quietly, within
+from graph.records import Kind
 from graph.store import imports as store
 from graph.store import locks, origins, orphans
 from graph.store import undo as undoing
@@ -49,11 +50,18 @@ def _within_reach(uploader: Uploader, key: str) -> dict[str, str]:
 
 @contextmanager
 def recording(
-    home: Home, path: Path, options: Options, report: Report, named: str | None, progress: Progress
+    home: Home,
+    path: Path,
+    options: Options,
+    report: Report,
+    named: str | None,
+    kinds: Collection[Kind],
+    progress: Progress,
 ) -> Iterator[Origin]:
     """Surrounds the storing of a file. Its earlier readings give way only once that is complete.
 
     `named` is the only listener in its rows, with whose erasure the file's name must go.
+    `kinds` are those of its rows.
     """
     uploader: Uploader = (
         "admin" if not options.confined else "station" if options.station else "listener"
@@ -68,7 +76,7 @@ def recording(
         file=report.file.encode(errors="replace").decode(),
         digest=_digest(path),
         options={name: chosen for name in _CHOICES if (chosen := getattr(options, name))}
-        | {"listener_given": bool(options.listener)},
+        | {"listener_given": bool(options.listener), "kinds": sorted(kinds)},
         report=_figures(report),
     )
     if report.dry_run:
@@ -171,19 +179,28 @@ def _same_file(home: Home, of: Import) -> list[Import]:
 
 
 def _readings(home: Home, of: Import) -> list[Import]:
-    """Those that were for the same listener and station too."""
-    return [each for each in _same_file(home, of) if each.target == of.target]
+    return [each for each in _same_file(home, of) if _same_use(each, of)]
+
+
+def _same_use(one: Import, other: Import) -> bool:
+    """Whether they gave the same kinds of rows, for the same listener and station."""
+    return one.target == other.target and one.options.get("kinds") == other.options.get("kinds")
 
 
 def _tell_of_earlier(home: Home, new: Import, report: Report) -> None:
     standing = [
         each for each in _same_file(home, new) if each.state not in ("replaced", "repeated")
     ]
-    for each in (each for each in standing if each.target == new.target):
+    for each in (each for each in standing if _same_use(each, new)):
         verb = "would replace" if report.dry_run else "replaces"
         report.note(f"This {verb} import {each.id}, an earlier reading of the same file.")
         if each.options != new.options:
             report.replaced[f"rows of import {each.id}"] = each.rows
+        if (start := each.options.get("start")) and start != new.options.get("start"):
+            report.note(
+                f"The set that began at {start} gives way to this one. To keep both airings, "
+                "import the repeat from a copy of the file with a blank line added."
+            )
     for each in [each for each in standing if each.target != new.target][:3]:
         report.note(
             f"The same file is import {each.id}, for {each.owner or 'no listener or station'}. "
