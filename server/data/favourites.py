@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from dataclasses import replace
 
 import polars as pl
 
@@ -32,11 +33,25 @@ def require_access(home: Home, listener: str | None, station: str) -> None:
 def are_listed_in(batch: Batch) -> bool:
     """Whether stations that come with a listener are that listener's. A catalogue, which may be
     imported beside their history, has keys of its own and plain addresses."""
+    return _personal(batch).any()
+
+
+def split(batch: Batch) -> list[Batch]:
+    """Parts the rows of a catalogue from those among them that are the listener's own."""
+    personal = _personal(batch)
+    if personal.all() or not personal.any():
+        return [batch]
+    return [replace(batch, rows=batch.rows.filter(part)) for part in (~personal, personal)]
+
+
+def _personal(batch: Batch) -> pl.Series:
     rows = batch.rows
     if batch.kind != "stations" or not batch.counted or "url" not in rows:
-        return False
-    keyless = batch.format in playlists.FORMATS or "station" not in rows
-    return keyless or rows["url"].str.contains(_MAY_HOLD_A_SECRET).any()
+        return pl.Series([False])
+    if batch.format in playlists.FORMATS or "station" not in rows:
+        return pl.Series([True])
+    keyless = rows["station"].fill_null("").str.strip_chars() == ""
+    return (keyless | rows["url"].str.contains(_MAY_HOLD_A_SECRET)) & rows["url"].is_not_null()
 
 
 def as_records(home: Home, listener: str, listed: pl.DataFrame) -> tuple[pl.DataFrame, ...]:

@@ -166,6 +166,8 @@ class _Importer:
     ) -> None:
         clock = times.Clock(self.options.date_order, zone_given=bool(self.options.timezone))
         waiting: list[Batch] = []  # for a later date to show whether day or month comes first
+        if self.options.listener and not self.options.confined:
+            batches = (part for batch in batches for part in favourites.split(batch))
         for batch in batches:
             try:
                 self._take(batch, clock, member, stamp)
