@@ -41,8 +41,10 @@ def give_back(
     theirs = rows.filter(pl.col("brought").fill_null(added))
     facts.revise_readings(connection, theirs.filter(pl.col("had").ne_missing(True)), "withdraw")
     staying = rows.filter(~pl.col("brought").fill_null(added))
-    staying = staying.join(rows.filter("brought"), "station_id", how="anti")["station_id"]
-    foreign = select(stations.c.id).where(private.IS_PRIVATE, bulk.among(stations.c.id, staying))
+    station_ids = staying.join(rows.filter("brought"), "station_id", how="anti")["station_id"]
+    foreign = select(stations.c.id).where(
+        private.IS_PRIVATE, bulk.among(stations.c.id, station_ids)
+    )
     theirs = theirs.filter(~pl.col("station_id").is_in(connection.scalars(foreign).all()))
     moved = theirs.with_columns(listener_id=pl.lit(own_id, pl.Int64))
     facts.revise_readings(connection, moved, "give")
