@@ -144,6 +144,7 @@ def analyse(
         paths = [pool.songs[at].path or "" for at in positions]
         keys, track_ids = [keys_by_path[path] for path in paths], pool.track_ids[positions]
 
+        erasures = track_model.FORGOTTEN.get(home)  # first, so the factors are at least as new
         factors = track_model.load(home).factors
         factors = factors[np.where(track_ids < len(factors), track_ids, 0)]
         artists = np.array([str(pool.songs[at].traits["artist"][0]) for at in positions])
@@ -154,9 +155,9 @@ def analyse(
             raise SkywaveError(_too_few(len(keys), reading.unreadable))
         size = size or (saved.facts["size"] if saved else sizes.DEFAULT)
         trained = False
-        if examples and (trained := retrain or _is_due(saved, size, examples)):
+        if examples and (trained := retrain or _is_due(saved, size, examples, erasures)):
             clips = spectrograms.Spectrograms(cache, [keys[at] for at in examples.places])
-            _train(network, clips, examples, artists, size, within(progress, 0.4, 0.8))
+            _train(network, clips, examples, artists, size, erasures, within(progress, 0.4, 0.8))
             saved = modelfiles.load(network)
         assert saved
         results = SOUND_LIBRARY.of(station_id)
@@ -168,6 +169,9 @@ def analyse(
         arrays["strangeness"] = similarity.outlier_scores(similarity.textures(features))
         facts["unreadable"] = reading.unreadable
         modelfiles.save(results.folder(home), facts, arrays | features._asdict())
+        if before and before.facts["learned"].get("erasures", 0) != saved.facts.get("erasures", 0):
+            for kept in network, results.folder(home):  # their earlier versions go too
+                modelfiles.remove(kept, set(modelfiles.versions(kept)) - {modelfiles.current(kept)})
         spectrograms.prune(cache, reading)
     return Outcome(len(keys), reading.decoded, trained, reading.unreadable)
 
@@ -182,11 +186,15 @@ def _too_few(readable: int, unreadable: dict[str, str]) -> str:
     return sentence
 
 
-def _is_due(saved: modelfiles.Saved | None, size: str, examples: by_sound.Examples) -> bool:
+def _is_due(
+    saved: modelfiles.Saved | None, size: str, examples: by_sound.Examples, erasures: int
+) -> bool:
     return (
         saved is None
         or (saved.facts["size"], saved.facts["from_plays"]) != (size, examples.from_plays)
         or len(examples.places) >= GROWTH * saved.facts["teachers"]
+        # Listeners shape the factors of played tracks.
+        or (examples.from_plays and saved.facts.get("erasures", 0) != erasures)
     )
 
 
@@ -196,6 +204,7 @@ def _train(
     examples: by_sound.Examples,
     artists: Array,
     size: str,
+    erasures: int,
     progress: Progress,
 ) -> None:
     from profiles.audio import fitting
@@ -209,7 +218,7 @@ def _train(
         report=lambda share: progress("Training the network", share),
     )
     facts = {"size": size, "teachers": len(clips), "from_plays": examples.from_plays}
-    facts |= {"held_out": int(held_out.sum()), "agreement": None}
+    facts |= {"held_out": int(held_out.sum()), "agreement": None, "erasures": erasures}
     if held_out.any():
         predicted = model.predict(clips.only(np.flatnonzero(held_out))).factors
         facts["agreement"] = similarity.agreement(predicted, examples.targets[held_out])

@@ -21,11 +21,12 @@ from server.options import Option
 from server.stations import embeddings, encoders
 from server.studio import activity
 from server.tracks import forecasting
+from server.tracks.track_model import FORGOTTEN
 
 SERVED = Option("served_model", FUSION)
 METRIC = Option("tuned_metric", "ndcg")
-ERASED, FORGOTTEN = Option("last_erasure", 0), Option("last_erasure_forgotten", 0)
-"""A count of erasures, and where it stood when the last whole training began."""
+ERASED = Option("last_erasure", 0)
+"""A count of erasures."""
 _NEWEST_LISTENER: Option[int | None] = Option("newest_listener_trained_on", None)
 """The highest id that any model can have seen. Ids only grow, whatever the clock does."""
 _ANYBODY = 2**63 - 1

@@ -12,7 +12,10 @@ from profiles.audio.similarity import ALIEN
 from profiles.matrices import Array
 from server.core import models, serving
 from server.core.home import Home
+from server.options import Option
 
+FORGOTTEN = Option("last_erasure_forgotten", 0)
+"""The count of erasures when the last whole training began."""
 _UNTRAINED = TrackModel()
 
 

@@ -4,15 +4,18 @@ import sys
 
 import pytest
 
+from graph import modelfiles
 from graph.errors import NotFoundError, SkywaveError
 from graph.store import writer
 from profiles import extras
 from profiles.audio import decoding
 from server import jobs
 from server.accounts.viewer import Viewer
-from server.admin import catalogue
+from server.admin import catalogue, erasure
 from server.autodj import library, sound, sound_analysis, sound_checks
 from server.autodj.context import StationContext
+from server.core.models import SOUND_LIBRARY, SOUND_NETWORK
+from server.lab import training
 from server.tracks import forecasting, track_model
 from tests.synthesis import music, write
 
@@ -133,6 +136,17 @@ def test_a_station_without_a_log_learns_from_its_tags(home, folder):
     known = sound.of_station(home, "jazz")
     assert not known.learned["from_plays"]
     assert known.track(sound.row_named(home, known, *UNPLAYED)).suggested == ["drone"]
+
+
+def test_the_network_is_trained_again_once_an_erasure_has_renewed_the_factors(home):
+    heard = {"listener": "ann", "station": "jazz", "artist": "drone band 1", "title": "drone 1"}
+    writer.write(home.database, "listens", [heard])
+    erasure.erase(home, "ann")
+    assert not sound_analysis.analyse(home, "jazz").trained
+    training.train(home)
+    assert [sound_analysis.analyse(home, "jazz").trained for _ in range(2)] == [True, False]
+    (network,), (results,) = SOUND_NETWORK.members(home), SOUND_LIBRARY.members(home)
+    assert modelfiles.versions(network.folder(home)) == [results.load(home).facts["network"]]
 
 
 def test_the_daily_job_covers_analysed_stations(home):
