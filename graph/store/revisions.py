@@ -1,9 +1,8 @@
 """Counters that tell a process when what it holds in memory is out of date."""
 
-from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, get_args
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, literal_column, select, text
 
 from graph.store import prepared
 from graph.store.database import Database
@@ -30,6 +29,7 @@ OwnTopic = Literal["files", "placements"]
 
 _DELETED = "deleted from "
 _ALL = select(revisions.c.topic, revisions.c.revision)
+_SHARED = _ALL.where(revisions.c.topic.in_([literal_column(f"'{t}'") for t in get_args(Topic)]))
 _ADVANCE = text(
     "INSERT INTO revisions (topic, revision) VALUES (:topic, 1)"
     " ON CONFLICT (topic) DO UPDATE SET revision = revisions.revision + 1 RETURNING revision"
@@ -47,28 +47,32 @@ def advance_own(connection: Connection, topic: OwnTopic, station_id: int) -> Non
         advance(connection, "library", "files")
 
 
-def own(stored: Mapping[str, int], topic: OwnTopic, station_id: int) -> int:
-    return stored.get(f"{topic} of {station_id}", 0)
+def own(connection: Connection, topic: OwnTopic, station_id: int) -> int:
+    return _counter(connection, f"{topic} of {station_id}")
+
+
+def _counter(connection: Connection, topic: str) -> int:
+    return connection.scalar(select(revisions.c.revision).where(revisions.c.topic == topic)) or 0
 
 
 def current(connection: Connection) -> dict[str, int]:
-    """Each topic's counter; one that never moved is absent."""
-    return dict(connection.execute(_ALL).all())
+    """Each `Topic`'s counter; one that never moved is absent."""
+    return dict(prepared.rows(connection, _SHARED))
 
 
 def latest(database: Database) -> dict[str, int]:
     """`current`, outside any transaction and quick enough for every request."""
-    return dict(database.rows(_ALL))
+    return dict(database.rows(_SHARED))
 
 
 def record_deleted_id(connection: Connection, table: str, node_id: int) -> None:
     """Arrays that are indexed by id must not shrink under the models that were fitted to them."""
-    if node_id > deleted_ids(connection).get(table, 0):
+    if node_id > _counter(connection, _DELETED + table):
         connection.execute(revisions.delete().where(revisions.c.topic == _DELETED + table))
         connection.execute(revisions.insert().values(topic=_DELETED + table, revision=node_id))
 
 
 def deleted_ids(connection: Connection) -> dict[str, int]:
     """By table: the highest id that was deleted from it."""
-    stored = current(connection).items()
-    return {topic.removeprefix(_DELETED): at for topic, at in stored if topic.startswith(_DELETED)}
+    stored = connection.execute(_ALL.where(revisions.c.topic.startswith(_DELETED)))
+    return {topic.removeprefix(_DELETED): at for topic, at in stored}

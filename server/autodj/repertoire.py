@@ -65,9 +65,9 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
     with home.database.reading() as connection:
         stored = revisions.current(connection)
         is_library = library.has_files(connection, station_id)
-        placings = revisions.own(stored, "placements", station_id)
+        placings = revisions.own(connection, "placements", station_id)
         names, hour = stored.get("library", 0) - stored.get("files", 0), clock.now() // HOUR
-        depends_on = {"files": revisions.own(stored, "files", station_id), "names": names}
+        depends_on = {"files": revisions.own(connection, "files", station_id), "names": names}
         depends_on["hour"] = hour
         if not is_library:
             depends_on["plays"] = library.play_count(connection, station_id, before)
