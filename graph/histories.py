@@ -4,6 +4,7 @@ Serving builds this for one listener at a time; training builds it for all.
 """
 
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -150,6 +151,8 @@ class Histories:
         self.size = stations.shape[0]
         self.newer_artists: dict[str, float] = {}
         """The only listener's taste for artists whom the catalogue does not have yet, by name."""
+        self.last_features: tuple[object, Any] = None, None
+        """What the only listener was last scored for, and their side of those scores."""
 
     @classmethod
     def of(

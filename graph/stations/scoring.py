@@ -14,10 +14,12 @@ from graph.stations.model import DEFAULT_WEIGHTS, FUSION, StationModel, Weights
 from graph.stations.request import Mode
 from graph.stations.scorers.base import Query, Scorer, State, Table, as_rows
 from profiles import kernels
+from profiles.decay import HOUR
 from profiles.kernels import frozen
 from profiles.matrices import Array, Rows
 
 Scorers = Mapping[str, tuple[Scorer, State]]
+MOST_KEPT_FEATURES = 1_500
 
 
 class RawScores:
@@ -75,7 +77,18 @@ class RawScores:
         return totals
 
     def features(self, prepared: "PreparedFusion") -> retrieval.Features:
-        """Of its personal parts. Where a scorer has only `score`, the scores stand for them."""
+        """Of its personal parts. They stay with one listener's history for their next list."""
+        query, histories = self.query, self.query.histories
+        asked = prepared, query.at // HOUR, query.languages, query.country, query.similar
+        last, features = histories.last_features
+        if last != asked:
+            features = self._features(prepared)
+            if histories.size == 1 and prepared.steady and len(features.keys) <= MOST_KEPT_FEATURES:
+                histories.last_features = asked, features
+        return features
+
+    def _features(self, prepared: "PreparedFusion") -> retrieval.Features:
+        """Where a scorer has only `score`, the scores stand for them."""
         query, known, given, found = self.query, self._rows, [], []
         for index, name, scorer, state in prepared.personal:
             if name in known:
@@ -127,6 +140,7 @@ class PreparedFusion:
         )
         """Parts x unheard and heard x weight and scale."""
         self.finds_sisters = [scorers[name][0].finds_sisters for name in self.names]
+        self.steady = all(scorers[name][0].steady for name in self.names)
 
         nobody = RawScores(scorers, Query(Histories.picked(catalogue, [], [], []), 0))
         self.layouts: list[parts.Layout] = []

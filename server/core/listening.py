@@ -20,8 +20,8 @@ from graph.store.database import Database
 from profiles.matrices import Array
 from server.core.home import Home
 
-MOST_BYTES = 64 * 2**20
-BYTES_OF_A_LISTENER, BYTES_OF_AN_EDGE = 6_000, 400
+MOST_BYTES = 128 * 2**20
+BYTES_OF_A_LISTENER, BYTES_OF_AN_EDGE = 10_000, 400
 MOST_CHANGES = 100_000
 """After so many, a process starts afresh."""
 LONG_HISTORY = 400

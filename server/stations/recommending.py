@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from graph.stations.muting import muted_stations
 from graph.stations.request import LONGEST_LIST, Request
 from graph.stations.scorers.base import Query
 from graph.store import reader, revisions
-from profiles import adaptive
+from profiles import adaptive, kernels
 from profiles.matrices import Array
 from server.core import clock, listening, serving
 from server.core.home import Home
@@ -54,7 +55,7 @@ class Item:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StationList:
     items: list[Item]
     personal: bool
@@ -253,16 +254,14 @@ def list_for(
 ) -> StationList:
     """The list for the only listener in `histories`, who may stand for a station's fans."""
     name, query, lists = _ranked(state, histories, request, context, of_a_station)
-    found = (held := lists.parts[0]).nonzero()
-    places, used, amounts = found[0].tolist(), found[1].tolist(), held[found].tolist()
+    starts, used, amounts = [own.tolist() for own in kernels.nonzeros(lists.parts[0])]
     blank = len(set(used)) < 2 and bool(_is_blank(lists)[0])
     if blank and _gives_way(name, context):
         return list_for(state, histories, request, replace(context, model=FUSION), of_a_station)
     stations, explanations = state.catalogue, reasons.explain(state.model, query, lists)
     names, keys, titles = lists.names, stations.keys, stations.names
-    parts: list[dict[str, float]] = [{} for _ in range(len(held))]
-    for place, part, amount in zip(places, used, amounts, strict=True):
-        parts[place][names[part]] = amount
+    named = zip(map(names.__getitem__, used), amounts, strict=True)
+    parts = [dict(islice(named, end - start)) for start, end in pairwise(starts)]
     page = slice(context.offset, len(explanations))
     listed = lists.stations[0, page].tolist()
     each = listed, stream_urls.at(stations, listed), parts[page], explanations[page]

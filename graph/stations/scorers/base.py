@@ -174,6 +174,8 @@ class Scorer:
     """False if `score` says the same to everybody, so that it can be worked out ahead."""
     finds_sisters: ClassVar[bool] = False
     """Whether it lifts a broadcaster's stations together. Variety looks past such parts."""
+    steady: ClassVar[bool] = True
+    """Whether it says the same of one history throughout an hour of the clock."""
 
     @property
     def description(self) -> str:

@@ -48,6 +48,7 @@ class Outside(Scorer):
     name: ClassVar[str]
     own: ClassVar[Any]
     arrays = (_SIZES,)
+    steady = False
     retrieval = Retrieval(100)  # or it would be judged only on what our own parts find
 
     @property

@@ -5,12 +5,15 @@ import random
 import numpy as np
 import pytest
 
-from graph.store import edge_changes, reader, writer
+from graph.stations.request import Request
+from graph.store import edge_changes, reader, revisions, writer
 from profiles.decay import HOUR
 from server.admin import erasure
 from server.core import listening, serving
 from server.core.home import Home
+from server.lab import training
 from server.player import feedback
+from server.stations import recommending
 from tests import networks
 
 LISTENERS = "jazz-0", "folk-1", "newcomer"
@@ -66,3 +69,41 @@ def test_only_what_has_changed_is_read_again_and_memory_is_bounded(home, monkeyp
     monkeypatch.setattr(listening, "MOST_BYTES", 2 * listening.BYTES_OF_A_LISTENER)
     listening.history(home, "metal-0", catalogue)
     assert listening.history(home, "folk-1", catalogue) is not second
+
+
+def test_a_list_never_depends_on_the_one_before(home):
+    networks.plant(home, listeners=8, size=6)
+    places = [{"station": f"jazz-{n}", "country": "FR" if n % 2 else "DE"} for n in range(6)]
+    writer.write(home.database, "stations", places)
+    training.train(home, also=["time-of-day"])
+    state, dice, seen = recommending.recommender(home), random.Random(0), set()
+    kept, other = listening.history(home, "jazz-0", state.catalogue), Home(home.settings)
+    asked = {"model": None, "at": networks.START, "languages": (), "country": None, "mode": "new"}
+    choices = {
+        "model": (None, "time-of-day"),
+        "at": (networks.START, networks.START + 6 * HOUR),
+        "languages": ((), ("fr",)),
+        "country": (None, "DE"),
+        "mode": ("new", "mixed"),
+    }
+    for _ in range(60):
+        changed = dice.choice([*choices])
+        asked[changed] = dice.choice(choices[changed])
+        request = Request(mode=asked["mode"])
+        context = recommending.Context(*list(asked.values())[:-1])
+        other.cache = type(other.cache)()
+        fresh = listening.history(other, "jazz-0", state.catalogue)
+        lists = [recommending.list_for(state, own, request, context).items for own in (kept, fresh)]
+        assert lists[0] == lists[1], asked
+        seen.add(repr(lists[0]))
+    assert len(seen) > 8
+    other.close()
+
+
+def test_what_each_request_reads_does_not_grow_with_the_stations(home):
+    files = [{"station": f"s{n}", "artist": "a", "title": "t", "path": "/t.mp3"} for n in range(40)]
+    writer.write(home.database, "library", files[:2])
+    before = revisions.latest(home.database)
+    writer.write(home.database, "library", files[2:])
+    after = revisions.latest(home.database)
+    assert after.keys() == before.keys() and after["files"] > before["files"]
