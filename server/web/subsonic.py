@@ -3,6 +3,7 @@ listener's stations. A feed signs in, and nothing can be changed."""
 
 import hashlib
 import hmac
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
@@ -122,11 +123,14 @@ def _signed_in() -> Feed:
 
 
 def _stations(feed: Feed) -> Answer:
-    listed = [
-        {"id": each.key, "name": each.name, "streamUrl": address_of(feed, each)}
-        | ({"homePageUrl": each.homepage} if is_playable(each.homepage) else {})
-        for each in feeds.in_one_list(current_home(), feed.listener)
-    ]
+    """Namesakes are numbered, as Supersonic finds a station by its name without spaces."""
+    listed, seen = [], Counter[str]()
+    for each in feeds.in_one_list(current_home(), feed.listener):
+        seen[bare := each.name.replace(" ", "")] += 1
+        name = each.name if seen[bare] == 1 else f"{each.name} ({seen[bare]})"
+        listed.append({"id": each.key, "name": name, "streamUrl": address_of(feed, each)})
+        if each.homepage and is_playable(each.homepage):
+            listed[-1]["homePageUrl"] = each.homepage
     return {"internetRadioStations": {"internetRadioStation": listed}}
 
 

@@ -170,6 +170,31 @@ def test_subsonic_in_xml_and_its_refusals(home, client, stations, set_url):
     assert [code(**login), code(apiKey=feed.key)] == [40, 44]
 
 
+def test_what_supersonic_and_feishin_need_at_their_start(home, client):
+    names = {"be": "Radio 1", "nl": "Radio1"}
+    rows = [{"station": k, "name": name, "url": f"http://{k}.test/"} for k, name in names.items()]
+    importing.add_rows(home, "stations", rows)
+    starred = [{"listener": "ann", "station": key, "event": "favourite"} for key in names]
+    importing.add_rows(home, "listens", starred)
+    feed = feed_keys.create(home, "ann")
+
+    def call(method, **query):
+        answer = client.get(
+            f"/rest/{method}.view", query_string={"f": "json", "u": feed.user} | query
+        )
+        assert answer.status_code == 200
+        return answer.json["subsonic-response"]
+
+    assert call("ping", t="", s="")["type"] == "skywave"  # Supersonic, before it signs in
+    assert call("getUser", p=feed.key, username=feed.user)["user"]["adminRole"] is False
+    # Feishin reads these without asking whether they are there.
+    assert call("ping", p=feed.key)["serverVersion"]
+    assert call("getMusicFolders", p=feed.key)["musicFolders"]["musicFolder"] == []
+    assert call("getPlayQueue", p=feed.key)["playQueue"]["entry"] == []
+    radio = call("getInternetRadioStations", p=feed.key)["internetRadioStations"]
+    assert [each["name"] for each in radio["internetRadioStation"]] == ["Radio 1", "Radio1 (2)"]
+
+
 def test_on_a_phone(stations, set_url, host, server, page_as, check_accessibility):
     host.files["/blue"] = "audio/mpeg", FRAME * 4000
     set_url("blue", f"{host.url}/blue")
