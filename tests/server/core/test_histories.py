@@ -86,7 +86,7 @@ def test_a_list_never_depends_on_the_one_before(home):
         "country": (None, "DE"),
         "mode": ("new", "mixed"),
     }
-    for _ in range(60):
+    for _ in range(150):
         changed = dice.choice([*choices])
         asked[changed] = dice.choice(choices[changed])
         request = Request(mode=asked["mode"])
