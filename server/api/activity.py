@@ -18,7 +18,9 @@ class AtQuery(Schema):
 
 
 class OutlookQuery(AtQuery):
-    show_hours = fields.Integer(load_default=2, metadata={"description": "A slot's length, to 12"})
+    show_hours = fields.Integer(
+        load_default=2, metadata={"description": "The length of a slot in hours, up to 12"}
+    )
 
 
 class ReminderQuery(AtQuery):
@@ -34,7 +36,9 @@ class ExpectedHour(Schema):
 class FreeSlot(Schema):
     start = fields.DateTime()
     end = fields.DateTime()
-    listeners = fields.Float(metadata={"description": "In an average hour of it"})
+    listeners = fields.Float(
+        metadata={"description": "The listeners expected in an average hour of the slot"}
+    )
 
 
 class Outlook(Schema):
@@ -55,7 +59,7 @@ class Reminder(Schema):
     listener = fields.String()
     best = fields.DateTime(allow_none=True, metadata={"description": "Null without timed listens"})
     dormant = fields.Boolean(
-        metadata={"description": "Away for eight weeks: the chances are those of before"}
+        metadata={"description": "Whether they left eight weeks ago, so that the chances are old"}
     )
     this_hour = fields.Float(allow_none=True, metadata={"description": "1 if they have listened"})
     hours = fields.List(fields.Nested(HourChance))

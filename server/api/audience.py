@@ -24,21 +24,29 @@ class PeriodQuery(Schema):
 class ReportQuery(PeriodQuery):
     format = fields.String(load_default="json", validate=validators.OneOf(["json", "csv"]))
     daypart = fields.String(
-        load_default=None, **_described("For `gap` and `suggestions`, such as `weekday evenings`")
+        load_default=None,
+        **_described("Narrows `gap` and `suggestions` to a daypart, such as `weekday evenings`"),
     )
-    show = fields.String(load_default=None, **_described("For the same two: a show's title"))
+    show = fields.String(
+        load_default=None,
+        **_described("Narrows `gap` and `suggestions` to the show with this title"),
+    )
 
 
 class AudienceTag(Schema):
     tag = fields.String()
     share = fields.Float(
-        **_described("Of all that the audience chooses and likes, without what this station plays")
+        **_described(
+            "The tag's share of what the audience chooses and likes. Hearing it here does not count"
+        )
     )
-    lift = fields.Float(allow_none=True, **_described("The share over that of the whole network"))
+    lift = fields.Float(
+        allow_none=True, **_described("The share, divided by the tag's share in the whole network")
+    )
     elsewhere = fields.Float(
-        allow_none=True, **_described("The share without their choice of this station")
+        allow_none=True, **_described("The share if their choice of this station is left out too")
     )
-    repertoire = fields.Float(**_described("The share of the station's own profile"))
+    repertoire = fields.Float(**_described("The tag's share of the station's own profile"))
 
 
 class AudienceContext(Schema):
@@ -46,10 +54,14 @@ class AudienceContext(Schema):
     timezone = fields.String()
     period = fields.String()
     since = fields.Date(allow_none=True, **_described("Totals run from this day to now"))
-    taste_period = fields.String(**_described("The period, widened until it has five listeners"))
+    taste_period = fields.String(
+        **_described("The period of the taste figures. It is widened until it has five listeners")
+    )
     taste_since = fields.Date(allow_none=True)
-    taste_until = fields.Date(**_described("The last whole day that taste rests on"))
-    estimated = fields.Boolean(**_described("Whether listener counts rest on hashed addresses"))
+    taste_until = fields.Date(**_described("The last day that counts towards the taste figures"))
+    estimated = fields.Boolean(
+        **_described("Whether listeners were told apart only by their hashed IP addresses")
+    )
 
 
 class Audience(AudienceContext):
@@ -60,15 +72,22 @@ class Audience(AudienceContext):
     undated_visits = fields.Integer()
     hours = fields.Float()
     median_minutes = fields.Float(allow_none=True)
-    tags = fields.List(fields.Nested(AudienceTag), **_described("Empty below five listeners"))
+    tags = fields.List(
+        fields.Nested(AudienceTag),
+        **_described("The audience's tags. It is empty with fewer than five listeners"),
+    )
     cohorts = fields.Integer(
-        **_described("Groups of five or more, of which every share is a mixture")
+        **_described(
+            "The number of groups, each of five listeners or more, that the shares are made from"
+        )
     )
     waiting = fields.Integer(
-        **_described("Newcomers whose taste counts once there are five of them")
+        **_described("The newcomers whose taste is left out until there are five of them")
     )
     outside_evidence = fields.Boolean(
-        **_described("Whether five or more are known to like or hear anything else")
+        **_described(
+            "Whether five listeners or more are known to like or hear anything beyond this station"
+        )
     )
     note = fields.String(
         allow_none=True, **_described("Why there are no tags, or how to read them")

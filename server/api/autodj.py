@@ -36,7 +36,11 @@ class NextQuery(Schema):
 
 
 class PlanQuery(Schema):
-    n = fields.Integer(metadata={"description": "By default 20, or as many as fill `minutes`"})
+    n = fields.Integer(
+        metadata={
+            "description": "The number of tracks. The default is 20, or as many as fill `minutes`"
+        }
+    )
     minutes = fields.Float()
     at = fields.String(metadata=_TIME)
     seed = fields.Integer(load_default=0, validate=Range(0, 2**63))

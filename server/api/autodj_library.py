@@ -13,7 +13,9 @@ blueprint = APIBlueprint("autodj_library", __name__, tag="Playout")
 
 class LibraryQuery(Schema):
     category = fields.String(load_default=None)
-    q = fields.String(load_default="", metadata={"description": "In artist, title or path"})
+    q = fields.String(
+        load_default="", metadata={"description": "Text to look for in the artist, title or path"}
+    )
     n = fields.Integer(load_default=100, validate=Range(1, 10_000))
     offset = fields.Integer(load_default=0, validate=Range(0, 10**9))
 
@@ -35,7 +37,7 @@ class CategoryCorrection(Schema):
     category = fields.String(
         required=True,
         allow_none=True,
-        metadata={"description": "Null takes a correction back"},
+        metadata={"description": "The right category. Null takes a correction back"},
     )
 
 

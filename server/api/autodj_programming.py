@@ -19,14 +19,21 @@ def _described(description: str) -> dict[str, Any]:
 class MusicCategory(Schema):
     name = fields.String(required=True)
     spins = fields.Float(allow_none=True, **_described("Plays a week for each of its tracks"))
-    rest_hours = fields.Integer(**_described("Between plays of a track, without `spins`"))
+    rest_hours = fields.Integer(
+        **_described("The hours between plays of a track, in a category that has no `spins`")
+    )
     default = fields.Boolean(**_described("Whether it takes the music that has no category"))
 
 
 class _Weekly(Schema):
     name = fields.String(required=True)
-    days = fields.List(fields.String(), **_described("`mon` to `sun`; by default all"))
-    hours = fields.List(fields.Integer(), **_described("On the station's clock; by default all"))
+    days = fields.List(
+        fields.String(), **_described("The days, from `mon` to `sun`. The default is every day")
+    )
+    hours = fields.List(
+        fields.Integer(),
+        **_described("The hours on the station's clock. The default is every hour"),
+    )
 
 
 class HourClock(_Weekly):
@@ -34,7 +41,9 @@ class HourClock(_Weekly):
 
 
 class TimedItem(_Weekly):
-    minutes = fields.List(fields.Integer(), **_described("Past the hour; by default 0"))
+    minutes = fields.List(
+        fields.Integer(), **_described("The minutes past the hour. The default is 0")
+    )
     category, path = (fields.String(allow_none=True) for _ in range(2))
 
 
@@ -42,7 +51,9 @@ class StationProgramming(Schema):
     categories = fields.List(fields.Nested(MusicCategory))
     clocks = fields.List(fields.Nested(HourClock))
     timed = fields.List(fields.Nested(TimedItem))
-    folders = fields.Dict(fields.String(), fields.String(), **_described("Each one's category"))
+    folders = fields.Dict(
+        fields.String(), fields.String(), **_described("The category of the files in each folder")
+    )
 
 
 class NamedTrack(Schema):
@@ -50,19 +61,22 @@ class NamedTrack(Schema):
 
 
 class ProposedTrack(NamedTrack):
-    spins = fields.Integer(**_described("In the log's last week"))
+    spins = fields.Integer(**_described("Its plays in the log's last week"))
 
 
 class ProposedProgramming(Schema):
     programming = fields.Nested(StationProgramming)
     tracks = fields.Dict(fields.String(), fields.List(fields.Nested(ProposedTrack)))
-    plays, days = (fields.Integer(**_described("Of the log that it rests on")) for _ in range(2))
+    plays, days = (
+        fields.Integer(**_described("How much of the log the proposal was made from"))
+        for _ in range(2)
+    )
 
 
 class CategorySummary(Schema):
     name = fields.String()
     tracks = fields.Integer()
-    spins = fields.Float(allow_none=True, **_described("The target"))
+    spins = fields.Float(allow_none=True, **_described("The target of plays a week for each track"))
     aired = fields.Float(allow_none=True, **_described("Plays of each track in the last week"))
 
 
@@ -79,7 +93,9 @@ class NewReleases(_Dates):
 
 
 class LackingTracks(Schema):
-    lacking = fields.List(fields.Nested(NamedTrack), **_described("Not yet in the library"))
+    lacking = fields.List(
+        fields.Nested(NamedTrack), **_described("The tracks that are not yet in the library")
+    )
 
 
 class TrackDates(_Dates):
@@ -89,7 +105,11 @@ class TrackDates(_Dates):
 
 class TrackMoves(Schema):
     tracks = fields.List(fields.Nested(NamedTrack), required=True, validate=Length(min=1))
-    category = fields.String(required=True, allow_none=True, **_described("Null takes it back"))
+    category = fields.String(
+        required=True,
+        allow_none=True,
+        **_described("The new category. Null takes an earlier move back"),
+    )
 
 
 def _names(body: dict[str, Any]) -> list[tuple[str, str]]:

@@ -25,13 +25,17 @@ class SoundRequest(Schema):
 class SoundNetwork(Schema):
     size = fields.String()
     teachers = fields.Integer(metadata={"description": "How many tracks had target factors"})
-    from_plays = fields.Boolean(metadata={"description": "If not, from tags and artists alone"})
+    from_plays = fields.Boolean(
+        metadata={
+            "description": "Whether the targets came from plays, and not only tags and artists"
+        }
+    )
     held_out = fields.Integer()
     agreement = fields.Float(allow_none=True, metadata={"description": "Chance is 0.5"})
 
 
 class SoundStatus(Schema):
-    tracks = fields.Integer(metadata={"description": "0 before the first analysis"})
+    tracks = fields.Integer(metadata={"description": "It is 0 before the first analysis"})
     unplayed = fields.Integer()
     network = fields.Nested(SoundNetwork)
     unreadable = fields.Dict(fields.String(), fields.String(), metadata={"description": "Why"})
@@ -75,11 +79,13 @@ class SoundTracks(Schema):
 
 class SoundAlike(SoundTracks):
     track = fields.Nested(SoundTrack)
-    factors = fields.List(fields.Float(), metadata={"description": "As predicted, of length 1"})
+    factors = fields.List(
+        fields.Float(), metadata={"description": "The predicted factors, scaled to a length of 1"}
+    )
 
 
 class Misfits(SoundTracks):
-    checked = fields.Integer(metadata={"description": "0 if the tracks are too few to tell"})
+    checked = fields.Integer(metadata={"description": "It is 0 if the tracks are too few to tell"})
     unanalysed = fields.Integer(metadata={"description": "Entries that have not been analysed"})
 
 

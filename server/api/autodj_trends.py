@@ -22,7 +22,9 @@ class TrendingSong(Schema):
 
 class SongTrend(TrendingSong):
     trend = fields.String(metadata={"enum": ["rising", "steady", "burning out", "unclear"]})
-    ratio = fields.Float(**_described("Tune-outs over those expected, in its last two weeks"))
+    ratio = fields.Float(
+        **_described("The song's tune-outs in its last two weeks, divided by those expected")
+    )
     low, high = (fields.Float(**_described("The ratio's 90% interval")) for _ in range(2))
     earlier = fields.Float(allow_none=True, **_described("The ratio before those weeks"))
     listeners, airings, tune_outs = (fields.Integer() for _ in range(3))
@@ -35,7 +37,7 @@ class SongTrend(TrendingSong):
 
 class SongTrends(Schema):
     items = fields.List(fields.Nested(SongTrend))
-    note = fields.String(allow_none=True, **_described("Why there are none"))
+    note = fields.String(allow_none=True, **_described("Why there are no trends"))
 
 
 class AcceptedMoves(Schema):
@@ -43,7 +45,7 @@ class AcceptedMoves(Schema):
         fields.Nested(TrendingSong),
         load_default=None,
         validate=Length(max=1000),
-        **_described("By default all that have a proposed move"),
+        **_described("The songs to move. The default is all that have a proposed move"),
     )
 
 

@@ -36,7 +36,9 @@ class CataloguePage(Schema):
 
 
 class Survivor(Schema):
-    into = fields.String(required=True, metadata={"description": "The key of the one that stays"})
+    into = fields.String(
+        required=True, metadata={"description": "The key of the station that stays"}
+    )
 
 
 class Merged(Schema):
@@ -45,7 +47,10 @@ class Merged(Schema):
 
 
 class DeletionQuery(Schema):
-    dry_run = fields.Boolean(load_default=False, metadata={"description": "Only say what would go"})
+    dry_run = fields.Boolean(
+        load_default=False,
+        metadata={"description": "If true, nothing changes, and the answer says what would go"},
+    )
 
 
 class Deleted(Schema):

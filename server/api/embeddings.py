@@ -21,7 +21,9 @@ class TagQuery(Schema):
 
 class NearTag(Schema):
     tag = fields.String()
-    nearness = fields.Float(metadata={"description": "From 0, as near as chance, to 1"})
+    nearness = fields.Float(
+        metadata={"description": "How near the meaning is, from 0 for chance up to 1"}
+    )
 
 
 class NearTags(Schema):

@@ -35,7 +35,9 @@ class PlayRow(Schema):
     time = fields.String(required=True, metadata={"description": _TIME})
     artist = fields.String()
     title = fields.String()
-    stream_title = fields.String(metadata={"description": "As a stream shows it, in place of both"})
+    stream_title = fields.String(
+        metadata={"description": "The title as a stream shows it, in place of `artist` and `title`"}
+    )
     seconds = fields.Float()
 
 
@@ -48,7 +50,10 @@ class Receipt(Schema):
     rejected = fields.Dict(
         values=fields.Integer(), metadata={"description": "Jingles and adverts left out, by reason"}
     )
-    zone = fields.String(allow_none=True, metadata={"description": "Of times without an offset"})
+    zone = fields.String(
+        allow_none=True,
+        metadata={"description": "The time zone that was assumed for times without an offset"},
+    )
 
 
 _RECEIPT = list(Receipt().fields)

@@ -17,7 +17,10 @@ def _time(description: str) -> fields.Integer:
 
 class ExperimentPlan(Schema):
     a = fields.String(required=True, metadata={"description": "The model of arm A"})
-    b = fields.String(required=True, metadata={"description": "The same as `a` for an A/A run"})
+    b = fields.String(
+        required=True,
+        metadata={"description": "The model of arm B. Give the same as `a` for an A/A run"},
+    )
     name = fields.String(load_default=Plan.name)
     share = fields.Float(load_default=Plan.share, metadata={"description": "Of listeners, in B"})
     days = fields.Integer(load_default=Plan.days, strict=True)

@@ -18,7 +18,10 @@ blueprint = APIBlueprint("lab", __name__)
 
 class EvaluationPlan(Schema):
     protocol = fields.String(load_default="bimodal")
-    models = fields.List(fields.String(), metadata={"description": "By default the usual ones"})
+    models = fields.List(
+        fields.String(),
+        metadata={"description": "The models to compare. The default is the usual set"},
+    )
     lengths = fields.List(fields.Integer(strict=True))
     folds = fields.Integer(strict=True)
     metric = fields.String(metadata={"description": "What the models are tuned to"})
@@ -32,7 +35,9 @@ class Evaluation(Schema):
     settings = fields.Dict()
     lead = fields.String(metadata={"description": "The metric that models are ranked by"})
     models = fields.Dict(
-        metadata={"description": "Best first: each metric's `mean`, `low` and `high`"}
+        metadata={
+            "description": "The models, best first, with each metric's `mean`, `low` and `high`"
+        }
     )
     comparisons = fields.List(fields.Dict(), metadata={"description": "Paired tests"})
 
@@ -76,7 +81,9 @@ class Promotion(Schema):
 
 
 class Rollback(Schema):
-    version = fields.String(metadata={"description": "By default the one before the present one"})
+    version = fields.String(
+        metadata={"description": "The version to go back to, by default the one before this"}
+    )
 
 
 class Suspicion(Schema):

@@ -36,7 +36,9 @@ def _texts(name: str, description: str) -> fields.List:
 class ListQuery(Schema):
     n = fields.Integer(
         validate=validators.Range(1, LONGEST_LIST),
-        metadata={"description": "By default 10, or as many as `only` names"},
+        metadata={
+            "description": "The length of the list. The default is 10, or as many as `only` names"
+        },
     )
     offset = fields.Integer(load_default=0, validate=validators.Range(0, LONGEST_LIST - 1))
     mode = fields.String(
@@ -47,20 +49,24 @@ class ListQuery(Schema):
             "heard, `heard` those that they have, and `cold` those that nobody has heard"
         },
     )
-    model = fields.String(metadata={"description": "By default the one that is promoted"})
+    model = fields.String(
+        metadata={"description": "The model to use. The default is the one that is promoted"}
+    )
     at = fields.String(metadata={"description": "By default now"})
     tags = _texts("tag", "Only stations with all of these tags")
-    countries = _texts("country", "Only stations from one of these")
-    languages = _texts("language", "Only stations in one of these")
+    countries = _texts("country", "Only stations from one of these countries")
+    languages = _texts("language", "Only stations in one of these languages")
     excluded = _texts("exclude", "Keys of stations to leave out")
     only: Any = _texts("only", "Keys of the stations to rank, if not all")
     familiarity = fields.Float(
         load_default=0.5,
         validate=validators.Range(0, 1),
-        metadata={"description": "From 0, new stations first, to 1, heard ones first"},
+        metadata={"description": "At 0 new stations come first, and at 1 heard ones do"},
     )
-    speaks = _texts("speaks", "The listener's own languages: preferred, not required")
-    lives = fields.String(metadata={"description": "The listener's own country, likewise"})
+    speaks = _texts("speaks", "The listener's own languages, which are preferred but not required")
+    lives = fields.String(
+        metadata={"description": "The listener's own country, which is preferred but not required"}
+    )
 
 
 class PicksBody(Schema):
@@ -76,7 +82,9 @@ class ManyBody(Schema):
     only: Any = fields.List(
         fields.String(),
         validate=validators.Length(max=LONGEST_LIST),
-        metadata={"description": "As in the query, for more keys than an address holds"},
+        metadata={
+            "description": "The stations to rank, if they are too many for `only` in the query"
+        },
     )
 
 
@@ -85,7 +93,10 @@ class Recommendation(Schema):
     name = fields.String()
     url = fields.String(allow_none=True, metadata={"description": "The address of its stream"})
     score = fields.Float()
-    parts = fields.Dict(values=fields.Float(), metadata={"description": "They add up to the score"})
+    parts = fields.Dict(
+        values=fields.Float(),
+        metadata={"description": "Each part's contribution. They add up to the score"},
+    )
     reason = fields.String()
 
 
@@ -94,7 +105,10 @@ class Recommendations(Schema):
     personal = fields.Boolean(metadata={"description": "False while their taste is unknown"})
     model = fields.String()
     advice = fields.String(
-        allow_none=True, metadata={"description": "If too little is known: what, and what to do"}
+        allow_none=True,
+        metadata={
+            "description": "What the listener could do, if too little is known of their taste"
+        },
     )
 
 

@@ -24,10 +24,10 @@ class SearchQuery(Schema):
     offset = fields.Integer(load_default=0, validate=validators.Range(0, 10**9))
     meaning = fields.Boolean(load_default=True, metadata={"description": "False for keywords only"})
     tags = _filter("tag", "Only stations with all of these tags")
-    countries = _filter("country", "Only stations from one of these")
-    languages = _filter("language", "Only stations in one of these")
+    countries = _filter("country", "Only stations from one of these countries")
+    languages = _filter("language", "Only stations in one of these languages")
     speaks = _filter("speaks", "The searcher's own languages, which break ties")
-    lives = fields.String(metadata={"description": "The searcher's own country, likewise"})
+    lives = fields.String(metadata={"description": "The searcher's own country, which breaks ties"})
 
 
 class Found(Schema):
@@ -48,7 +48,9 @@ class Hit(Found):
 class Hits(Schema):
     items = fields.List(fields.Nested(Hit))
     total = fields.Integer()
-    by_meaning = fields.Boolean(metadata={"description": "False while keywords alone serve"})
+    by_meaning = fields.Boolean(
+        metadata={"description": "Whether meaning was searched too, and not only keywords"}
+    )
 
 
 class SimilarQuery(Schema):

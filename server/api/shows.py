@@ -13,7 +13,8 @@ blueprint = APIBlueprint("shows", __name__)
 class ShowPlan(Schema):
     title = fields.String(required=True)
     start = fields.DateTime(
-        required=True, metadata={"description": "Without an offset, on the station's clock"}
+        required=True,
+        metadata={"description": "A time without an offset is on the station's clock"},
     )
     minutes = fields.Integer(required=True)
     weekly = fields.Boolean(load_default=False)

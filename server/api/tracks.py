@@ -34,7 +34,9 @@ class TrackListQuery(Schema):
 
 class ForecastQuery(TrackListQuery):
     at = fields.String(
-        metadata={"description": "By default now. Without an offset, on the station's clock"}
+        metadata={
+            "description": "The default is now. A time without an offset is on the station's clock"
+        }
     )
     model = _model(models.NEXT_TRACK)
 
@@ -64,7 +66,10 @@ class MixBody(TrackListQuery):
 class RankedTrack(TrackName):
     track_id = fields.Integer()
     score = fields.Float()
-    parts = fields.Dict(values=fields.Float(), metadata={"description": "They add up to the score"})
+    parts = fields.Dict(
+        values=fields.Float(),
+        metadata={"description": "Each part's contribution. They add up to the score"},
+    )
     reason = fields.String()
 
 
@@ -86,7 +91,9 @@ class MixTrack(Schema):
     artist = fields.String()
     title = fields.String()
     reason = fields.String()
-    station = fields.String(allow_none=True, metadata={"description": "The one that plays it most"})
+    station = fields.String(
+        allow_none=True, metadata={"description": "The station that plays it most"}
+    )
 
 
 class Mix(Schema):
