@@ -4,6 +4,7 @@ While a call into Skywave lasts, those names mean our packages. Before and after
 user's, whether or not those have been imported. Where nothing clashes, nothing is touched.
 """
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ NAMES = "profiles", "graph", "migrations", "server"
 _ROOT = Path(__file__).resolve().parents[1]
 _lock = threading.Lock()
 _calls = 0
+_thresholds = 600_000, 10, 10
+"""The collector's for a call, and during one the user's. At Python's own, a fifth of
+loading and of reading rows goes on looking for cycles in vain."""
 _aside: dict[str, ModuleType] = {}
 """The user's modules during a call, and ours between calls."""
 
@@ -36,6 +40,9 @@ def _exchange() -> None:
         own = [key for key in list(modules) if key.partition(".")[0] in _CLASHING]
         return {key: modules.pop(key) for key in own}
 
+    global _thresholds
+    coming_thresholds, _thresholds = _thresholds, gc.get_threshold()
+    gc.set_threshold(*coming_thresholds)
     if _CLASHING:
         leaving, coming = among(sys.modules), among(_aside)
         sys.modules.update(coming)
