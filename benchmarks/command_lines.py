@@ -28,6 +28,8 @@ USING = [
     f"forecast {STATION}",
     f"playlist {STATION}",
     f"autodj library {STATION}",
+    f"autodj categories {STATION}",
+    f"autodj trends {STATION}",
     "mix --artist {artist}",
     f"admirers {STATION}",
     f"activity station {STATION}",
@@ -41,7 +43,11 @@ USING = [
     "backup {scratch}/backup",
     "import {files}/listens.csv --dry-run",
     "merge artist {other_artist} {artist}",
+    "spell artist {artist}",
+    "station merge s2 s1",
+    "station delete s3 --yes",
     f"erase {DEVOTEE} --later",
+    "imports undo 5",
     "restore {scratch}/backup --force",
 ]
 EXCUSED = {
@@ -49,13 +55,15 @@ EXCUSED = {
         *("token *", "user *", "source add *", "source hook", "source list", "source pause"),
         *("source remove", "models rollback", "models schedule", "autodj rules", "words off"),
         *("autodj liquidsoap", "trust", "experiment delete", "experiment list", "experiment stop"),
+        *("autodj programming", "feed", "logos o*", "setup", "station add", "station edit"),
     ),
     "does the work of a command or route that is timed": (
         *("models promote", "autodj mark", "experiment start", "experiment show", "words status"),
+        *("autodj assign", "autodj dates", "autodj propose", "autodj release"),
     ),
     "makes its own data, of one size": ("demo", "experiment simulate", "compile"),
     "needs PostgreSQL, and does the work of a backup and a restore": ("move",),
-    "calls another server": ("source poll", "autodj azuracast", "autodj refresh"),
+    "calls another server": ("source poll", "autodj azuracast", "autodj refresh", "logos fetch"),
     "needs audio files: see benchmarks/sound.py": ("sound *", "autodj scan"),
     "needs a language model: see benchmarks/words.py": ("words embed", "words tags"),
 }

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks import routes
+from benchmarks import command_lines, routes
 from benchmarks.command_lines import KINDS
 from benchmarks.network import Network, Size, write
 from server.core import clock
@@ -43,3 +43,7 @@ def test_every_page_and_route_answers(built, on):
     assert not site.neglected()
     assert {site.ask(call)().status_code // 100 for call in site.calls} == {2, 3}
     succeeds(home, "check")
+
+
+def test_every_command_is_timed_or_excused():
+    assert not command_lines.neglected()
