@@ -19,7 +19,7 @@ from graph.tracks.space import Points, Space
 from graph.tracks.themes import Theme
 from graph.tracks.timeline import Timeline, memory_start
 from profiles.matrices import Array
-from server.core import clock
+from server.core import clock, serving
 from server.core.home import Home
 from server.core.models import TRACKS
 from server.tracks import play_log, track_model
@@ -157,14 +157,21 @@ def track_ids(home: Home, named: Sequence[tuple[str, str]]) -> list[int]:
 
 
 def next_artists(home: Home, listener: str, n: int, model: str | None = None) -> list[ArtistItem]:
-    """Whom the listener is likely to play next; nobody until they have dated listens to artists."""
+    """Whom the listener is likely to play next; nobody until they have dated listens to artists.
+
+    An artist who has not aired, and whom only a few other people hear, is never named.
+    """
     predict = models.named(models.NEXT_ARTIST, model)
     _check_length(n)
     with home.database.reading() as connection:
         listener_id = lookup.listener_id(connection, listener) or 0
         history = sequences.artist_sequence(connection, listener_id, artists.HISTORY)
-        picks = predict(track_model.load(home).population, history, n) if len(history) else {}
-        names = sequences.artist_names(connection, picks)
+        population = track_model.load(home).population
+        picks = predict(population, history, n) if len(history) else {}
+        ids = np.array([*picks], dtype=np.int64)
+        public = population.audience.take(ids, mode="clip") >= trained.LEAST_LISTENERS
+        public |= np.isin(ids, serving.catalogue(home).station_artists.indices)
+        names = sequences.artist_names(connection, ids[public | np.isin(ids, history)].tolist())
     return [ArtistItem(names[artist], score) for artist, score in picks.items() if artist in names]
 
 

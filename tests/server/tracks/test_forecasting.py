@@ -477,3 +477,18 @@ def test_routes(home, client, bearer):
     )
     assert len(mix.json["items"]) == 3
     assert client.post("/api/v1/mixes", json={}, headers=fan).status_code == 404
+
+
+def test_no_model_names_an_artist_whom_only_a_housemate_hears(home):
+    heard = {"ann": ["Shared"], "bob": ["Shared", "Secret", "Aired", "Known"]}
+    heard |= {f"fan {n}": ["Known"] for n in range(4)}
+    rows = [{"listener": key, "artist": name} for key, own in heard.items() for name in own] * 3
+    writer.write(
+        home.database, "listens", [row | {"time": END + n * PACE} for n, row in enumerate(rows)]
+    )
+    writer.write(
+        home.database, "plays", [{"station": "fm", "artist": "Aired", "title": "A", "time": END}]
+    )
+    forecasting.train(home)
+    lists = (forecasting.next_artists(home, "ann", 10, name) for name in models.NEXT_ARTIST)
+    assert {item.artist for items in lists for item in items} == {"Shared", "Aired", "Known"}
