@@ -5,6 +5,7 @@ are the rows and columns of every matrix.
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
@@ -129,7 +130,8 @@ class Catalogue:
     def prepare_like(self, other: "Catalogue") -> None:
         """Works out now whatever was needed of `other`, so that no request has to."""
         for derive in other.derivations():
-            self.derived(derive)
+            with suppress(Exception):  # it may not apply to this one, and then nobody asks for it
+                self.derived(derive)
 
     def hear(self, ids: Array) -> None:
         """Marks those stations as heard. What was derived before stays as it is."""

@@ -24,6 +24,7 @@ from server.admin import backups, erasure
 from server.admin import catalogue as stations
 from server.core import builds, serving
 from server.core.home import Home
+from server.data import imports
 from server.data.importing import Options, import_file
 from server.lab import training
 from server.player import playable
@@ -192,6 +193,17 @@ def test_the_last_state_serves_after_a_failed_build(home, monkeypatch, caplog):
     monkeypatch.setattr(builds, "build", never)
     networks.add_stations(home, late=["jazz"])
     assert serving.catalogue(home).keys == ["early"] and "still serves" in caplog.text
+
+
+def test_lists_go_on_once_a_directory_is_undone(home, tmp_path):
+    rows = (f"s{n},Radio {n},http://s{n}.test/,jazz,{n + 20}" for n in range(220))
+    (file := tmp_path / "all.csv").write_text("\n".join(["station,name,url,tags,votes", *rows]))
+    number = import_file(home, file).id
+    write(home.database, "tags", [{"artist": "Nina", "tag": "jazz"}])
+    write(home.database, "listens", [{"listener": "ann", "artist": "Nina"}])
+    assert len(recommending.recommend(home, "ann", Request()).items) == 10
+    imports.undo(home, number)
+    assert recommending.recommend(home, "ann", Request()).items == []
 
 
 def test_a_first_listen_and_new_plays_keep_the_catalogue(large):
