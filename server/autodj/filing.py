@@ -2,10 +2,11 @@
 
 import tempfile
 from collections import Counter
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from graph.autodj.spins import WEEK
 from graph.errors import NotFoundError, SkywaveError
@@ -34,34 +35,36 @@ class Summary(NamedTuple):
 
 
 def assign_folder(home: Home, station: str, folder: str, category: str | None) -> int:
-    """Returns how many files it holds. A category of music holds for those that come later too,
-    and `music` or None takes it back."""
+    """Returns how many files it has given the category. One of music passes over jingles and the
+    like, and holds for files that come later too, until `music` or None takes it back."""
     folder = folder.replace("\\", "/").strip().strip("/")
     with home.database.writing() as connection:
         station_id = lookup.station(connection, station).id
         category = categories.checked(connection, station_id, category)
         files = library.files(connection, station_id).filter(library.in_folder(folder))
         folders = dict(programming.stored(connection, station_id).folders)
-        if not folders.pop(folder, None) and (not folder or files.is_empty()):
+        if not (had_one := folders.pop(folder, None)) and (not folder or files.is_empty()):
             raise NotFoundError(f"The library has no folder {folder!r}.")
-        if category in (None, MUSIC, *NOT_MUSIC):
+        songs = files.remove(pl.col("category").is_in(NOT_MUSIC))
+        if category in (None, MUSIC) and had_one:
+            files = songs
+        elif category in (None, MUSIC, *NOT_MUSIC):
             library.correct(connection, station_id, dict.fromkeys(files["path"], category))
+        elif songs.is_empty() and len(files):
+            raise SkywaveError(f"No file in {folder!r} is a song. Put the folder in music first.")
         else:
-            folders[folder], tracks = category, files["track_id", "spelling_id"]
+            folders[folder], files = category, songs
+            tracks = songs["track_id", "spelling_id"]
             placements.put(connection, station_id, tracks, clock.now(), category=None)
         programming.change_in(connection, station_id, {"folders": folders})
     return len(files)
 
 
-def assign_playlist(
-    home: Home, station: str, name: str, data: bytes, category: str | None
-) -> Assigned:
+def assign_playlist(home: Home, station: str, data: bytes, category: str | None) -> Assigned:
     """M3U, PLS, XSPF or CSV, matched by path, else by artist and title."""
     context = StationContext(home, station)
     with tempfile.TemporaryDirectory() as folder:
-        suffix = PurePosixPath(name).suffix
-        file = Path(folder, "playlist" + suffix * (suffix[1:].isalnum() and len(suffix) < 10))
-        file.write_bytes(data)
+        (file := Path(folder, "playlist")).write_bytes(data)
         positions, missing = planner.matched(context, file, categories.MOST_NAMED)
     if not (songs := [context.pool.songs[at] for at in sorted(set(positions))]):
         raise SkywaveError("The station has none of that playlist's tracks.")

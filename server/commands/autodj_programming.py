@@ -105,7 +105,7 @@ def assign(
         count = filing.assign_folder(home, station, folder, given)
     elif playlist:
         data = playlist.read_bytes()
-        count, missing = filing.assign_playlist(home, station, playlist.name, data, given)
+        count, missing = filing.assign_playlist(home, station, data, given)
         for entry in missing:
             click.echo(f"The station lacks {entry}.", err=True)
     else:

@@ -138,7 +138,7 @@ def fill_category(key: str) -> ResponseReturnValue:
         return see_other(".music_categories", SAVED, key=key)
     if upload:
         data = upload.read(planner.MOST_FILE_BYTES + 1)
-        count, missing = filing.assign_playlist(home, key, upload.filename or "", data, category)
+        count, missing = filing.assign_playlist(home, key, data, category)
         if missing:
             flash(f"Left out {len(missing):,} that you do not have: {some(missing)}.", "warning")
     else:

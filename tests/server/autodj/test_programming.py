@@ -160,6 +160,18 @@ def test_a_folder_or_a_playlist_fills_a_category(home, add_tracks, tmp_path):
     assert "no folder" in run("autodj", "assign", "jazz", "gold", "--folder", "Hit").stderr
 
 
+def test_a_folders_category_leaves_what_is_not_a_song_as_it_is(home, add_tracks):
+    add_tracks(*({"artist": t, "title": t, "path": f"/m/Hits/{t}.mp3"} for t in "AB"))
+    categories.correct(home, "jazz", ["/m/Hits/B.mp3"], "advert")
+    for back in None, "music":
+        assert filing.assign_folder(home, "jazz", "Hits", "heavy") == 1
+        filing.assign_folder(home, "jazz", "Hits", back)
+        assert category_by_title(home) == {"A": "music", "B": "advert"}
+    filing.assign_folder(home, "jazz", "Hits", "jingle")
+    assert "in music first" in run("autodj", "assign", "jazz", "heavy", "--folder", "Hits").stderr
+    assert [filing.assign_folder(home, "jazz", "Hits", to) for to in ("music", "heavy")] == [2, 2]
+
+
 def test_dates_hold_on_the_stations_calendar(home, add_tracks, dj):
     add_tracks("Ana - Blue", "Bo - Red")
     writer.write(home.database, "stations", [{"station": "jazz", "timezone": "Asia/Tokyo"}])
