@@ -35,7 +35,7 @@ def require_access(home: Home, listener: str | None, station: str) -> None:
 
 
 def are_listed_in(batch: Batch) -> bool:
-    """Whether stations that come with a listener are that listener's. A catalogue, which may be
+    """Whether any station that comes with a listener is that listener's. A catalogue, which may be
     imported beside their history, has keys of its own and plain addresses."""
     return _personal(batch).any()
 

@@ -167,13 +167,14 @@ def _read(importer: "_Importer", sources: list[files.Source], progress: Progress
     skipped = []
     for source in sources:
         member = source.name if len(sources) > 1 else None
-        stage = within(progress, done / total, (done + source.size) / total)
+        stage = within(progress, done / total, (done := done + source.size) / total)
         stage(f"Reading {source.name}", 0)
         try:
             with uncollected():
                 batches = registry.read(source, importer.options)
             if batches is None or (member and batches == []):
                 skipped.append(source.name)
+                source.release()
                 continue
             importer.take(_with_progress(batches, source, stage), member)
         except SkywaveError as error:
@@ -185,7 +186,6 @@ def _read(importer: "_Importer", sources: list[files.Source], progress: Progress
                 f"The encoding was taken to be {source.encoding}. If names look wrong, "
                 "import it again with --encoding."
             )
-        done += source.size
         source.release()
     if len(skipped) == len(sources):
         raise SkywaveError(
@@ -193,7 +193,7 @@ def _read(importer: "_Importer", sources: list[files.Source], progress: Progress
             if not any(source.head.strip() for source in sources)
             else "It is in no format that Skywave knows, and has no header with known columns. "
             "If it is a table, give it a first line such as time,artist,title, or name its "
-            "columns, as in --column artist=Band." + _about_encoding(sources[0])
+            "columns with --column artist=HEADER." + _about_encoding(sources[0])
         )
     if skipped:
         importer.report.note(f"Files not used: {', '.join(skipped)[:500]}.")

@@ -16,7 +16,10 @@ _NAMED = re.compile(of_station(r"\w+", r"(\d+)"))
 
 
 def delete(home: Home) -> None:
-    """Those of stations that have gone, in whatever way. An id is never used twice."""
+    """Those of stations that have gone, in whatever way. An id is never used twice.
+
+    The saved serving state goes too, as it may hold what was deleted.
+    """
     shutil.rmtree(home.serving, ignore_errors=True)
     folders = [*home.models.glob("sound/[0-9]*"), *home.folder.glob("spectrograms/[0-9]*")]
     with home.database.reading() as connection:

@@ -73,7 +73,14 @@ def _items(payer: Payer, bill: Bill) -> list[tuple[int, int, str]]:
 
 
 def names_in(rows: Iterable[dict[str, Any]]) -> set[tuple[str, str]]:
-    return {(_name(row, "artist"), _name(row, "title")) for row in rows if row.get("artist")}
+    """A stream's title counts as the artist and title that it most likely names."""
+    return {
+        (_name(row, "artist"), _name(row, "title"))
+        if row.get("artist")
+        else _name(row, "stream_title").partition(" - ")[::2]
+        for row in rows
+        if row.get("artist") or row.get("stream_title")
+    }
 
 
 def new_name_bytes(home: Home, names: set[tuple[str, str]]) -> int:

@@ -130,7 +130,7 @@ def _demote_others(
     from server.stations import dead_streams
 
     narrowed = _is_narrowed(source)
-    parts = (each for each in sources.listed(home) if each.kind == source.kind)
+    parts = (each for each in sources.of_kind(home, source.kind) if not each.paused)
     if narrowed and not all(map(_is_narrowed, parts)):
         return  # the sync of the whole directory finds out without asking
     with home.database.reading() as connection:

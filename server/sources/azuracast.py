@@ -99,7 +99,8 @@ def _visits(rows: pl.DataFrame, options: Options) -> Batch:
     rows = rows.with_columns(pl.col("problem").fill_null(robot))
     # A report covers one station, and names its mounts only for display.
     one_station = replace(options, station=options.where(), mounts={})
-    return visits.listens("azuracast-listeners", rows, one_station)
+    batch = visits.listens("azuracast-listeners", rows, one_station)
+    return replace(batch, rows=batch.rows.drop("mount", strict=False))
 
 
 def read_json(source: Source, options: Options) -> list[Batch] | None:

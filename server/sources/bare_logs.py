@@ -173,7 +173,7 @@ def _dated(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
     day = pl.col("day").forward_fill().fill_null(pl.lit(start and start[1], pl.String))
     rows = rows.with_columns(day, is_heading=dated, part=dated.cum_sum()).remove("is_heading")
     if rows.filter(time.is_not_null())["day"].has_nulls():
-        raise SkywaveError("Its times have no dates: give the first day, as in --start 2024-03-01.")
+        raise SkywaveError("Its times have no dates: give the first day with --start 2024-03-01.")
     read = clock.read(rows["day"] + " " + rows["time"], rows["line"]).with_columns(rows["part"])
     days = time.forward_fill().diff().lt(-DAY // 2).fill_null(False).cum_sum().over("part")
     written = read.select(time=times.written(time + days.cast(pl.Int64) * DAY, pl.col("floating")))

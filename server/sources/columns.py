@@ -137,7 +137,7 @@ def _lacking(
 ) -> SkywaveError:
     cause = f"{why}No column was understood as the {name}."
     if others := _not_understood(header, found):
-        cause += f" Not understood: {_listed(others)}. If one holds it, say --column {name}=HEADER."
+        cause += f" Not understood: {_listed(others)}. Name its column with --column {name}=HEADER."
     return SkywaveError(cause)
 
 
@@ -178,7 +178,7 @@ def kind_of(
             return "stations"
         raise SkywaveError(
             "Its columns do not look like a list of stations, which everybody would see. "
-            "If it is one, say which column names them, as in --column name=Name."
+            "If it is one, name its column of names with --column name=HEADER."
         )
     if has({"station"}) and not has({"title"}):
         raise _lacking("listener", header, columns, "It needs a listener, or --listener. ")
@@ -302,7 +302,7 @@ def _judged(
         raise _lacking(name, header, found, "Most of its rows would be taken for duplicates. ")
     if kind == "listens" and "artist" in found and "title" not in found:
         notes += (
-            "The rows name artists alone. If a column has titles, say --column title=HEADER.",
+            "The rows name artists alone. If a column has titles, name it with --column title=HEADER.",
         )
     if kind == "listens" and not dated.width and (stamps := holding(_MOMENT)):
         notes += (

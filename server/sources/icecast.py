@@ -76,7 +76,7 @@ def status(reply: Any, options: Options, now: int | None = None) -> list[Batch]:
         url, name, about, genre = (_word(dig(mount, field)) for field in _TEXTS[:4])
         host, _, path = url.partition("://")[2].partition("/")
         key = visits.station_of(path, options)
-        public = not re.match(r"(localhost|127\.0\.0\.1|0\.0\.0\.0)(:|$)", host)
+        public = not re.match(r"(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(:|$)", host)
         stations.append(
             {
                 "station": key,

@@ -30,7 +30,8 @@ _SPELLING = r"""(?x)^
     \s*(?:(?P<sign>[-+−])(?P<east>\d\d?):?(?P<east_minutes>\d\d)?)?
     (?:\s*\([^)]*\))?$"""
 _SHORT_YEAR = r"^([\pL\pM]+)\.?\s+(\d\d?[a-z]*[-/.,\s]+\d\d?[-,\s]+\d\d?(?:[:.h]\d|\s*[ap]))"
-_UNIX = r"^[1-9][0-9]{8,12}$"
+_UNIX = r"^[1-9](?:[0-9]{8,10}|[0-9]{12})$"
+"""Twelve digits are more often a date with hours and minutes."""
 _EXACT = re.compile(
     rf"(?a)(?P<whole>{_UNIX})|(?P<seconds>[1-9]\d{{8,9}}\.\d{{1,4}})|"
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[-+](0\d|1[0-4]):[0-5]\d)"
@@ -107,6 +108,9 @@ class Clock:
         # Compact ISO 8601, and C's `Fri Jan 5 14:23:00 2024`.
         text = text.str.replace(
             r"^(\d{4})(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)(.*))$", "$1-$2-$3 $4:$5:$6$7"
+        )
+        text = text.str.replace(
+            r"^((?:19|20)\d\d)(\d\d)(\d\d)[t _-]?(\d\d)(\d\d)(z?)$", "$1-$2-$3 $4:$5$6"
         )
         text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
         text = text.str.replace(r"^(.* \d\d?) (\d\d:\d\d:\d\d(?: [a-z]+)?) (\d{4})$", "$1 $3 $2")
@@ -238,7 +242,7 @@ def _time_of_day() -> pl.Expr:
 
 
 def may_repeat(reading: pl.Expr) -> pl.Expr:
-    """Whether a clock's reading is in one of the nights in which some country's clocks go back."""
+    """Whether a clock's reading is in one of the nights in which most countries' clocks go back."""
     day = (reading + HOUR).cast(pl.Datetime("ms")).dt
     return _at_night(reading) & (day.weekday() == 7) & day.month().is_in([4, 10, 11])
 

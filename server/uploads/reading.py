@@ -10,7 +10,7 @@ import polars as pl
 
 from graph.errors import NotFoundError, SkywaveError
 from graph.progress import Progress
-from graph.store import explore
+from graph.store import former_stations
 from server.core.home import Home
 from server.data import importing
 from server.data.imports import UploadOptions
@@ -24,14 +24,14 @@ from server.uploads.storage import Upload
 MOST_HEADERS = 60
 
 # The readers' messages name the command line's options; a page has fields in their place.
+_OPTION = re.compile(r"(\bwith )?--([a-z-]+)( [a-z]+=\w+| dmy or mdy| [\d-]{10})?")
 _FIELDS = {
-    r"with --date-order dmy or mdy": "under Date order",
-    r"with --column, as in \S+ \S+": "under Columns.",
-    r"with --station or --listener": "under Station or Listener",
-    r"with --start": "under Start of the set",
-    r"with --listener": "under Listener",
-    r"with --station": "under Station",
-    r"\(or --listener\)": "(or one named under Listener)",
+    "column": "Columns",
+    "date-order": "Date order",
+    "encoding": "Encoding",
+    "listener": "Listener",
+    "start": "Start of the set",
+    "station": "Station",
 }
 
 
@@ -85,6 +85,7 @@ def _outcome(home: Home, upload: Upload, path: Path, progress: Progress) -> dict
         if options.confined and not upload.confirmed:  # only a preview that passed is confirmed
             names = _checked_names(home, path, replace(options, secret=home.secret))
             outcome["name_bytes"] = quotas.new_name_bytes(home, names)
+        report.notes = list(map(_for_a_page, report.notes))
         outcome["report"] = (replace(report, sample=[]) if upload.confirmed else report).plain()
         outcome["rejections"] = rejections.packed(report.rejections)
     except SkywaveError as error:
@@ -93,9 +94,11 @@ def _outcome(home: Home, upload: Upload, path: Path, progress: Progress) -> dict
 
 
 def _for_a_page(message: str) -> str:
-    for option, field in _FIELDS.items():
-        message = re.sub(option, field, message)
-    return message
+    def field(found: re.Match[str]) -> str:
+        name = _FIELDS.get(found[2])
+        return f"{'under' if found[1] else 'the option'} {name}" if name else found[0]
+
+    return _OPTION.sub(field, message)
 
 
 def _checked_names(home: Home, path: Path, options: Options) -> set[tuple[str, str]]:
@@ -110,12 +113,10 @@ def _checked_names(home: Home, path: Path, options: Options) -> set[tuple[str, s
             for batch in registry.read(source, options) or ():
                 if options.listener and batch.kind == "listens" and "station" in batch.rows:
                     named.update(batch.rows["station"].drop_nulls().str.strip_chars().unique())
-                spelled = batch.rows.select(pl.col("^(artist|title)$")).unique()
+                spelled = batch.rows.select(pl.col("^(artist|title|stream_title)$")).unique()
                 names |= quotas.names_in(spelled.iter_rows(named=True))
             source.release()
-    with home.database.reading() as connection:
-        unknown = named - {""} - explore.station_keys_among(connection, named)
-    if unknown:
+    if unknown := named - {""} - former_stations.current_keys(home.database, named).keys():
         raise SkywaveError(
             f"It names a station that is not here, {min(unknown)[:60]!r}. Only an admin can add "
             "stations: take those rows, or that column, out."

@@ -97,6 +97,8 @@ def test_every_way_of_saving_gives_the_same_plays(load, stored, way):
         "2024-03-13T15:05:00.000-0500",
         "2024/3/13 20:05",
         "20240313T200500Z",
+        "202403132005",
+        "20240313 2005",
         "13 Mar 2024, 20:05",
         "13-Mar-24 20:05",
         "March 13th, 2024 at 8:05 p.m.",
