@@ -70,7 +70,7 @@ def score(labelled: Path, logs: tuple[Path, ...]) -> None:
         database = Database(Path(folder, "db"))
         writer.write(database, "plays", played.with_columns(time=pl.int_range(1, pl.len() + 1)))
         with database.reading() as connection:
-            resolved = nodes.with_stored_spellings(connection, played)
+            resolved = nodes.with_witnesses(connection, played)
     track = {
         (row[0], row[1]): row[2] for row in resolved.select("artist", "title", "track_id").rows()
     }

@@ -74,6 +74,8 @@ def track_tags(catalogue: Catalogue, position: int, track_ids: Array) -> Matrix:
 
 def _tagged(catalogue: Catalogue, station_id: int = 0) -> Array:
     """By track id, 1 if it or its artist has a tag that counts for everybody, or this station."""
+    if station_id and station_id not in catalogue.content.own_tags["station_id"]:
+        return catalogue.derived(_tagged)
     content, tagged = catalogue.content, np.zeros(catalogue.track_count, dtype=np.float32)
     own = content.own_tags.filter(pl.col("station_id") == station_id)
     tagged[content.track_tags["track_id"].to_numpy()] = tagged[own["track_id"].to_numpy()] = 1

@@ -17,6 +17,7 @@ from graph.records import UNDATED
 from graph.store import airplay, anonymity
 from graph.store import audience as store
 from graph.store.database import Database
+from graph.store.sequences import newest_play
 from profiles import local_time, matrices, seasons
 from profiles.audience import FEWEST_LISTENERS
 from profiles.decay import DAY
@@ -115,7 +116,7 @@ class Study:
     @cached_property
     def plays(self) -> pl.DataFrame:
         """The last thirteen weeks of the station's log, up to the last midnight."""
-        last = airplay.last_time(self.connection, self.station.id, self.closed) or self.closed
+        last = newest_play(self.connection, self.station.id, self.closed + 1) or self.closed
         since = min(last - 91 * DAY, self.start("91d") - DAY)
         plays = airplay.between(self.connection, self.station.id, since, self.closed)
         return plays.unique("time", keep="first", maintain_order=True).drop("artist", "title")

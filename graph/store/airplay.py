@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, Select, bindparam, func, select
 from graph.edges import not_repeated, station_tracks
 from graph.records import UNDATED
 from graph.store import bulk, log, prepared
+from graph.store.sequences import newest_play
 from graph.store.tables import artists, plays, spellings, stations, tracks
 from profiles.decay import DAY, MINUTE
 
@@ -55,13 +56,6 @@ def latest(connection: Connection, station_keys: Iterable[str], until: int) -> l
     return list({row[0]: Latest._make(row) for row in rows}.values())
 
 
-def last_time(connection: Connection, station_id: int, until: int) -> int | None:
-    dated = plays.c.time > UNDATED, plays.c.time <= until
-    return connection.scalar(
-        select(func.max(plays.c.time)).where(plays.c.station_id == station_id, *dated)
-    )
-
-
 def _newest_first(station_id: int, start: int, end: int) -> Select[Any]:
     return (
         _named(plays.c.time, plays.c.seconds, spellings.c.track_id)
@@ -102,7 +96,7 @@ def track_names(connection: Connection, track_ids: pl.Series) -> pl.DataFrame:
 def chart(connection: Connection, station_id: int, days: int | None, now: int) -> pl.DataFrame:
     """Tracks by their plays in the `days` up to the station's last play, or in all time, each with
     its rank in the days before."""
-    end = (last_time(connection, station_id, now) or 0) + 1
+    end = (newest_play(connection, station_id, now + 1) or 0) + 1
     length = days * DAY if days else end
     current, previous = (
         counts(connection, station_id, until - length, until)

@@ -85,13 +85,13 @@ def named(
     query = select(stations.c.key, _NAME.label("name")).order_by(func.lower(_NAME)).limit(limit)
     if keys is not None:
         query = query.where(bulk.among(stations.c.key, keys))
-    return bulk.read(connection, query.where(_holding(text, _NAME, stations.c.key)))
+    return bulk.read(connection, query.where(holding(text, _NAME, stations.c.key)))
 
 
 def listed(connection: Connection, text: str, limit: int, offset: int) -> tuple[pl.DataFrame, int]:
     """By name, some public ones whose name, key or address holds `text`, and their number."""
     found = [~private.IS_PRIVATE]
-    found += [_holding(text, *stations.c["name", "key", "url"])] if text else []
+    found += [holding(text, *stations.c["name", "key", "url"])] if text else []
     shown = stations.c["name", "description", "url", "country", "language", "timezone"]
     query = select(stations.c.key.label("station"), *shown).where(*found)
     query = query.order_by(stations.c.key != text, func.lower(_NAME), stations.c.key)
@@ -99,7 +99,7 @@ def listed(connection: Connection, text: str, limit: int, offset: int) -> tuple[
     return rows, bulk.count(connection, stations, *found)
 
 
-def _holding(text: str, *columns: ColumnElement[str]) -> ColumnElement[bool]:
+def holding(text: str, *columns: ColumnElement[str]) -> ColumnElement[bool]:
     """The database folds the case of ASCII alone, so the usual cases are all tried."""
     cases = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
     return or_(*(each.icontains(case, autoescape=True) for each in columns for case in cases))

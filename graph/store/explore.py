@@ -11,13 +11,13 @@ from sqlalchemy import (
     exists,
     func,
     literal,
-    or_,
     select,
     union,
 )
 
 from graph.records import UNDATED, Event
 from graph.store import bulk, tables
+from graph.store.details import holding
 from profiles import names
 from profiles.decay import DAY
 
@@ -93,8 +93,7 @@ def search(connection: Connection, kind: NodeKind, text: str, limit: int) -> lis
     searched: ColumnElement[str]
     if kind in ("listener", "station"):
         searched = shown.name
-        holds = searched.icontains(text, autoescape=True)
-        holds |= shown["key"].icontains(text, autoescape=True)
+        holds = holding(text, searched, shown["key"])
     elif kind == "tag":
         searched = _tag.key
         used = union(select(tables.station_tags.c.tag_id), select(tables.track_tags.c.tag_id))
@@ -104,7 +103,7 @@ def search(connection: Connection, kind: NodeKind, text: str, limit: int) -> lis
         # Keys drop an article, and may spell "and" otherwise.
         words = [word for word in names.words(text) if word not in ("the", "and")] or [text]
         holds = and_(*(searched.contains(word, autoescape=True) for word in words))
-        holds |= shown.name.icontains(text, autoescape=True)
+        holds |= holding(text, shown.name)
     query = query.where(holds).order_by(func.length(searched), searched, shown.id)
     return _nodes(connection, kind, query.limit(limit))
 
@@ -137,8 +136,8 @@ def totals(connection: Connection) -> dict[str, int]:
 
 def stations_holding(connection: Connection, text: str, limit: int) -> dict[str, str | None]:
     """The names, by key, of the first stations whose key or name holds the text."""
-    holds = (column.icontains(text, autoescape=True) for column in (_station.key, _station.name))
-    query = select(_station.key, _station.name).where(or_(*holds)).order_by(_station.key)
+    holds = holding(text, _station.key, _station.name)
+    query = select(_station.key, _station.name).where(holds).order_by(_station.key)
     return dict(connection.execute(query.limit(limit)).all())
 
 

@@ -4,7 +4,7 @@ They are those that a public station has played or holds, or that a station or a
 What listeners say is no evidence, and neither is a title whose order was itself a guess.
 """
 
-from sqlalchemy import ColumnElement, Connection, Table, exists, or_, select, union_all
+from sqlalchemy import ColumnElement, Connection, Table, exists, or_, select
 
 from graph.store import bulk, origins, private, tables
 from graph.store.tables import imports, spellings, stations
@@ -24,22 +24,20 @@ def _is_impersonal(tagging: Table) -> ColumnElement[bool]:
     return by_hand | given.in_(select(imports.c.origin_id).where(imports.c.listener.is_(None)))
 
 
-_plays, _replaced = tables.plays, tables.replaced_plays
-_UNINDEXED = union_all(
-    select(tables.library.c.spelling_id),
-    select(_replaced.c.spelling_id).where(_is_aired(_replaced)),
-)
 _CREDITS = (
     select(spellings.c.artist)
     .distinct()
     .where(
         or_(
-            exists().where(_plays.c.spelling_id == spellings.c.id, _is_aired(_plays)),
+            *(
+                exists().where(log.c.spelling_id == spellings.c.id, _is_aired(log))
+                for log in (tables.plays, tables.replaced_plays)
+            ),
             *(
                 exists().where(tagging.c.spelling_id == spellings.c.id, _is_impersonal(tagging))
                 for tagging in (tables.track_tags, tables.track_tag_readings)
             ),
-            spellings.c.id.in_(_UNINDEXED),
+            exists().where(tables.library.c.spelling_id == spellings.c.id),
         )
     )
 )

@@ -33,7 +33,8 @@ from graph.store.tables import (
 from profiles import names, spelling
 from profiles.identity import Identity, Name, Rule
 
-# Listens have no index by spelling. A write may read this many, and this many for each of its rows.
+# Listens have no index by spelling. To count their votes at its commit, a write may read this many,
+# and this many for each of its rows.
 LISTENS_READ = 50_000
 LISTENS_READ_PER_ROW = 500
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import polars as pl
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Table,
     TableClause,
     column,
+    exists,
     inspect,
     select,
 )
@@ -47,6 +49,23 @@ def tables_with(connection: Connection, held: str) -> list[TableClause]:
         for (_, name), columns in inspect(connection).get_multi_columns().items()
         if any(each["name"] == held for each in columns)
     ]
+
+
+def rekey(
+    connection: Connection, holder: TableClause, held: str, its: ColumnElement[bool], new: object
+) -> bool:
+    """Gives `its` rows a new owner. Where there is room for one row, the new owner's stays.
+
+    Returns whether any did.
+    """
+    key, dropped = inspect(connection).get_pk_constraint(holder.name)["constrained_columns"], 0
+    if held in key:
+        other = holder.alias()
+        alike = (other.c[name] == holder.c[name] for name in key if name != held)
+        taken = exists().where(other.c[held] == new, *alike)
+        dropped = connection.execute(holder.delete().where(its, taken)).rowcount
+    connection.execute(holder.update().where(its).values({held: new}))
+    return dropped > 0
 
 
 def ensure_named(

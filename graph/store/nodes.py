@@ -131,11 +131,6 @@ def add_witnesses(connection: Connection, heard: pl.DataFrame) -> None:
     resolving.resolve(connection, [n for n in news if n.witness == ATTESTED])
 
 
-def with_stored_spellings(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
-    """As `ensure_spellings`, but it creates nothing, and leaves null what it does not find."""
-    return with_witnesses(connection, rows).drop("witness", "stations")
-
-
 def unknown_spellings(database: Database, names: set[tuple[str, str]]) -> set[tuple[str, str]]:
     artists, titles = map(bulk.listed, zip(*names, strict=True))
     known = database.rows(_SPELLINGS, artists=artists, titles=titles)

@@ -11,9 +11,7 @@ from sqlalchemy import (
     Row,
     Select,
     bindparam,
-    exists,
     func,
-    inspect,
     select,
 )
 
@@ -172,22 +170,6 @@ def keyed_rows(connection: Connection, listener: str) -> dict[str, list[dict[str
     }
 
 
-def _rekey(connection: Connection, source: str, target: str) -> None:
-    """Hands over the rows of every table that has a column `listener`.
-
-    Where both have a row and there is room for one, the target's stays.
-    """
-    for holder in node_rows.tables_with(connection, "listener"):
-        theirs = holder.c.listener == source
-        key = inspect(connection).get_pk_constraint(holder.name)["constrained_columns"]
-        if "listener" in key:
-            other = holder.alias()
-            alike = (other.c[name] == holder.c[name] for name in key if name != "listener")
-            taken = exists().where(other.c.listener == target, *alike)
-            connection.execute(holder.delete().where(theirs, taken))
-        connection.execute(holder.update().where(theirs).values(listener=target))
-
-
 def erase(connection: Connection, listener: str) -> dict[str, int]:
     """Deletes their rows from every table that has a column `listener` (their key) or
     `listener_id`, then their node and the stations and names that only they gave.
@@ -216,14 +198,16 @@ def erase(connection: Connection, listener: str) -> dict[str, int]:
     erased[listeners.name] = connection.execute(node).rowcount
     if erased[listeners.name]:
         revisions.advance(connection, "listens")
-        revisions.advance(connection, "catalogue")  # a station may now be one that nobody has heard
+    if erased[listens.name]:  # a station may now be one that nobody has heard
+        revisions.advance(connection, "catalogue")
     return {name: rows for name, rows in erased.items() if rows}
 
 
 def merge_listeners(connection: Connection, source: str, target: str) -> None:
     """Moves all that is kept about the source to another listener, and deletes the source."""
     source_id, target_id = (lookup.listener_id(connection, key) for key in (source, target))
-    _rekey(connection, source, target)
+    for holder in node_rows.tables_with(connection, "listener"):
+        node_rows.rekey(connection, holder, "listener", holder.c.listener == source, target)
     if source_id is None or target_id is None:
         return
     facts.move_listens(connection, source_id, target_id)

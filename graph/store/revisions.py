@@ -23,7 +23,8 @@ Topic = Literal[
 """`catalogue` moves when stations, tags or names change, and with a station's first play.
 `stations` and `heard` are those of `graph.store.changes`.
 `files` moves beside `library` when the change was to a station's files, and not to names.
-`appended` moves beside `plays` when the only change was plays later than each station's newest."""
+`appended` moves beside `plays` when the only change was to samples, or plays later than each
+station's newest."""
 OwnTopic = Literal["files", "placements"]
 """Each station has a counter of its own for these."""
 

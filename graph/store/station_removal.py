@@ -16,9 +16,7 @@ from sqlalchemy import (
     Row,
     Table,
     TableClause,
-    exists,
     func,
-    inspect,
     select,
 )
 
@@ -205,7 +203,7 @@ def _clear_tables(
             continue
         its = holder.c[held] == getattr(station, by)
         if successor and holder.name not in stated | _NOT_INHERITED:
-            if _rekey(connection, holder, held, its, getattr(successor, by)):
+            if node_rows.rekey(connection, holder, held, its, getattr(successor, by)):
                 yielded.add(holder.name)
             continue
         for name in {"spelling_id", "tag_id"} & {*holder.c.keys()}:
@@ -213,20 +211,6 @@ def _clear_tables(
         connection.execute(holder.delete().where(its))
     revisions.advance(connection, "catalogue", "listens", "plays", "library", "outages")
     return yielded
-
-
-def _rekey(
-    connection: Connection, holder: TableClause, held: str, its: ColumnElement[bool], new: object
-) -> bool:
-    """Where there is room for one row, the successor's stays. Returns whether any did."""
-    key, dropped = inspect(connection).get_pk_constraint(holder.name)["constrained_columns"], 0
-    if held in key:
-        other = holder.alias()
-        alike = (other.c[name] == holder.c[name] for name in key if name != held)
-        taken = exists().where(other.c[held] == new, *alike)
-        dropped = connection.execute(holder.delete().where(its, taken)).rowcount
-    connection.execute(holder.update().where(its).values({held: new}))
-    return dropped > 0
 
 
 def _hand_over_statements(connection: Connection, station: Station, successor: Station) -> set[str]:

@@ -167,7 +167,7 @@ def _play_log(name: str, *indexes: Index) -> Table:
 
 
 plays = _play_log("plays", Index(None, "spelling_id", "station_id"))
-replaced_plays = _play_log("replaced_plays")
+replaced_plays = _play_log("replaced_plays", Index(None, "spelling_id"))
 # What a stream showed, uncut, once for each origin: see `graph.store.stream_titles`.
 stream_titles = _clustered(
     "stream_titles",
@@ -213,6 +213,7 @@ library = _clustered(
     Column("category", Text),
     _origin(),
     _by_origin(),
+    Index(None, "spelling_id"),
 )
 # The category that a DJ gave a file, which stands above that of any listing.
 library_corrections = _clustered(
@@ -358,6 +359,7 @@ station_tracks = _clustered(
     *_required(Integer, "station_id", "track_id"),
     *_required(BigInteger, "plays", "last_time"),
     *_required(Double, *HALF_LIVES),
+    Index(None, "track_id"),
 )
 
 # What each of the latest steps of the revision `listens` changed.

@@ -14,7 +14,7 @@ from graph.autodj.programming import Programming
 from graph.records import MUSIC
 from graph.store import credits, library, placements, revisions
 from profiles import matrices
-from profiles.decay import HOUR
+from profiles.decay import HOUR, MINUTE
 from server.autodj import programming
 from server.core import clock
 from server.core.home import Home
@@ -69,6 +69,8 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
         names, hour = stored.get("library", 0) - stored.get("files", 0), clock.now() // HOUR
         depends_on = {"files": revisions.own(connection, "files", station_id), "names": names}
         depends_on["hour"] = hour
+        # The planner asks for a past moment and for now by turns.
+        whose = station_id, is_library or before > clock.now() - MINUTE
         if not is_library:
             depends_on["plays"] = library.play_count(connection, station_id, before)
             depends_on["placements"] = placings
@@ -102,14 +104,14 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
             unchanged = _of_pool(credited, held.pool).equals(held.credited)
             return held._replace(known=known) if unchanged else None
 
-        songs = home.cache.get(("songs", station_id), depends_on, read, patch)
+        songs = home.cache.get(("songs", *whose), depends_on, read, patch)
         own = programming.stored(connection, station_id)
 
         def read_tags() -> Tags:
             with home.database.reading() as connection:
                 basis = {"songs": songs.pool, "catalogue": stored.get("catalogue")}
                 read = partial(_tags, connection, station_id, songs.pool)
-                return home.cache.get(("song tags", station_id), basis, read)
+                return home.cache.get(("song tags", *whose), basis, read)
 
         def placed() -> Pool:
             given = placements.of_station(connection, station_id)
@@ -119,7 +121,7 @@ def of_station(home: Home, station_id: int, before: int) -> Repertoire:
 
         basis = {"songs": songs.pool, "placements": placings, "default": own.default}
         basis |= {"folders": own.folders, "catalogue": stored.get("catalogue")}
-        pool = home.cache.get(("repertoire", station_id), basis, placed)
+        pool = home.cache.get(("repertoire", *whose), basis, placed)
         return Repertoire(pool, is_library, songs.known, own)
 
 

@@ -16,9 +16,9 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    case,
     exists,
     func,
-    or_,
     select,
 )
 
@@ -26,7 +26,7 @@ from graph.errors import NotFoundError, SkywaveError
 from graph.store import lookup
 from graph.store.tables import metadata, stations
 from profiles import local_time
-from profiles.decay import DAY, MINUTE
+from profiles.decay import DAY, HOUR, MINUTE
 from server.core import clock
 from server.core.home import Home
 
@@ -35,8 +35,8 @@ LONGEST_MINUTES = 24 * 60
 LONGEST_TEXT = {"title": 120, "host": 120, "description": 1000}
 YEARS = range(2000, 2100)
 WEEK = 7 * DAY
-_SLACK = 2 * DAY
-"""More than the longest show and the largest offset from UTC together."""
+_SLACK = 15 * HOUR
+"""More than the largest offset from UTC."""
 
 shows = Table(
     "shows",
@@ -133,12 +133,13 @@ def upcoming(home: Home, station: str, n: int = 5, now: int | None = None) -> li
 
 
 def live_now(home: Home, now: int | None = None) -> list[Broadcast]:
-    """Every station's shows that are under way, the latest to start first, in one query."""
+    """Every station's shows that are under way, the latest to start first."""
     if not home.database.rows(_ANY_SHOW)[0][0]:
         return []
     now = now or clock.now()
-    begun = shows.c.wall < now + _SLACK
-    near = begun & or_(shows.c.weekly, shows.c.wall > now - _SLACK)
+    since = now + _SLACK - shows.c.wall
+    since_last = case((shows.c.weekly, since % WEEK), else_=since)
+    near = since_last.between(0, shows.c.minutes * MINUTE + 2 * _SLACK) & (since >= 0)
     with home.database.reading() as connection:
         possible = _stored(connection, near | shows.c.past.is_not(None))
     live = [_broadcast(show, span, now) for show in possible for span in show.spans(now, now + 1)]

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from graph.store import airplay, log, lookup, revisions
+from graph.store.sequences import newest_play
 from profiles import local_time
 from profiles.decay import MINUTE, SECOND
 from server.core import clock
@@ -79,7 +80,7 @@ def chart(
     with home.database.reading() as connection:
         station_id = lookup.station(connection, station).id
         basis = {"catalogue": stored.get("catalogue"), "rewrites": log.rewrites(stored)}
-        basis["aired"] = (airplay.last_time(connection, station_id, now) or 0) // CHART_STEP
+        basis["aired"] = (newest_play(connection, station_id, now + 1) or 0) // CHART_STEP
         return home.cache.get(("chart", station_id, n, days), basis, count)
 
 
