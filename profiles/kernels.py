@@ -205,6 +205,14 @@ def row_sums(starts: Array, weights: Array) -> Array:
     return sums
 
 
+@vectorised
+def dot(left: Array, right: Array) -> np.float32:
+    total = np.float32(0)
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total
+
+
 def unit_rows(rows: Rows) -> Rows:
     """With each row of length 1."""
     return Rows(rows.indptr, rows.indices, _unit_rows(rows.indptr, rows.data))

@@ -1,7 +1,7 @@
 """Lets our packages live beside a user's modules of the same names, such as a `graph.py`.
 
 While a call into Skywave lasts, those names mean our packages. Before and after, they mean the
-user's, whether or not those have been imported. Where nothing clashes, nothing is touched.
+user's, whether or not those have been imported. Where nothing clashes, no module is touched.
 """
 
 import gc

@@ -190,10 +190,6 @@ class Pool:
         return self._read_tags()
 
     @cached_property
-    def categories(self) -> Array:
-        return self.frame["category"].to_numpy()
-
-    @cached_property
     def placed(self) -> Array:
         """When staff gave each its category or its dates; -inf if they have not."""
         never = pl.repeat(None, self.size, dtype=pl.Int64, eager=True)

@@ -25,13 +25,14 @@ DAYS_AROUND = 14
 """A log shows that a song is seasonal only if it runs this long before the season, and after."""
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
-_CHECKED = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Season(BaseModel):
+class Checked(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Season(Checked):
     """From `start` to `end`, both included, as MM-DD on the station's calendar."""
-
-    model_config = _CHECKED
 
     name: _Text
     start: str
@@ -52,9 +53,7 @@ class Season(BaseModel):
         return begun and unended if self.start <= self.end else begun or unended
 
 
-class Named(BaseModel):
-    model_config = _CHECKED
-
+class Named(Checked):
     artist: _Text
     title: _Text
 
@@ -66,9 +65,7 @@ SEASONS = (
 )
 
 
-class RestRules(BaseModel):
-    model_config = _CHECKED
-
+class RestRules(Checked):
     seasons: tuple[Season, ...] = Field(default=SEASONS, max_length=20)
     most_rested: int = Field(default=10, ge=0, le=1000)
     """How many songs may rest at once for losing listeners."""

@@ -4,9 +4,9 @@ from datetime import datetime, time, timedelta
 from enum import StrEnum
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator
 
-from graph.autodj.resting import RestRules
+from graph.autodj.resting import Checked, RestRules
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
@@ -50,10 +50,6 @@ RULE_NAMES = {
     Rule.repeat: "same track twice running",
     Rule.banned_tag: "tag kept out of the daypart",
 }
-
-
-class Checked(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Gap(Checked):

@@ -9,12 +9,9 @@ from graph.audience.study import PERIODS
 from server.studio import audience
 from server.web import allow, current_home
 from server.web.responses import download
+from server.web.schemas import described
 
 blueprint = APIBlueprint("audience", __name__)
-
-
-def _described(description: str) -> dict[str, Any]:
-    return {"metadata": {"description": description}}
 
 
 class PeriodQuery(Schema):
@@ -25,73 +22,71 @@ class ReportQuery(PeriodQuery):
     format = fields.String(load_default="json", validate=validators.OneOf(["json", "csv"]))
     daypart = fields.String(
         load_default=None,
-        **_described("Narrows `gap` and `suggestions` to a daypart, such as `weekday evenings`"),
+        **described("Narrows `gap` and `suggestions` to a daypart, such as `weekday evenings`"),
     )
     show = fields.String(
         load_default=None,
-        **_described("Narrows `gap` and `suggestions` to the show with this title"),
+        **described("Narrows `gap` and `suggestions` to the show with this title"),
     )
 
 
 class AudienceTag(Schema):
     tag = fields.String()
     share = fields.Float(
-        **_described(
+        **described(
             "The tag's share of what the audience chooses and likes. Hearing it here does not count"
         )
     )
     lift = fields.Float(
-        allow_none=True, **_described("The share, divided by the tag's share in the whole network")
+        allow_none=True, **described("The share, divided by the tag's share in the whole network")
     )
     elsewhere = fields.Float(
-        allow_none=True, **_described("The share if their choice of this station is left out too")
+        allow_none=True, **described("The share if their choice of this station is left out too")
     )
-    repertoire = fields.Float(**_described("The tag's share of the station's own profile"))
+    repertoire = fields.Float(**described("The tag's share of the station's own profile"))
 
 
 class AudienceContext(Schema):
     station = fields.String()
     timezone = fields.String()
     period = fields.String()
-    since = fields.Date(allow_none=True, **_described("Totals run from this day to now"))
+    since = fields.Date(allow_none=True, **described("Totals run from this day to now"))
     taste_period = fields.String(
-        **_described("The period of the taste figures. It is widened until it has five listeners")
+        **described("The period of the taste figures. It is widened until it has five listeners")
     )
     taste_since = fields.Date(allow_none=True)
-    taste_until = fields.Date(**_described("The last day that counts towards the taste figures"))
+    taste_until = fields.Date(**described("The last day that counts towards the taste figures"))
     estimated = fields.Boolean(
-        **_described("Whether listeners were told apart only by their hashed IP addresses")
+        **described("Whether listeners were told apart only by their hashed IP addresses")
     )
 
 
 class Audience(AudienceContext):
     listeners = fields.Integer()
-    new = fields.Integer(**_described("Listeners whose first visit lies in the period"))
-    returning = fields.Integer(**_described("Listeners who have come more than once"))
+    new = fields.Integer(**described("Listeners whose first visit lies in the period"))
+    returning = fields.Integer(**described("Listeners who have come more than once"))
     visits = fields.Integer()
     undated_visits = fields.Integer()
     hours = fields.Float()
     median_minutes = fields.Float(allow_none=True)
     tags = fields.List(
         fields.Nested(AudienceTag),
-        **_described("The audience's tags. It is empty with fewer than five listeners"),
+        **described("The audience's tags. It is empty with fewer than five listeners"),
     )
     cohorts = fields.Integer(
-        **_described(
+        **described(
             "The number of groups, each of five listeners or more, that the shares are made from"
         )
     )
     waiting = fields.Integer(
-        **_described("The newcomers whose taste is left out until there are five of them")
+        **described("The newcomers whose taste is left out until there are five of them")
     )
     outside_evidence = fields.Boolean(
-        **_described(
+        **described(
             "Whether five listeners or more are known to like or hear anything beyond this station"
         )
     )
-    note = fields.String(
-        allow_none=True, **_described("Why there are no tags, or how to read them")
-    )
+    note = fields.String(allow_none=True, **described("Why there are no tags, or how to read them"))
 
 
 class AudienceReport(AudienceContext):

@@ -8,41 +8,38 @@ from apiflask.validators import Length
 from server.autodj import categories, filing, programming, proposal
 from server.autodj.proposal import Proposal
 from server.web import allow, current_home
+from server.web.schemas import described
 
 blueprint = APIBlueprint("autodj_programming", __name__, tag="Playout")
 
 
-def _described(description: str) -> dict[str, Any]:
-    return {"metadata": {"description": description}}
-
-
 class MusicCategory(Schema):
     name = fields.String(required=True)
-    spins = fields.Float(allow_none=True, **_described("Plays a week for each of its tracks"))
+    spins = fields.Float(allow_none=True, **described("Plays a week for each of its tracks"))
     rest_hours = fields.Integer(
-        **_described("The hours between plays of a track, in a category that has no `spins`")
+        **described("The hours between plays of a track, in a category that has no `spins`")
     )
-    default = fields.Boolean(**_described("Whether it takes the music that has no category"))
+    default = fields.Boolean(**described("Whether it takes the music that has no category"))
 
 
 class _Weekly(Schema):
     name = fields.String(required=True)
     days = fields.List(
-        fields.String(), **_described("The days, from `mon` to `sun`. The default is every day")
+        fields.String(), **described("The days, from `mon` to `sun`. The default is every day")
     )
     hours = fields.List(
         fields.Integer(),
-        **_described("The hours on the station's clock. The default is every hour"),
+        **described("The hours on the station's clock. The default is every hour"),
     )
 
 
 class HourClock(_Weekly):
-    slots = fields.List(fields.String(), required=True, **_described("Categories, in order"))
+    slots = fields.List(fields.String(), required=True, **described("Categories, in order"))
 
 
 class TimedItem(_Weekly):
     minutes = fields.List(
-        fields.Integer(), **_described("The minutes past the hour. The default is 0")
+        fields.Integer(), **described("The minutes past the hour. The default is 0")
     )
     category, path = (fields.String(allow_none=True) for _ in range(2))
 
@@ -52,7 +49,7 @@ class StationProgramming(Schema):
     clocks = fields.List(fields.Nested(HourClock))
     timed = fields.List(fields.Nested(TimedItem))
     folders = fields.Dict(
-        fields.String(), fields.String(), **_described("The category of the files in each folder")
+        fields.String(), fields.String(), **described("The category of the files in each folder")
     )
 
 
@@ -61,14 +58,14 @@ class NamedTrack(Schema):
 
 
 class ProposedTrack(NamedTrack):
-    spins = fields.Integer(**_described("Its plays in the log's last week"))
+    spins = fields.Integer(**described("Its plays in the log's last week"))
 
 
 class ProposedProgramming(Schema):
     programming = fields.Nested(StationProgramming)
     tracks = fields.Dict(fields.String(), fields.List(fields.Nested(ProposedTrack)))
     plays, days = (
-        fields.Integer(**_described("How much of the log the proposal was made from"))
+        fields.Integer(**described("How much of the log the proposal was made from"))
         for _ in range(2)
     )
 
@@ -76,8 +73,8 @@ class ProposedProgramming(Schema):
 class CategorySummary(Schema):
     name = fields.String()
     tracks = fields.Integer()
-    spins = fields.Float(allow_none=True, **_described("The target of plays a week for each track"))
-    aired = fields.Float(allow_none=True, **_described("Plays of each track in the last week"))
+    spins = fields.Float(allow_none=True, **described("The target of plays a week for each track"))
+    aired = fields.Float(allow_none=True, **described("Plays of each track in the last week"))
 
 
 class CategorySummaries(Schema):
@@ -94,7 +91,7 @@ class NewReleases(_Dates):
 
 class LackingTracks(Schema):
     lacking = fields.List(
-        fields.Nested(NamedTrack), **_described("The tracks that are not yet in the library")
+        fields.Nested(NamedTrack), **described("The tracks that are not yet in the library")
     )
 
 
@@ -108,7 +105,7 @@ class TrackMoves(Schema):
     category = fields.String(
         required=True,
         allow_none=True,
-        **_described("The new category. Null takes an earlier move back"),
+        **described("The new category. Null takes an earlier move back"),
     )
 
 

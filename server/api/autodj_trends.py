@@ -8,12 +8,9 @@ from apiflask.validators import Length
 from server.autodj import trends
 from server.autodj.context import StationContext
 from server.web import allow, current_home
+from server.web.schemas import described
 
 blueprint = APIBlueprint("autodj_trends", __name__, tag="Playout")
-
-
-def _described(description: str) -> dict[str, Any]:
-    return {"metadata": {"description": description}}
 
 
 class TrendingSong(Schema):
@@ -23,21 +20,21 @@ class TrendingSong(Schema):
 class SongTrend(TrendingSong):
     trend = fields.String(metadata={"enum": ["rising", "steady", "burning out", "unclear"]})
     ratio = fields.Float(
-        **_described("The song's tune-outs in its last two weeks, divided by those expected")
+        **described("The song's tune-outs in its last two weeks, divided by those expected")
     )
-    low, high = (fields.Float(**_described("The ratio's 90% interval")) for _ in range(2))
-    earlier = fields.Float(allow_none=True, **_described("The ratio before those weeks"))
+    low, high = (fields.Float(**described("The ratio's 90% interval")) for _ in range(2))
+    earlier = fields.Float(allow_none=True, **described("The ratio before those weeks"))
     listeners, airings, tune_outs = (fields.Integer() for _ in range(3))
     expected = fields.Float()
-    loser = fields.Boolean(**_described("Whether it is proven to lose listeners"))
+    loser = fields.Boolean(**described("Whether it is proven to lose listeners"))
     rested_until = fields.Date(allow_none=True)
     category = fields.String()
-    move_to = fields.String(allow_none=True, **_described("The category that is proposed"))
+    move_to = fields.String(allow_none=True, **described("The category that is proposed"))
 
 
 class SongTrends(Schema):
     items = fields.List(fields.Nested(SongTrend))
-    note = fields.String(allow_none=True, **_described("Why there are no trends"))
+    note = fields.String(allow_none=True, **described("Why there are no trends"))
 
 
 class AcceptedMoves(Schema):
@@ -45,7 +42,7 @@ class AcceptedMoves(Schema):
         fields.Nested(TrendingSong),
         load_default=None,
         validate=Length(max=1000),
-        **_described("The songs to move. The default is all that have a proposed move"),
+        **described("The songs to move. The default is all that have a proposed move"),
     )
 
 

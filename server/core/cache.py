@@ -26,7 +26,7 @@ USUAL_BYTES = MOST_BYTES // 64
 REBUILD_SHARE = 0.05
 """The share of its time that a process may spend on rebuilds that are not urgent."""
 BURST_SECONDS = 1.0
-URGENT_WAIT_SECONDS, PATIENT_WAIT_SECONDS = 3.0, 20.0
+URGENT_WAIT_SECONDS = 20.0
 
 
 class Budget:
@@ -132,20 +132,18 @@ class Cache:
         revisions: Revisions,
         build: Callable[[], Value],
         urgent: Set[str] = frozenset(),
-        patient: bool = False,
     ) -> Value:
         """Like `get`, but a rebuild runs in the background while the old value serves.
 
-        If an `urgent` revision has moved, the caller waits a few seconds for the new value, and a
-        `patient` one longer. Others never stop moving, so they show at once only while that is
-        cheap, and otherwise soon.
+        If an `urgent` revision has moved, the caller waits a while for the new value. Others
+        never stop moving, so they show at once only while that is cheap, and otherwise soon.
         """
         if (entry := self._entries.get(key)) is None or (held := entry.held) is None:
             return self.get(key, revisions, build)
         if held.revisions == revisions:
             return held.value
         if held.moved(revisions) & urgent:
-            wait = PATIENT_WAIT_SECONDS if patient else URGENT_WAIT_SECONDS
+            wait = URGENT_WAIT_SECONDS
             if entry.rebuilding and entry.budget.cost < wait:
                 entry.rebuilding.join(wait)  # it may have missed the change
             if (entry.held or held).moved(revisions) & urgent:

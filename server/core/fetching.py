@@ -108,7 +108,10 @@ class Internet:
     """Private hosts that an admin has named: each a name or an address, and perhaps a port."""
 
     def get(self, address: str, deadline: float, most_bytes: int = MOST_BYTES) -> Answer:
-        """Raises `OSError` if there is no proper answer by `deadline`, a `time.monotonic()`."""
+        """Raises `OSError` if there is no proper answer by `deadline`, a `time.monotonic()`.
+
+        Looking up a name takes as long as the system's resolver allows.
+        """
         with _malformed_as_failure():
             url = httpx.URL(address)
         for _ in range(MOST_REDIRECTS + 1):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from apiflask import APIBlueprint
-from flask import flash, redirect, url_for
+from flask import flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 Group = Literal["listen", "studio", "admin"]
@@ -46,3 +46,8 @@ def see_other(endpoint: str, message: str = "", /, **values: Any) -> ResponseRet
     if message:
         flash(message)
     return redirect(url_for(endpoint, **values), 303)
+
+
+def page_number(last: int = 10**6) -> int:
+    """The one that was asked for, from 1 to `last`."""
+    return max(min(request.args.get("page", 1, type=int), last), 1)

@@ -4,14 +4,13 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from server.admin import catalogue
-from server.pages import Link, Section, see_other
+from server.pages import Link, Section, page_number, see_other
 from server.sources.times import zone_names
 from server.studio import details
 from server.web import allow, current_home
 
 PER_PAGE = 25
 MATCHES_SHOWN = 8
-LAST_PAGE = 10**6
 LONGEST_QUERY = 2000
 
 blueprint = Section(
@@ -25,7 +24,7 @@ blueprint = Section(
 @blueprint.get("")
 @allow.admin
 def index() -> str:
-    page = min(max(request.args.get("page", 1, type=int), 1), LAST_PAGE)
+    page = page_number()
     text = request.args.get("q", "")[:LONGEST_QUERY]
     found, total = catalogue.listed(current_home(), text, PER_PAGE, (page - 1) * PER_PAGE)
     return render_template(

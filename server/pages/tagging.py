@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from server.core import serving
 from server.data import tagging
 from server.live import musicbrainz, sources
-from server.pages import Link, Section, see_other
+from server.pages import Link, Section, page_number, see_other
 from server.web import allow, current_home
 
 PER_PAGE = 50
@@ -24,7 +24,7 @@ blueprint = Section(
 def index() -> str:
     home, of_listeners = current_home(), request.args.get("of") == "listeners"
     everybody = tagging.listeners(home) if of_listeners else tagging.stations(home)
-    page = min(max(request.args.get("page", 1, type=int), 1), len(everybody) // PER_PAGE + 1)
+    page = page_number(-(-len(everybody) // PER_PAGE))
     rows = everybody.slice((page - 1) * PER_PAGE, PER_PAGE).to_dicts()
     if not of_listeners:
         catalogue = serving.catalogue(home)

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from graph.errors import NotFoundError, SkywaveError
 from server.core import serving, spreadsheet
 from server.data import imports, mounts
-from server.pages import Link, Section, see_other
+from server.pages import Link, Section, page_number, see_other
 from server.pages.player.section import own_front_page
 from server.sources.batch import NOISE
 from server.sources.times import zone_names
@@ -174,7 +174,7 @@ class UploadPages:
 
 def _paging(count: int, per_page: int) -> dict[str, int]:
     pages = max(1, -(-count // per_page))
-    return {"page": min(max(request.args.get("page", 1, type=int), 1), pages), "per_page": per_page}
+    return {"page": page_number(pages), "per_page": per_page}
 
 
 def _given(name: str) -> str:

@@ -7,11 +7,10 @@ from werkzeug.exceptions import BadRequest
 from server.accounts import authentication, users
 from server.accounts.viewer import STATION_ROLES
 from server.admin import linking
-from server.pages import Link, Section, see_other, tokens
+from server.pages import Link, Section, page_number, see_other, tokens
 from server.web import allow, current_home, current_viewer
 
 PER_PAGE = 25
-LAST_PAGE = 10**6
 
 blueprint = Section(
     "users",
@@ -24,7 +23,7 @@ blueprint = Section(
 @blueprint.get("")
 @allow.admin
 def index() -> ResponseReturnValue:
-    page = min(max(request.args.get("page", 1, type=int), 1), LAST_PAGE)
+    page = page_number()
     text = request.args.get("q", "")[: users.LONGEST_NAME]
     found, total = users.search(current_home(), text, PER_PAGE, (page - 1) * PER_PAGE)
     return tokens.render_with_changes(

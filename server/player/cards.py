@@ -1,4 +1,4 @@
-"""What a listener is shown of each station in a list. Any number of cards takes three queries."""
+"""What a listener is shown of each station in a list. Any number of cards takes a few queries."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -81,5 +81,4 @@ def _sketches(home: Home, catalogue: Catalogue) -> Sketches:
         followed | {"age": clock.now() // OLDEST_SKETCHES},
         lambda: Sketches.of(own for _, own in recommending.audiences(home, catalogue)),
         urgent={"age"},
-        patient=True,
     )

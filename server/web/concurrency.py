@@ -23,8 +23,8 @@ it has given up the lock: at Python's own 5 ms, a list takes over 100 ms."""
 class Relay:
     """Wraps the app for a server that sends a reply before it closes it, as granian does."""
 
-    def __init__(self, app: WSGIApplication, at_once: int = 1) -> None:
-        self._app, self._at_once = app, at_once
+    def __init__(self, app: WSGIApplication) -> None:
+        self._app = app
         self._began: dict[int, float] = {}
         """By thread, for the requests under way."""
         self._latest = 0.0
@@ -43,7 +43,7 @@ class Relay:
     def _others_cope(self, own: float) -> bool:
         """Those that began lately do. On a busy machine, so do any that began after this one."""
         since = min(own, time.monotonic() - STALL_SECONDS)
-        return sum(began > since for began in list(self._began.values())) >= self._at_once
+        return any(began > since for began in list(self._began.values()))
 
     def _stay_away(self) -> None:
         with self._watching:

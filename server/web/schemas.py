@@ -1,4 +1,4 @@
-"""The queries that a route and a page both take."""
+"""What several routes, or a route and a page, take alike."""
 
 from typing import Any
 
@@ -6,6 +6,10 @@ from apiflask import Schema, fields
 from apiflask.validators import Length, OneOf, Range
 
 from server.tracks import mixing
+
+
+def described(description: str) -> dict[str, Any]:
+    return {"metadata": {"description": description}}
 
 
 def _name() -> fields.String:

@@ -139,7 +139,7 @@ class Role(Enum):
     """Always a part, and never fitted: a later period cannot judge what obeys the listener or the
     clock."""
     ALONE = auto()
-    """Never a part. Like any other scorer, it can be served and evaluated by name."""
+    """Never fitted, and a part only by its `fallback_term`. Any scorer can be served by name."""
 
 
 class Retrieval(NamedTuple):

@@ -61,16 +61,8 @@ def taste_vectors(query: Query) -> Array:
 
 
 @kernels.vectorised
-def _dot(first: Array, second: Array) -> float:
-    total = np.float32(0)
-    for tag in range(len(first)):
-        total += first[tag] * second[tag]
-    return float(total)
-
-
-@kernels.vectorised
 def _length(vector: Array) -> float:
-    return math.sqrt(_dot(vector, vector)) + 1e-9
+    return math.sqrt(kernels.dot(vector, vector)) + 1e-9
 
 
 @kernels.vectorised
@@ -89,8 +81,8 @@ def _rocchio(liked: Array, stated: Array, disliked: Array, praised: Array) -> No
             against = disliked[row]
             boosted = np.maximum(stated[row], np.float32(0)) if len(stated) else np.zeros_like(own)
             kinship = max(
-                _dot(against, praised[row]) / _length(praised[row]),
-                _dot(against, boosted) / _length(boosted),
+                kernels.dot(against, praised[row]) / _length(praised[row]),
+                kernels.dot(against, boosted) / _length(boosted),
             ) / _length(against)
             fall = min(kinship / KINDRED, 1) * (DISLIKE_WEIGHT - KINDRED_DISLIKE_WEIGHT)
             # However many they are, they never outweigh the likes.

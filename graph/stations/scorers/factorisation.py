@@ -128,14 +128,6 @@ class Als(Collaborative):
 
 
 @kernels.vectorised
-def _dot(left: Array, right: Array) -> np.float32:
-    total = np.float32(0)
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total
-
-
-@kernels.vectorised
 def _add(total: Array, factor: float | np.float32, vector: Array) -> None:
     single = np.float32(factor)
     for index in range(len(total)):
@@ -154,28 +146,28 @@ def _conjugate_gradient(
     for row in range(len(out)):
         solution = out[row, :size]
         for index in range(size):
-            residual[index] = pull[index] - _dot(gram[index], solution)
+            residual[index] = pull[index] - kernels.dot(gram[index], solution)
         for entry in range(starts[row], starts[row + 1]):
             other = columns[entry]
             if other < len(features) and weights[entry] > 0:
-                miss = 1 - biases[other] - _dot(features[other], solution)
+                miss = 1 - biases[other] - kernels.dot(features[other], solution)
                 _add(residual, 1 + alpha * weights[entry] * miss, features[other])
         for index in range(size):
             direction[index] = residual[index]
-        error = _dot(residual, residual)
+        error = kernels.dot(residual, residual)
         for _ in range(steps):
             if error < 1e-12:
                 break
             for index in range(size):
-                image[index] = _dot(gram[index], direction)
+                image[index] = kernels.dot(gram[index], direction)
             for entry in range(starts[row], starts[row + 1]):
                 other = columns[entry]
                 if other < len(features):
-                    along = alpha * weights[entry] * _dot(features[other], direction)
+                    along = alpha * weights[entry] * kernels.dot(features[other], direction)
                     _add(image, along, features[other])
-            length = error / _dot(direction, image)
+            length = error / kernels.dot(direction, image)
             _add(solution, length, direction)
             _add(residual, -length, image)
-            previous, error = error, _dot(residual, residual)
+            previous, error = error, kernels.dot(residual, residual)
             for index in range(size):
                 direction[index] = residual[index] + error / previous * direction[index]

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from graph.stations.request import Request
 from profiles import names, places
-from server.pages import see_other
+from server.pages import page_number, see_other
 from server.pages._templates import url_with
 from server.pages.player.section import (
     BODY_BYTES,
@@ -93,7 +93,7 @@ def search() -> ResponseReturnValue:
     filters = Request(tags=tags, countries=countries, languages=languages)
     found = searching.search(home, text, filters, context=browser_context())
     last_page = max(-(-found.total // PER_PAGE), 1)
-    page = min(max(request.args.get("page", 1, type=int), 1), last_page)
+    page = page_number(last_page)
     hits = found.hits(PER_PAGE, (page - 1) * PER_PAGE)
     listed = [(hit.station, None) for hit in hits]
     shelf = cards(home, found.catalogue, current_viewer().listener, listed)

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from graph.errors import SkywaveError
 from server.autodj import categories, programming
-from server.pages import see_other
+from server.pages import page_number, see_other
 from server.pages.studio.autodj_categories import SAVED, days_given
 from server.pages.studio.frame import blueprint, render
 from server.web import allow, current_home
@@ -17,7 +17,7 @@ PER_PAGE = 50
 @allow.staff
 def library_files(key: str) -> str:
     home, category, text = current_home(), request.args.get("category"), request.args.get("q", "")
-    page = min(max(request.args.get("page", 1, type=int), 1), 10**6)
+    page = page_number()
     offset = (page - 1) * PER_PAGE
     return render(
         "autodj/library.html",

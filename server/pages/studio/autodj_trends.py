@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from server.autodj import rules, trends
 from server.autodj.context import StationContext
-from server.pages import see_other
+from server.pages import page_number, see_other
 from server.pages.studio.frame import blueprint, render, tab
 from server.web import allow, current_home
 
@@ -22,7 +22,7 @@ def song_trends(key: str) -> str:
         trends=trends.of_songs(context),
         seasons=trends.seasonal(context),
         rules=context.rules,
-        page=min(max(request.args.get("page", 1, type=int), 1), 10**6),
+        page=page_number(),
         per_page=PER_PAGE,
     )
 
