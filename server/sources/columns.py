@@ -302,7 +302,7 @@ def _judged(
         raise _lacking(name, header, found, "Most of its rows would be taken for duplicates. ")
     if kind == "listens" and "artist" in found and "title" not in found:
         notes += (
-            "The rows name artists alone. If a column has titles, name it with --column title=HEADER.",
+            "The rows name artists alone. Name a column of titles with --column title=HEADER.",
         )
     if kind == "listens" and not dated.width and (stamps := holding(_MOMENT)):
         notes += (

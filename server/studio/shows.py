@@ -35,8 +35,9 @@ LONGEST_MINUTES = 24 * 60
 LONGEST_TEXT = {"title": 120, "host": 120, "description": 1000}
 YEARS = range(2000, 2100)
 WEEK = 7 * DAY
-_SLACK = 15 * HOUR
-"""More than the largest offset from UTC."""
+_OFFSET = 15 * HOUR
+"""More than any zone's from UTC."""
+_SLACK = LONGEST_MINUTES * MINUTE + _OFFSET
 
 shows = Table(
     "shows",
@@ -137,9 +138,9 @@ def live_now(home: Home, now: int | None = None) -> list[Broadcast]:
     if not home.database.rows(_ANY_SHOW)[0][0]:
         return []
     now = now or clock.now()
-    since = now + _SLACK - shows.c.wall
+    since = now + _OFFSET - shows.c.wall
     since_last = case((shows.c.weekly, since % WEEK), else_=since)
-    near = since_last.between(0, shows.c.minutes * MINUTE + 2 * _SLACK) & (since >= 0)
+    near = since_last.between(0, shows.c.minutes * MINUTE + 2 * _OFFSET) & (since >= 0)
     with home.database.reading() as connection:
         possible = _stored(connection, near | shows.c.past.is_not(None))
     live = [_broadcast(show, span, now) for show in possible for span in show.spans(now, now + 1)]
