@@ -85,6 +85,9 @@ def test_search_ignores_accents_and_takes_wildcards_as_text(radio):
     assert [n.label for n in explorer.search(radio, "BJORK joga")["track"]] == ["Björk – Jóga"]
     assert set(explorer.search(radio, "jazz")) == {"station", "tag"}
     assert explorer.search(radio, "%") == explorer.search(radio, "_") == {}
+    writer.write(radio.database, "stations", [{"station": "rec", "name": "Радио Рекорд"}])
+    assert [n.label for n in explorer.search(radio, "радио")["station"]] == ["Радио Рекорд"]
+    assert explorer.station_names(radio, "рекорд", 5) == {"rec": "Радио Рекорд"}
 
 
 @pytest.mark.parametrize("canvas", [explorer_layout.WIDE, explorer_layout.NARROW])

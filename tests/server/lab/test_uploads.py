@@ -73,6 +73,7 @@ def test_an_ambiguous_file_is_settled_by_options(home, client_as, send, confirm)
     address = send(admin, ADMIN, "Wer;Wo;Wann\nann;jazz;01/02/2024 10:00\n")
     assert confirm(admin, address).status_code == 400
     options = {"column_listener": "Wer", "column_station": "Wo", "column_time": "Wann"}
+    assert "under Columns." in (page := admin.get(address).text) and "--column" not in page
     admin.post(f"{address}/options", data=options)
     jobs.run_pending(home)
     page = admin.get(address).text

@@ -56,3 +56,8 @@ def test_only_new_names_count(post, monkeypatch):
     assert post([2], names=known, listener="ann").status_code == 200
     assert post([3], names={"artist": "Abe"}, listener="ann").status_code == 429
     assert post([3], names={"artist": "Al"}, listener="ann").status_code == 200
+
+
+def test_a_streams_title_counts_as_its_artist_and_title(home):
+    names = quotas.names_in([{"stream_title": "Zoë - Blue"}, {"stream_title": "News"}, {}])
+    assert quotas.new_name_bytes(home, names) == 8 + 4

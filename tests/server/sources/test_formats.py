@@ -126,6 +126,13 @@ def test_azuracast_listeners_as_json_and_as_csv_are_the_same(load, stored):
     assert stored("listens", "station time seconds") == ["fm|2024-03-13T20:05:00Z|90"]
 
 
+def test_an_azuracast_report_is_one_stations_whatever_its_mounts_are_called(load):
+    row = {"ip": ADDRESS, "connected_on": 1_710_360_300, "connected_time": 90}
+    mounts = {"VLC": "128kbps MP3", "mpv": "64kbps AAC"}
+    rows = [row | {"user_agent": agent, "mount_name": name} for agent, name in mounts.items()]
+    assert load(rows, station="fm").added == 2
+
+
 def test_radio_browser_stations_behind_one_redirect_stay_two(load, stored):
     shared = {"url_resolved": "http://cdn.example/", "countrycode": "BE", "tags": "pop,hip hop"}
     load(

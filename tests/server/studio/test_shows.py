@@ -98,3 +98,13 @@ def test_a_weekly_show_that_moves_keeps_its_past(home, monkeypatch):
     assert change("2024-01-13T00:00Z", "2024-01-02T10:00")[:3] == ["05 20", "12 20", "16 10"]
     last = change("2024-01-20T00:00Z", "2024-01-31T11:00", weekly=False)
     assert last == ["05 20", "12 20", "16 10", "31 11"]
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize(("zone", "east"), [("Pacific/Kiritimati", 14), ("Etc/GMT+12", -12)])
+def test_the_longest_show_is_live_throughout_in_the_furthest_zones(home, zone, east):
+    write(home.database, "stations", [{"station": "b", "timezone": zone}])
+    schedule(home, "b", plan("2024-01-05T00:00", 24 * 60))
+    start = at("2024-01-19T00:00Z") - east * 3_600_000
+    live = [bool(live_now(home, start + after)) for after in (-1, 0, 86_399_999, 86_400_000)]
+    assert live == [False, True, True, False]
