@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # The tests start many processes, each of which would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo lint test lock
+.PHONY: install demo lint quick test lock
 
 install: .venv/installed
 
@@ -30,6 +30,12 @@ lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# The models, the store and the API, with no browser or server.
+quick: .venv/installed-for-tests install
+	$(BIN)/ruff check .
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal --engine sqlite -m "not only_on" \
+		--ignore tests/graph/test_workers.py tests/profiles tests/graph tests/server/api
 
 test: .venv/installed-for-tests
 	.ci/system-packages

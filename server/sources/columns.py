@@ -178,7 +178,7 @@ def kind_of(
             return "stations"
         raise SkywaveError(
             "Its columns do not look like a list of stations, which everybody would see. "
-            "If it is one, name its column of names with --column name=HEADER."
+            "If it is one, say which column names them with --column name=Name."
         )
     if has({"station"}) and not has({"title"}):
         raise _lacking("listener", header, columns, "It needs a listener, or --listener. ")

@@ -7,6 +7,8 @@ import pytest
 from graph.errors import SkywaveError
 from graph.store import revisions
 
+TOPICS = "catalogue", "plays", "listens", "library", "outages"
+
 
 @pytest.mark.parametrize("faulty", [None, 2])
 def test_writes_that_wait_share_a_commit_and_fail_alone(database, faulty):
@@ -16,14 +18,14 @@ def test_writes_that_wait_share_a_commit_and_fail_alone(database, faulty):
         def work(connection):
             begun.set()
             assert go.wait(30)
-            revisions.advance(connection, f"write {number}")
+            revisions.advance(connection, TOPICS[number])
             used[number] = connection
             if number == faulty:
                 raise SkywaveError("No.")
             return number
 
         assert database.briefly(work) == number
-        return revisions.latest(database)[f"write {number}"]
+        return revisions.latest(database)[TOPICS[number]]
 
     with ThreadPoolExecutor(5) as pool:
         writes = [pool.submit(write, 0)]
@@ -34,7 +36,7 @@ def test_writes_that_wait_share_a_commit_and_fail_alone(database, faulty):
         go.set()
     if faulty:
         assert isinstance(writes.pop(faulty).exception(), SkywaveError)
-        assert f"write {faulty}" not in revisions.latest(database)
+        assert TOPICS[faulty] not in revisions.latest(database)
     else:
         assert len(set(used.values())) == 2
     assert {write.result() for write in writes} == {1}
