@@ -9,6 +9,7 @@ one ahead and reported back, as Liquidsoap does; else the week is one plan.
 
 The week is run with no set-up, with the proposal accepted, and with the week's new releases added
 as well: the names of the tracks that first aired in it, and did so three times or more.
+A real log has holes, so distinct tracks are also counted in as many plays as the real week has.
 `--back 1` leaves out the log's last week altogether, and is the one to tune on.
 """
 
@@ -188,7 +189,8 @@ def main() -> None:
     tags, rules = artist_tags(given.data / "network/tags.csv.gz"), Rules()
     start = int(logs["time"].to_numpy().max()) - (given.back + 1) * WEEK
     logs = logs.filter(pl.col("time") <= start + WEEK).sort("time", maintain_order=True)
-    print("| Station | Week | Plays | Breaches | Relaxed | Tracks | Top 20 | Track JS | Tag JS |")
+    print("| Station | Week | Plays | Breaches | Relaxed | Tracks | In as many plays ", end="")
+    print("| Top 20 | Track JS | Tag JS |")
     for station in given.station or logs["station"].unique().sort():
         own: list[Play] = logs.filter(station=station).select("time", "artist", "title").rows()
         history, real = ([p for p in own if (p[0] >= start) == late] for late in (False, True))
@@ -205,7 +207,8 @@ def main() -> None:
             top = np.sum([count for _, count in tracks.most_common(20)]) / len(plays)
             print(
                 f"| {station} | {name} | {len(plays)} | {breaches(past, plays, rules)} | {bent}"
-                f" | {len(tracks)} | {top:.1%} | {distance(tracks, wanted[0]):.3f} "
+                f" | {len(tracks)} | {len(spread(plays[: len(real)], tags)[0])}"
+                f" | {top:.1%} | {distance(tracks, wanted[0]):.3f} "
                 f"| {distance(by_tag, wanted[1]):.3f} |",
                 flush=True,
             )
