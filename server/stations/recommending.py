@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import polars as pl
 from graph import workers
 from graph.catalogue import Catalogue
 from graph.errors import SkywaveError
+from graph.frames import ListenerEdges
 from graph.histories import Histories
 from graph.progress import Progress, quietly
 from graph.stations import grasp, ranking, reasons, training
@@ -306,13 +308,19 @@ def audiences(
     at_once = LISTENERS_AT_ONCE if workers.are_local() else LISTENERS_FOR_A_CLUSTER
     with home.database.reading() as connection:
         everyone = reader.listeners(connection, None if only is None else only.to_list())
-        if only is not None:
-            named = only.unique().sort().to_frame("key")
-            everyone = named.join(everyone, "key", "left", maintain_order="left").fill_null(0)
-        for listeners in everyone.iter_slices(at_once):
-            ids = listeners["id"].to_numpy()
-            edges = reader.listener_edges(connection, ids)
-            yield listeners["key"], Histories.of(stations, ids, edges)
+    if only is not None:
+        named = only.unique().sort().to_frame("key")
+        everyone = named.join(everyone, "key", "left", maintain_order="left").fill_null(0)
+
+    def read(ids: Array) -> ListenerEdges:
+        with home.database.reading() as connection:
+            return reader.listener_edges(connection, ids)
+
+    for listeners in everyone.iter_slices(at_once):
+        ids = listeners["id"].to_numpy()
+        halves = workers.side_by_side(*(partial(read, own) for own in np.array_split(ids, 2)))
+        edges = ListenerEdges(*map(np.concatenate, zip(*halves, strict=True)))
+        yield listeners["key"], Histories.of(stations, ids, edges)
 
 
 def tabulated(
