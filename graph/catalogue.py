@@ -92,10 +92,10 @@ class Catalogue:
         self.private_positions = np.flatnonzero(self.private)
         self.position_by_id = positions_by_id(self.ids)
         track_ids, artist_ids = (content.tracks[c].to_numpy() for c in ("id", "artist_id"))
-        used = {"tags": content.tags["id"].to_numpy(), "tracks": track_ids, "artists": artist_ids}
+        used = {"tags": content.tags, "tracks": content.tracks, "artists": content.artists}
         self.tag_count, self.track_count, self.artist_count = (
-            int(ids.max(initial=content.deleted_ids.get(table, 0))) + 1
-            for table, ids in used.items()
+            int(rows["id"].to_numpy().max(initial=content.deleted_ids.get(table, 0))) + 1
+            for table, rows in used.items()
         )
         self.tag_count += spare
         self.artist_of = np.zeros(self.track_count, dtype=np.int32)

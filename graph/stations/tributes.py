@@ -67,7 +67,7 @@ def artists_like(catalogue: Catalogue, text: str) -> dict[str, str]:
 
 def stored(catalogue: Catalogue) -> tuple[Tributes, Array]:
     """Those of the catalogue's artists, and each row's artist id."""
-    artists = catalogue.content.artists.filter(pl.col("id") < catalogue.artist_count)
+    artists = catalogue.content.artists
     return _of(catalogue, artists.sort("id"))
 
 

@@ -199,3 +199,13 @@ def test_the_graph_depends_only_on_what_stands(home, monkeypatch, seed):
     for who, rows, _ in chance.sample(files, len(files)):
         write(home, who, *rows)
     assert graph() == found
+
+
+def test_the_newest_artist_may_have_no_track_of_their_own(database):
+    for artist in "Ana Ft. Bo", "Ana & Bo":
+        row = {"station": "fm", "artist": artist, "title": "Blue Morning", "time": next(_times)}
+        writer.write(database, "plays", [row])
+    with database.reading() as connection:
+        catalogue = Catalogue(reader.content(connection))
+    assert catalogue.content.tracks.height == 1 < catalogue.content.artists.height
+    assert catalogue.station_artists.sum() == pytest.approx(1)
