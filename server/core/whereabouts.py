@@ -77,6 +77,7 @@ def record(folder: Path, backend: Backend, *left: Path) -> None:
     former = sorted(name for name in names if (folder / name).resolve() != current)
     place = None if _is_own(folder, backend) else backend.whereabouts
     draft = folder / f"{RECORD}.{token_hex(4)}"
+    draft.touch(mode=0o600)
     draft.write_bytes(orjson.dumps(Whereabouts(place, former)))
     copies.flush(draft)
     draft.replace(folder / RECORD)

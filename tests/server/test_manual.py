@@ -140,7 +140,7 @@ def write_files(folder):
 
 
 @pytest.fixture
-def follow(home, tmp_path, monkeypatch, password):
+def follow(home, new_home, tmp_path, monkeypatch, password):
     """Runs a page's commands, and gives what the last of each kind printed."""
     write_files(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -166,7 +166,9 @@ def follow(home, tmp_path, monkeypatch, password):
             if any(fnmatch(" ".join(arguments), pattern) for pattern in excused):
                 continue
             if arguments[0] == "restore":  # not over a server that is running
-                settings["SKYWAVE_HOME"] = os.fspath(tmp_path / "restored")
+                other = new_home().settings
+                settings["SKYWAVE_HOME"] = os.fspath(other.home)
+                settings["SKYWAVE_DATABASE_URL"] = other.database_url
             result = CliRunner().invoke(skywave, arguments, f"{password}\n", env=settings)
             assert result.exit_code == 0, f"{page}: {words}\n{result.output}"
             printed[arguments[0]] = result.output

@@ -242,7 +242,9 @@ def test_an_erased_listeners_station_leaves_the_workers_and_the_file(large, tmp_
     assert builds.load(large) is None and not file.exists()
 
 
-def test_a_file_that_is_damaged_or_not_of_this_state_is_not_used(large, monkeypatch, tmp_path):
+def test_a_file_that_is_damaged_or_not_of_this_state_is_not_used(
+    large, monkeypatch, tmp_path, new_home
+):
     rebuild(large)
     backups.back_up(large, backup := tmp_path / "backup.zip")
     assert not [name for name in zipfile.ZipFile(backup).namelist() if "cache" in name]
@@ -258,7 +260,7 @@ def test_a_file_that_is_damaged_or_not_of_this_state_is_not_used(large, monkeypa
     with monkeypatch.context() as upgraded:
         upgraded.setattr(builds, "code", lambda: 0)
         assert builds.load(large) is None
-    restored = Home(large.settings.model_copy(update={"home": tmp_path / "restored"}))
+    restored = new_home()
     shutil.copytree(large.serving, restored.serving)
     backups.restore(restored, backup)
     assert not restored.serving.exists()
@@ -269,7 +271,7 @@ def test_a_file_that_is_damaged_or_not_of_this_state_is_not_used(large, monkeypa
 
 
 def test_a_worker_builds_its_own_if_nothing_can_be_saved(large, caplog):
-    (large.folder / "cache").write_text("in the way")
+    large.serving.with_suffix(".lock").mkdir(parents=True)  # in the way of the keeper's lock
     follower = keeper.Follower(own := Home(large.settings))
     serving.holder(own).renew()
     follower.tick()

@@ -9,6 +9,7 @@ from server.core.home import Home
 from server.serve import serve
 
 
+@pytest.mark.both_engines
 def test_serves_privately_refuses_a_taken_port_and_stops_cleanly(home, start_server, bearer):
     server = start_server(jobs=True, workers=2)
     with httpx.Client(base_url=server.url, trust_env=False, timeout=300) as http:
