@@ -75,10 +75,10 @@ def migrating_once(migrated, monkeypatch, request):
     """A new SQLite database starts as a copy of a migrated one, as those of `postgres` do."""
     migrate = Database._migrate
 
-    def from_the_copy(database):
+    def from_the_copy(database, is_copy):
         if database.path and database.path.parent.is_dir() and not database.path.exists():
             shutil.copy(migrated, database.path)
-        migrate(database)
+        migrate(database, is_copy)
 
     if request.path.name != "test_migrations.py":
         monkeypatch.setattr(Database, "_migrate", from_the_copy)

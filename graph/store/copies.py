@@ -107,7 +107,7 @@ def make_ready(file: Path, name: str) -> str | None:
         with opening(looking := SQLite(file)):
             require_known(revision := looking.revision(), name)
         looking.engine.dispose()
-        with closing(Database(file)) as database, database.reading() as connection:
+        with closing(Database(file, is_copy=True)) as database, database.reading() as connection:
             damage = database.backend.damage(connection)
     except DiskFullError:
         raise

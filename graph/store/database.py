@@ -26,7 +26,7 @@ class Database:
     tries afresh.
     """
 
-    def __init__(self, address: str | Path) -> None:
+    def __init__(self, address: str | Path, is_copy: bool = False) -> None:
         self.backend = backend_at(address)
         self.engine, self.path = self.backend.engine, self.backend.path
         # Not one for each thread. Before Python 3.12.4, closing an SQLite connection while one of
@@ -36,7 +36,7 @@ class Database:
         """Calls a function with a connection, as in `writing`: for as little as a post stores."""
         try:
             with opening(self.backend):
-                self._migrate()
+                self._migrate(is_copy)
         except BaseException:
             self.close()
             raise
@@ -122,7 +122,7 @@ class Database:
             raise
         return connection
 
-    def _migrate(self) -> None:
+    def _migrate(self, is_copy: bool) -> None:
         current = self.backend.revision()
         require_known(current, self.backend.name)
         self.backend.adopt()
@@ -133,7 +133,7 @@ class Database:
         with self.writing() as connection:
             current = revision_of(connection)  # another process may have migrated it first
             require_known(current, self.backend.name)
-            if current not in (None, revisions()[-1]):
+            if not is_copy and current not in (None, revisions()[-1]):
                 self.backend.safeguard(str(current))
             settings = config.Config(attributes={"connection": connection})
             folder = str(resources.files("migrations"))

@@ -134,6 +134,11 @@ def test_what_the_released_version_ended_stays_ended(home, released):
     succeeds(home, "backup", released)
 
 
+def test_restoring_an_old_backup_tells_of_no_copy_that_is_gone(released, new_home, caplog):
+    succeeds(new := new_home(), "restore", released)
+    assert "jazz-3" in listeners(new) and "is how it was" not in caplog.text
+
+
 @pytest.mark.only_on("sqlite")
 def test_erasure_reaches_the_copies_of_a_move_and_an_upgrade(home, postgres):
     rows = [{"listener": key, "station": "jazz"} for key in ("erased-key", "bob")]

@@ -7,6 +7,7 @@ from graph.store.writer import write
 from server.commands import skywave
 from server.lab import training
 from server.stations import dead_streams
+from tests.killing import attempt
 from tests.networks import add_stations, hear
 
 ANN = "/api/v1/listeners/ann/recommendations"
@@ -83,6 +84,11 @@ def test_the_command_gives_the_same_list_in_each_format(client, bearer):
             ["ann", str(n), key] for n, key in enumerate(expected, 1)
         ]
     assert run("ann", "--model", "pagerank", "--mode", "new", "-n", "1").split()[6] == "j2"
+
+
+def test_the_command_says_when_there_are_no_stations(client, new_home):
+    assert "no stations" not in CliRunner().invoke(skywave, ["recommend", "ann"]).stderr
+    assert "There are no stations yet" in attempt(new_home(), "recommend", "ann").stderr
 
 
 def test_a_dead_stream_sinks(home, client, bearer):
