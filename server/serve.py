@@ -94,6 +94,7 @@ def _multiprocess_metrics() -> Iterator[None]:
 
 def _load(settings: Settings, demo: bool) -> Callable[..., Any]:
     processes.start_child(settings, signal.SIGTERM)
+    processes.wake_on_signal()
     from server import keeper
     from server.app import create_app
     from server.web import probes

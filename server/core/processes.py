@@ -38,6 +38,19 @@ def start_child(settings: Settings, orphan_signal: int) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
+def wake_on_signal() -> None:
+    """The system may give a signal to any thread, but its handler runs only once the main thread
+    wakes. So the first signal is sent on to the calling thread, which must be the main one."""
+    main, (reading, writing) = threading.get_ident(), os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing)
+
+    def pass_on() -> None:
+        signal.pthread_kill(main, os.read(reading, 1)[0])
+
+    threading.Thread(target=pass_on, daemon=True).start()
+
+
 @contextmanager
 def supervise(settings: Settings, works: Mapping[str, Callable[[Home], object]]) -> Iterator[None]:
     """Runs each in a process of that name, again whenever it ends. The block's end kills them."""

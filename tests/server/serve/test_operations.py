@@ -171,6 +171,12 @@ def test_requests_finish_and_no_process_stays_behind(home, samples, ending):
         assert (job.status, job.attempts) == ("queued", 0)
 
 
+def test_a_worker_ends_whichever_of_its_threads_gets_the_signal(home, samples):
+    with Served(home, "--no-jobs", script=samples) as server:
+        worker = int(server.http.get("/signalled").text)
+        until(lambda: not status_of(worker), 30)
+
+
 def takes_requests(server):
     try:
         return httpx.get(f"{server.url}/healthz", trust_env=False, timeout=2).is_success

@@ -1,6 +1,7 @@
 """Requests that are slow, or fail."""
 
 import os
+import signal
 import time
 
 from flask import request
@@ -23,6 +24,14 @@ def slow():
 @blueprint.get("/pid")
 @allow.anyone
 def pid():
+    return str(os.getpid())
+
+
+@blueprint.get("/signalled")
+@allow.anyone
+def signalled():
+    time.sleep(0.5)  # until the main thread waits
+    signal.raise_signal(signal.SIGTERM)  # in this thread
     return str(os.getpid())
 
 
