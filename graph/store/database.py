@@ -27,6 +27,7 @@ class Database:
     """
 
     def __init__(self, address: str | Path, is_copy: bool = False) -> None:
+        """With `is_copy` the original is elsewhere, so none is set aside before a migration."""
         self.backend = backend_at(address)
         self.engine, self.path = self.backend.engine, self.backend.path
         # Not one for each thread. Before Python 3.12.4, closing an SQLite connection while one of

@@ -72,7 +72,7 @@ def recommend_command(
     context = recommending.Context(model, moment_or_newest(home, at))
     with showing_progress() as progress:
         state = recommending.ready_for(home, model, progress)
-    if not len(state.catalogue.keys):
+    if not state.catalogue.keys:
         click.echo("There are no stations yet. Add some with skywave import.", err=True)
     audiences = recommending.audiences(home, state.catalogue)
     lists: Iterable[tuple[str, StationList]]

@@ -3,7 +3,6 @@ pages one after another on one small network."""
 
 import gzip
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -20,6 +19,7 @@ from click.testing import CliRunner
 
 from server.commands import skywave
 from tests import synthesis
+from tests.killing import environment
 from tests.server.sources import specimens
 
 ROOT = Path(__file__).parents[2]
@@ -166,9 +166,7 @@ def follow(home, new_home, tmp_path, monkeypatch, password):
             if any(fnmatch(" ".join(arguments), pattern) for pattern in excused):
                 continue
             if arguments[0] == "restore":  # not over a server that is running
-                other = new_home().settings
-                settings["SKYWAVE_HOME"] = os.fspath(other.home)
-                settings["SKYWAVE_DATABASE_URL"] = other.database_url
+                settings |= environment(new_home())
             result = CliRunner().invoke(skywave, arguments, f"{password}\n", env=settings)
             assert result.exit_code == 0, f"{page}: {words}\n{result.output}"
             printed[arguments[0]] = result.output

@@ -86,8 +86,8 @@ def test_the_command_gives_the_same_list_in_each_format(client, bearer):
     assert run("ann", "--model", "pagerank", "--mode", "new", "-n", "1").split()[6] == "j2"
 
 
-def test_the_command_says_when_there_are_no_stations(client, new_home):
-    assert "no stations" not in CliRunner().invoke(skywave, ["recommend", "ann"]).stderr
+def test_the_command_says_when_there_are_no_stations(home, client, new_home):
+    assert "no stations" not in attempt(home, "recommend", "ann").stderr
     assert "There are no stations yet" in attempt(new_home(), "recommend", "ann").stderr
 
 

@@ -272,6 +272,7 @@ def test_a_file_that_is_damaged_or_not_of_this_state_is_not_used(
 
 def test_a_worker_builds_its_own_if_nothing_can_be_saved(large, caplog):
     large.serving.with_suffix(".lock").mkdir(parents=True)  # in the way of the keeper's lock
+    large.serving.write_text("in the way")
     follower = keeper.Follower(own := Home(large.settings))
     serving.holder(own).renew()
     follower.tick()
